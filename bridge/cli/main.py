@@ -1,0 +1,53 @@
+"""The `goexplore` program. Only the command that is asked for gets imported, so help is instant."""
+
+import importlib
+import json
+import sys
+
+import typer
+
+from offline.errors import UserError
+
+COMMANDS = {
+    "demo": "Sync, train and deploy the bundled sample.",
+    "sync": "Copy history from the terminal, or from a file, into the store.",
+    "train": "Train a policy, test it on held-out bars and give a verdict.",
+    "explore": "Run Phase 1 alone: the best profit in hindsight.",
+    "backtest": "Run a model over history in the replica.",
+    "validate": "Walk forward through history, then refit on all of it.",
+    "deploy": "Install a model as an Expert Advisor.",
+    "reconcile": "Check a tester report or the EA's log against the replica.",
+    "doctor": "Say what is installed and reachable, and what to fix.",
+}
+EXPECTED_FAILURE = 2
+
+
+def _unloaded() -> None:
+    """Holds a command's place in the help."""
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = typer.Typer(
+        help="From MetaTrader 5 history to an Expert Advisor: sync, train, deploy.",
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for name, summary in COMMANDS.items():
+        asked = arguments[:1] == [name]
+        run = getattr(importlib.import_module(f"bridge.cli.{name}"), name) if asked else _unloaded
+        app.command(name, help=summary, short_help=summary)(run)
+    try:
+        return app(arguments or ["--help"], prog_name="goexplore", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        message = f"{error.format_message()} See --help."
+    except UserError as error:
+        message = str(error)
+    except OSError as error:
+        place = f" {error.filename}" if error.filename else " a file"
+        message = f"Cannot use{place}: {error.strerror or error}. Check the path, its permissions and the free space."
+    print(f"Error: {message}", file=sys.stderr)
+    if "--json" in arguments:
+        print(json.dumps({"error": message}))
+    return EXPECTED_FAILURE

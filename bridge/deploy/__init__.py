@@ -1,0 +1,1 @@
+"""Installing, compiling and testing the Expert Advisor in a terminal."""

@@ -1,0 +1,1 @@
+"""Where history comes from, and the store that keeps it."""

@@ -1,0 +1,1 @@
+"""The MQL5 sources, installed as `bridge.mql5`."""

@@ -1,0 +1,18 @@
+"""The one exception for failures that the user can mend."""
+
+import importlib
+from types import ModuleType
+
+
+class UserError(ValueError):
+    """An expected failure. Its message names the cause and the remedy."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UserError(
+            f'This needs {module}, which is not installed. In the goexplore folder, run: pip install ".[{extra}]"'
+        ) from error

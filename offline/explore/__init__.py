@@ -1,0 +1,1 @@
+"""Phase 1: the archive, the search and the exact optimum."""

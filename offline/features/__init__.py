@@ -1,0 +1,1 @@
+"""Raw bars to model inputs, in torch."""

@@ -1,0 +1,1 @@
+"""Reading, auditing and saving bar files."""

@@ -1,0 +1,1 @@
+"""Held-out tests, walk-forward validation and the verdict."""

@@ -1,0 +1,1 @@
+"""Phases 2 and 3, and the other learners."""

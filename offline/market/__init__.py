@@ -1,0 +1,1 @@
+"""Bars, specifications, clocks and costs."""

@@ -1,0 +1,102 @@
+"""A model folder: `policy.onnx`, `manifest.json` and `checks.json`."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from offline.errors import UserError
+from offline.market.specification import Specification
+from offline.records import Record
+from offline.settings import Settings
+from offline.tester.rules import Rules
+
+FORMAT_VERSION = 1
+GRAPH_FILE, MANIFEST_FILE, CHECKS_FILE = "policy.onnx", "manifest.json", "checks.json"
+
+VerdictName = Literal["edge", "no edge", "too little data"]
+
+
+class Check(Record):
+    """One stored run of the graph on one window, which the EA repeats at start-up."""
+
+    bars: list[list[float]]
+    account: list[float]
+    decision: list[float]
+
+
+class Manifest(Record):
+    """Times are bar opens on the source's clock."""
+
+    format_version: int = FORMAT_VERSION
+    symbol: str
+    timeframe: str
+    clock: str
+    specification: Specification
+    settings: Settings
+    rules: Rules
+    window: int
+    context: tuple[str, ...] = ()
+    reads_account: bool = False
+    max_spread_points: int
+    graph_hash: str
+    data_hash: str
+    first_trained: datetime
+    last_trained: datetime
+    first_tested: datetime | None = None
+    last_tested: datetime | None = None
+    versions: dict[str, str]
+    verdict: VerdictName = "too little data"
+    reasons: tuple[str, ...] = ("The model has not been tested on held-out bars.",)
+    assumptions: tuple[str, ...] = ()
+    findings: dict[str, Any] = {}  # noqa: RUF012
+
+
+@dataclass(frozen=True)
+class Model:
+    manifest: Manifest
+    graph: bytes
+    checks: tuple[Check, ...]
+
+    @classmethod
+    def load(cls, folder: Path | str) -> Self:
+        folder = Path(folder)
+        if not (folder / MANIFEST_FILE).is_file():
+            raise UserError(
+                f"{folder} is not a model folder: it has no {MANIFEST_FILE}. `goexplore train` makes one."
+            )
+        damaged = f"The model in {folder} is damaged ({{}}). Restore it from a copy, or train again."
+        try:
+            values = json.loads((folder / MANIFEST_FILE).read_bytes())
+            version = int(values["format_version"])
+            if version <= FORMAT_VERSION:
+                manifest = Manifest.checked(values, MANIFEST_FILE)
+                stored = json.loads((folder / CHECKS_FILE).read_bytes())
+                checks = tuple(Check.checked(check, CHECKS_FILE) for check in stored)
+                graph = (folder / GRAPH_FILE).read_bytes()
+        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            raise UserError(damaged.format(error)) from error
+        if version > FORMAT_VERSION:
+            raise UserError(
+                f"The model in {folder} has format {version}, from a newer goexplore. Upgrade to open it."
+            )
+        if hashlib.sha256(graph).hexdigest() != manifest.graph_hash:
+            raise UserError(damaged.format(f"{GRAPH_FILE} is not the file that {MANIFEST_FILE} describes"))
+        return cls(manifest, graph, checks)
+
+    def write(self, folder: Path) -> None:
+        """Fill a folder that the caller has made with `atomic.new_folder`."""
+        (folder / GRAPH_FILE).write_bytes(self.graph)
+        (folder / MANIFEST_FILE).write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
+        (folder / CHECKS_FILE).write_text(
+            json.dumps([dict(check) for check in self.checks]), encoding="utf-8"
+        )
+
+    @cached_property
+    def session(self) -> Any:
+        from offline.model.runtime import open_session
+
+        return open_session(self.graph)

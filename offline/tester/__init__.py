@@ -1,0 +1,1 @@
+"""The replica of the Strategy Tester."""
