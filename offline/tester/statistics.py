@@ -1,0 +1,141 @@
+"""The tester's summary block, recomputed from deals. Names and signs are the terminal's; nothing is rounded
+but money. Where the terminal prints 0 for a figure that is undefined, so do we."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+Statistics = dict[str, float]
+
+CENTS = 100
+DAYS_A_YEAR = 365.25
+HIGHEST_Z_PROBABILITY_PERCENT = 99.74
+
+
+def summarise(deals: pd.DataFrame, deposit: float, equity: pd.DataFrame | None = None) -> Statistics:
+    """`deals` has no deposit row. The figures that need `equity` (time, equity) come only with it."""
+    money = deals[["profit", "swap", "commission"]].to_numpy(float)
+    results = np.rint(money * CENTS).sum(axis=1)
+    balances = np.rint(deposit * CENTS) + np.concatenate([[0], results.cumsum()])
+    # A trade is one closing deal. It leaves out the entry's commission, which is a gross loss all the same.
+    closing = deals["direction"].isin(("out", "in/out", "out by")).to_numpy()
+    trades, closes_long = results[closing], (deals["type"] == "sell").to_numpy(bool)[closing]
+    net_profit = results.sum() / CENTS
+    gross_profit, gross_loss = results[results > 0].sum() / CENTS, results[results < 0].sum() / CENTS
+    figures = {
+        "initial_deposit": float(deposit),
+        "net_profit": net_profit,
+        "gross_profit": gross_profit,
+        "gross_loss": gross_loss,
+        "profit_factor": _ratio(gross_profit, abs(gross_loss)),
+        "expected_payoff": _ratio(net_profit, len(trades)),
+        **_drawdowns("balance", balances),
+        "trades": len(trades),
+        "deals": int(deals["type"].isin(("buy", "sell")).sum()),
+        **_wins_and_losses(trades, closes_long, gross_profit),
+        **_streaks(trades),
+        **_growth(balances[np.concatenate([[True], closing])]),
+    }
+    if equity is not None:
+        curve = np.concatenate(
+            [balances[:1], np.rint(equity["equity"].to_numpy(float) * CENTS), balances[-1:]]
+        )
+        figures |= _drawdowns("equity", curve)
+        figures["recovery_factor"] = _ratio(net_profit, figures["equity_drawdown_maximal"])
+        figures["our_sharpe_ratio"] = _sharpe_ratio(equity["time"], curve)
+    return {name: value if isinstance(value, int) else float(value) + 0.0 for name, value in figures.items()}
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+def _drawdowns(name: str, cents: np.ndarray) -> Statistics:
+    peaks = np.maximum.accumulate(cents)
+    falls = peaks - cents
+    percents = 100 * falls / np.maximum(peaks, 1)
+    maximal, relative = falls.argmax(), percents.argmax()
+    return {
+        f"{name}_drawdown_absolute": (cents[0] - cents.min()) / CENTS,
+        f"{name}_drawdown_maximal": falls[maximal] / CENTS,
+        f"{name}_drawdown_maximal_percent": percents[maximal],
+        f"{name}_drawdown_relative": falls[relative] / CENTS,
+        f"{name}_drawdown_relative_percent": percents[relative],
+    }
+
+
+def _wins_and_losses(trades: np.ndarray, closes_long: np.ndarray, gross_profit: float) -> Statistics:
+    won = trades >= 0  # the terminal counts zero as a win
+    wins, losses, longs, shorts = (int(mask.sum()) for mask in (won, ~won, closes_long, ~closes_long))
+    return {
+        "short_trades": shorts,
+        "short_trades_won_percent": _ratio(100 * won[~closes_long].sum(), shorts),
+        "long_trades": longs,
+        "long_trades_won_percent": _ratio(100 * won[closes_long].sum(), longs),
+        "profit_trades": wins,
+        "profit_trades_percent": _ratio(100 * wins, len(trades)),
+        "loss_trades": losses,
+        "loss_trades_percent": _ratio(100 * losses, len(trades)),
+        "largest_profit_trade": trades.max(initial=0) / CENTS,
+        "largest_loss_trade": trades.min(initial=0) / CENTS,
+        "average_profit_trade": _ratio(gross_profit, wins),
+        "average_loss_trade": _ratio(trades[~won].sum() / CENTS, losses),
+    }
+
+
+def _streaks(trades: np.ndarray) -> Statistics:
+    won = trades >= 0
+    starts = np.flatnonzero(np.diff(won.astype(np.int8), prepend=-1))
+    lengths, amounts = np.diff(starts, append=len(trades)), np.add.reduceat(trades, starts)
+    figures: Statistics = {}
+    for plural, noun, chosen in (("wins", "profit", won[starts]), ("losses", "loss", ~won[starts])):
+        length, amount = np.append(lengths[chosen], 0), np.append(amounts[chosen], 0)
+        # Of equally long streaks, the terminal shows the one with more money in it.
+        longest, largest = np.where(length == length.max(), abs(amount), -1).argmax(), abs(amount).argmax()
+        figures |= {
+            f"maximum_consecutive_{plural}": int(length[longest]),
+            f"maximum_consecutive_{plural}_money": amount[longest] / CENTS,
+            f"maximal_consecutive_{noun}": amount[largest] / CENTS,
+            f"maximal_consecutive_{noun}_count": int(length[largest]),
+            f"average_consecutive_{plural}": math.floor(_ratio(length.sum(), chosen.sum()) + 0.5),
+        }
+    count, pairs = len(trades), 2 * int(won.sum()) * int((~won).sum())
+    z_score = 0.0
+    if pairs > count:
+        z_score = (count * (len(starts) - 0.5) - pairs) / math.sqrt(pairs * (pairs - count) / (count - 1))
+    probability = 100 * math.erf(abs(round(z_score, 2)) / math.sqrt(2))
+    return figures | {"z_score": z_score, "z_score_percent": min(probability, HIGHEST_Z_PROBABILITY_PERCENT)}
+
+
+def _growth(cents: np.ndarray) -> Statistics:
+    """`cents` is the deposit, then the balance after each trade."""
+    count = len(cents) - 1
+    ratios = np.divide(cents[1:], cents[:-1], out=np.zeros(count), where=cents[:-1] != 0)
+    figures = {
+        "ahpr": _ratio(ratios.sum(), count),
+        "ghpr": max(_ratio(cents[-1], cents[0]), 0) ** (1 / count) if count else 0.0,
+        "lr_correlation": 0.0,
+        "lr_standard_error": 0.0,
+    }
+    if count > 1 and np.ptp(cents):
+        steps, balances = np.arange(count + 1), (cents - cents.mean()) / CENTS
+        residuals = balances - np.polyval(np.polyfit(steps, balances, 1), steps)
+        figures["lr_standard_error"] = math.sqrt(residuals @ residuals / (count - 1))
+        # The terminal puts the deposit and the first trade at the same step here, and only here.
+        figures["lr_correlation"] = np.corrcoef(np.maximum(steps - 1, 0), balances)[0, 1]
+    return figures
+
+
+def _sharpe_ratio(times: pd.Series, curve: np.ndarray) -> float:
+    """Mean over deviation of the daily changes of equity, scaled to a year by the days that had bars.
+
+    Lots do not grow with the balance, so changes are taken in money. `curve` starts with the deposit and
+    ends with the final balance.
+    """
+    days = times.to_numpy().astype("datetime64[D]").astype(np.int64)
+    changes = np.diff(curve[np.concatenate([[0], np.flatnonzero(np.diff(days)) + 1, [-1]])])
+    if len(changes) < 2:
+        return 0.0
+    days_a_year = len(changes) * DAYS_A_YEAR / (days[-1] - days[0] + 1)
+    return _ratio(changes.mean(), changes.std(ddof=1)) * math.sqrt(days_a_year)
