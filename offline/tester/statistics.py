@@ -8,21 +8,26 @@ import pandas as pd
 
 Statistics = dict[str, float]
 
-CENTS = 100
+CLOSING_DIRECTIONS = ("out", "in/out", "out by")
+TRANSFER_TYPES = ("balance", "credit")  # money paid in or taken out, which is no result
 DAYS_A_YEAR = 365.25
 HIGHEST_Z_PROBABILITY_PERCENT = 99.74
 
 
-def summarise(deals: pd.DataFrame, deposit: float, equity: pd.DataFrame | None = None) -> Statistics:
+def summarise(
+    deals: pd.DataFrame, deposit: float, equity: pd.DataFrame | None = None, *, money_digits: int = 2
+) -> Statistics:
     """`deals` has no deposit row. The figures that need `equity` (time, equity) come only with it."""
-    money = deals[["profit", "swap", "commission"]].to_numpy(float)
-    results = np.rint(money * CENTS).sum(axis=1)
-    balances = np.rint(deposit * CENTS) + np.concatenate([[0], results.cumsum()])
+    scale = 10**money_digits  # sums are taken in whole cents, so that they are exact
+    changes = np.rint(deals[["profit", "swap", "commission"]].to_numpy(float) * scale).sum(axis=1)
+    transfers = deals["type"].isin(TRANSFER_TYPES).to_numpy()
+    results = np.where(transfers, 0, changes)
+    balances = np.rint(deposit * scale) + np.concatenate([[0], results.cumsum()])
     # A trade is one closing deal. It leaves out the entry's commission, which is a gross loss all the same.
-    closing = deals["direction"].isin(("out", "in/out", "out by")).to_numpy()
+    closing = deals["direction"].isin(CLOSING_DIRECTIONS).to_numpy()
     trades, closes_long = results[closing], (deals["type"] == "sell").to_numpy(bool)[closing]
-    net_profit = results.sum() / CENTS
-    gross_profit, gross_loss = results[results > 0].sum() / CENTS, results[results < 0].sum() / CENTS
+    net_profit = results.sum() / scale
+    gross_profit, gross_loss = results[results > 0].sum() / scale, results[results < 0].sum() / scale
     figures = {
         "initial_deposit": float(deposit),
         "net_profit": net_profit,
@@ -30,18 +35,18 @@ def summarise(deals: pd.DataFrame, deposit: float, equity: pd.DataFrame | None =
         "gross_loss": gross_loss,
         "profit_factor": _ratio(gross_profit, abs(gross_loss)),
         "expected_payoff": _ratio(net_profit, len(trades)),
-        **_drawdowns("balance", balances),
+        **_drawdowns("balance", balances, scale),
         "trades": len(trades),
         "deals": int(deals["type"].isin(("buy", "sell")).sum()),
-        **_wins_and_losses(trades, closes_long, gross_profit),
-        **_streaks(trades),
-        **_growth(balances[np.concatenate([[True], closing])]),
+        **_wins_and_losses(trades, closes_long, gross_profit, scale),
+        **_streaks(trades, scale),
+        **_growth(balances[np.concatenate([[True], closing])] / scale),
     }
     if equity is not None:
         curve = np.concatenate(
-            [balances[:1], np.rint(equity["equity"].to_numpy(float) * CENTS), balances[-1:]]
+            [balances[:1], np.rint(equity["equity"].to_numpy(float) * scale), balances[-1:]]
         )
-        figures |= _drawdowns("equity", curve)
+        figures |= _drawdowns("equity", curve, scale)
         figures["recovery_factor"] = _ratio(net_profit, figures["equity_drawdown_maximal"])
         figures["our_sharpe_ratio"] = _sharpe_ratio(equity["time"], curve)
     return {name: value if isinstance(value, int) else float(value) + 0.0 for name, value in figures.items()}
@@ -51,21 +56,23 @@ def _ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
-def _drawdowns(name: str, cents: np.ndarray) -> Statistics:
+def _drawdowns(name: str, cents: np.ndarray, scale: int) -> Statistics:
     peaks = np.maximum.accumulate(cents)
     falls = peaks - cents
     percents = 100 * falls / np.maximum(peaks, 1)
     maximal, relative = falls.argmax(), percents.argmax()
     return {
-        f"{name}_drawdown_absolute": (cents[0] - cents.min()) / CENTS,
-        f"{name}_drawdown_maximal": falls[maximal] / CENTS,
+        f"{name}_drawdown_absolute": (cents[0] - cents.min()) / scale,
+        f"{name}_drawdown_maximal": falls[maximal] / scale,
         f"{name}_drawdown_maximal_percent": percents[maximal],
-        f"{name}_drawdown_relative": falls[relative] / CENTS,
+        f"{name}_drawdown_relative": falls[relative] / scale,
         f"{name}_drawdown_relative_percent": percents[relative],
     }
 
 
-def _wins_and_losses(trades: np.ndarray, closes_long: np.ndarray, gross_profit: float) -> Statistics:
+def _wins_and_losses(
+    trades: np.ndarray, closes_long: np.ndarray, gross_profit: float, scale: int
+) -> Statistics:
     won = trades >= 0  # the terminal counts zero as a win
     wins, losses, longs, shorts = (int(mask.sum()) for mask in (won, ~won, closes_long, ~closes_long))
     return {
@@ -77,14 +84,14 @@ def _wins_and_losses(trades: np.ndarray, closes_long: np.ndarray, gross_profit: 
         "profit_trades_percent": _ratio(100 * wins, len(trades)),
         "loss_trades": losses,
         "loss_trades_percent": _ratio(100 * losses, len(trades)),
-        "largest_profit_trade": trades.max(initial=0) / CENTS,
-        "largest_loss_trade": trades.min(initial=0) / CENTS,
+        "largest_profit_trade": trades.max(initial=0) / scale,
+        "largest_loss_trade": trades.min(initial=0) / scale,
         "average_profit_trade": _ratio(gross_profit, wins),
-        "average_loss_trade": _ratio(trades[~won].sum() / CENTS, losses),
+        "average_loss_trade": _ratio(trades[~won].sum() / scale, losses),
     }
 
 
-def _streaks(trades: np.ndarray) -> Statistics:
+def _streaks(trades: np.ndarray, scale: int) -> Statistics:
     won = trades >= 0
     starts = np.flatnonzero(np.diff(won.astype(np.int8), prepend=-1))
     lengths, amounts = np.diff(starts, append=len(trades)), np.add.reduceat(trades, starts)
@@ -95,8 +102,8 @@ def _streaks(trades: np.ndarray) -> Statistics:
         longest, largest = np.where(length == length.max(), abs(amount), -1).argmax(), abs(amount).argmax()
         figures |= {
             f"maximum_consecutive_{plural}": int(length[longest]),
-            f"maximum_consecutive_{plural}_money": amount[longest] / CENTS,
-            f"maximal_consecutive_{noun}": amount[largest] / CENTS,
+            f"maximum_consecutive_{plural}_money": amount[longest] / scale,
+            f"maximal_consecutive_{noun}": amount[largest] / scale,
             f"maximal_consecutive_{noun}_count": int(length[largest]),
             f"average_consecutive_{plural}": math.floor(_ratio(length.sum(), chosen.sum()) + 0.5),
         }
@@ -108,22 +115,25 @@ def _streaks(trades: np.ndarray) -> Statistics:
     return figures | {"z_score": z_score, "z_score_percent": min(probability, HIGHEST_Z_PROBABILITY_PERCENT)}
 
 
-def _growth(cents: np.ndarray) -> Statistics:
-    """`cents` is the deposit, then the balance after each trade."""
-    count = len(cents) - 1
-    ratios = np.divide(cents[1:], cents[:-1], out=np.zeros(count), where=cents[:-1] != 0)
+def _growth(balances: np.ndarray) -> Statistics:
+    """`balances` are the deposit, then the balance after each trade."""
+    count = len(balances) - 1
+    ratios = np.divide(balances[1:], balances[:-1], out=np.zeros(count), where=balances[:-1] != 0)
     figures = {
         "ahpr": _ratio(ratios.sum(), count),
-        "ghpr": max(_ratio(cents[-1], cents[0]), 0) ** (1 / count) if count else 0.0,
+        # The terminal takes a final balance that is not positive as 1.
+        "ghpr": ((balances[-1] if balances[-1] > 0 else 1) / max(balances[0], 1e-8)) ** (1 / count)
+        if count
+        else 0.0,
         "lr_correlation": 0.0,
         "lr_standard_error": 0.0,
     }
-    if count > 1 and np.ptp(cents):
-        steps, balances = np.arange(count + 1), (cents - cents.mean()) / CENTS
-        residuals = balances - np.polyval(np.polyfit(steps, balances, 1), steps)
+    if count > 1 and np.ptp(balances):
+        steps, centred = np.arange(count + 1), balances - balances.mean()
+        residuals = centred - np.polyval(np.polyfit(steps, centred, 1), steps)
         figures["lr_standard_error"] = math.sqrt(residuals @ residuals / (count - 1))
         # The terminal puts the deposit and the first trade at the same step here, and only here.
-        figures["lr_correlation"] = np.corrcoef(np.maximum(steps - 1, 0), balances)[0, 1]
+        figures["lr_correlation"] = np.corrcoef(np.maximum(steps - 1, 0), centred)[0, 1]
     return figures
 
 
