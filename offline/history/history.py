@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from offline.market.clock import Clock
@@ -22,3 +23,10 @@ class History:
     clock_assumed: bool = False
     notes: tuple[str, ...] = ()
     """What else a trader must be told about these bars, in plain sentences."""
+    server: str = ""
+    """The broker's server, where the bars came from a terminal."""
+
+
+def seconds_of(bars: pd.DataFrame) -> np.ndarray:
+    """The bars' times as seconds since 1970, on the source's clock."""
+    return bars.time.to_numpy("datetime64[s]").view(np.int64)

@@ -37,7 +37,9 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], dict[str, Instrument]
     table = _table()
     currencies = table["majors"] + table["exotics"]
     bases = "|".join(sorted(currencies + table["metals"] + table["coins"], key=len, reverse=True))
-    quotes = "|".join([*table["dollar_coins"], *currencies, "BTC", "ETH"])
+    quotes = "|".join(
+        [*(f"(?-i:{coin})" for coin in table["dollar_coins"]), "USDT", *currencies, "BTC", "ETH"]
+    )
     named = {
         name: Instrument(name, kind, currency, currency)
         for kind, by_currency in table["named"].items()
@@ -53,26 +55,46 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], dict[str, Instrument]
     )
 
 
-def recognise(text: str) -> Instrument | None:
-    """The known instrument that a symbol or a file's name mentions."""
-    table = _table()
-    pairs, names, named = _patterns()
-    if not (pair := pairs.search(text)):
-        if not (word := names.search(text)):
-            return None
-        name = word[1].upper()
-        return named.get(name) or recognise(table["aliases"][name])
-    base, quote = pair[1].upper(), pair[2].upper()
-    kind = "forex" if base in table["majors"] and quote in table["majors"] else "exotic"
-    kind = "metal" if base in table["metals"] else "crypto" if base in table["coins"] else kind
-    if kind != "crypto" and quote in table["dollar_coins"]:
-        return recognise(base + " " + "USD")
-    return Instrument(base + quote, kind, base, "USD" if quote in table["dollar_coins"] else quote)
+def mention(text: str) -> str | None:
+    """The part of a symbol or a file's name that names a built-in instrument."""
+    pairs, names, _ = _patterns()
+    if pair := pairs.search(text):
+        return pair[0]
+    word = names.search(text)
+    return word[1] if word else None
 
 
 def instrument(symbol: str) -> Instrument:
     """An unknown name is taken for a share priced in dollars."""
-    return recognise(symbol) or Instrument(symbol, "stock", "USD", "USD")
+    table = _table()
+    pairs, _, named = _patterns()
+    word = (mention(symbol) or "").upper()
+    if not (pair := pairs.fullmatch(table["aliases"].get(word, word))):
+        return named.get(word) or Instrument(symbol, "stock", "USD", "USD")
+    base, quote = pair.groups()
+    kind = "forex" if base in table["majors"] and quote in table["majors"] else "exotic"
+    kind = "metal" if base in table["metals"] else "crypto" if base in table["coins"] else kind
+    if quote in table["dollar_coins"]:
+        # After a currency, the last letter is a broker's suffix: EURUSDC is a cent account's EURUSD.
+        return Instrument(base + quote, kind, base, "USD") if kind == "crypto" else instrument(base + "USD")
+    return Instrument(base + quote, kind, base, quote)
+
+
+def same_instrument(one: str, other: str) -> bool:
+    """Whether the names differ only by brokers' affixes. Digits mark another contract, as in XAUUSD247."""
+    words = [mention(name) for name in (one, other)]
+    plain = all(
+        word and not re.search(r"\d", name.replace(word, ""))
+        for name, word in zip((one, other), words, strict=True)
+    )
+    return plain and instrument(one).name == instrument(other).name
+
+
+def usual_price(symbol: str) -> float | None:
+    """Roughly where a major pair or gold trades: enough to tell a misplaced decimal mark."""
+    dollars, known = _table()["dollars"], instrument(symbol)
+    priced = known.kind in ("forex", "metal") and known.base in dollars and known.quote in dollars
+    return dollars[known.base] / dollars[known.quote] if priced else None
 
 
 def _digits(bars: pd.DataFrame, usual: int | None, finest: int | None) -> int:

@@ -1,0 +1,216 @@
+"""What is wrong with a history: what refuses it, what training leaves out, and what is only reported."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from offline.errors import UserError
+from offline.history.history import History, seconds_of
+from offline.market.catalogue import PRICES, usual_price
+from offline.market.timeframe import DAY, HOUR, SECONDS
+
+WILD_RATIO = 7.0
+"""No market moves by this factor in a bar, and a misplaced decimal mark moves a price by more."""
+REEXPORT = "Export the bars again, and do not save them from a spreadsheet."
+
+
+def _run_lengths(flags: np.ndarray) -> np.ndarray:
+    """For each true flag, how many true ones stand in its unbroken run; 0 for the others."""
+    lengths = np.zeros(len(flags), np.int64)
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    runs = edges[1::2] - edges[::2]
+    lengths[flags] = np.repeat(runs, runs)
+    return lengths
+
+
+def _apart(one: np.ndarray, other: np.ndarray | float, ratio: float = WILD_RATIO) -> np.ndarray:
+    return (one > 0) & (other > 0) & ((one > ratio * other) | (other > ratio * one))
+
+
+def _prices(bars: pd.DataFrame) -> list[np.ndarray]:
+    return [bars[name].to_numpy() for name in PRICES]
+
+
+def _disordered(bars: pd.DataFrame) -> np.ndarray:
+    opens, highs, lows, closes = _prices(bars)
+    slack = abs(highs) * 1e-9
+    return ~(
+        (highs + slack >= np.maximum(opens, closes))
+        & (lows - slack <= np.minimum(opens, closes))
+        & (lows > 0)
+    )
+
+
+def _wild(bars: pd.DataFrame) -> np.ndarray:
+    opens, highs, lows, closes = _prices(bars)
+    jumps = _apart(closes[1:], closes[:-1])
+    lone = np.append(False, jumps) & np.append(jumps, False)
+    return lone | _apart(highs, lows) | _apart(opens, closes) | _apart(opens, highs)
+
+
+def require_sound_prices(bars: pd.DataFrame, symbol: str) -> None:
+    """Refuse prices that are wrong throughout, where leaving some bars out would mend nothing."""
+    opens, _, _, closes = _prices(bars)
+    usual = usual_price(symbol)
+    if usual and (off := _apart(closes, usual)).sum() > 0.02 * len(bars):
+        raise UserError(
+            f"Its prices look mangled: {closes[off.argmax()]:g} at {bars.time.iloc[off.argmax()]}, where {symbol} "
+            f"trades near {usual:.3g}. A spreadsheet may have moved the decimal mark. {REEXPORT} "
+            "If they are another symbol's, name it."
+        )
+    if (wild := _wild(bars)).sum() > max(0.01 * len(bars), 2):
+        raise UserError(
+            f"Its prices look mangled: {wild.sum():,} bars jump about tenfold or more, the first at "
+            f"{bars.time.iloc[wild.argmax()]}, as when a decimal mark is moved or columns are shifted. {REEXPORT}"
+        )
+    if _disordered(bars).mean() > 0.3:
+        raise UserError(
+            "Many of its bars are impossible, with a high below or a low above the other prices. Check the "
+            "names and order of the columns (open, high, low, close), and that the rows are bars, not ticks."
+        )
+    if (
+        len(bars) > 50
+        and np.median(abs(opens[1:] - closes[:-1])) > 5 * np.median(abs(closes[1:] - opens[:-1])) > -1
+    ):
+        raise UserError("Its open and close columns look swapped. Give the columns their right names.")
+
+
+def _coarse(bars: pd.DataFrame, step: int) -> np.ndarray:
+    """Daily or hourly bars, which the terminal serves where it has nothing finer."""
+    seconds, coarse = seconds_of(bars), np.zeros(len(bars), bool)
+    pause = np.diff(seconds, append=seconds[-1] + step)
+    if step >= DAY:
+        return coarse
+    midnight = seconds % DAY == 0
+    coarse |= _run_lengths((pause >= 23 * HOUR) & (midnight | (step <= HOUR))) >= 3
+    if step < HOUR:
+        coarse |= _run_lengths((pause >= HOUR) & (seconds % HOUR == 0)) >= 12
+    # Where finer history starts within a day, that day's whole bar still stands at its midnight.
+    volumes = bars.tick_volume.to_numpy()
+    for row in np.flatnonzero(
+        midnight & (pause > step) & np.append(True, (coarse | (pause > DAY))[:-1]) & ~coarse
+    ):
+        later = volumes[row + 1 : row + 25]
+        coarse[row] = volumes[row] > 3 * later.max() > 0 or (row > 0 and coarse[row - 1])
+    return coarse
+
+
+def _filler(bars: pd.DataFrame, step: int) -> np.ndarray:
+    """Rows that some vendors write while the market is shut: the last price again, with no volume."""
+    _, highs, lows, closes = _prices(bars)
+    volumes = bars.tick_volume.to_numpy()
+    idle = (highs == lows) & (volumes == 0) & (closes == np.append(closes[0], closes[:-1]))
+    if volumes.any():
+        return idle
+    return (_run_lengths(idle) * step >= DAY) & ~idle.all()
+
+
+def unusable(bars: pd.DataFrame, timeframe: str) -> tuple[np.ndarray, list[str]]:
+    """Which bars training leaves out, and a sentence for each reason."""
+    step = SECONDS[timeframe]
+    faults = {
+        "Impossible bars: {} have prices out of order, not positive or wildly off": _disordered(bars)
+        | _wild(bars),
+        f"Daily or other longer bars inside {timeframe} history: {{}}": _coarse(bars, step),
+        "Filler: {} flat bars have no volume": _filler(bars, step),
+    }
+    notes = [
+        f"{text.format(f'{rows.sum():,}')}, {_period(bars, rows)}. Training leaves them out."
+        for text, rows in faults.items()
+        if rows.any()
+    ]
+    return np.logical_or.reduce(list(faults.values())), notes
+
+
+def usable(history: History) -> History:
+    """`history` without the bars that training cannot use; its `notes` say which."""
+    if history.bars.empty:
+        return history
+    dropped, notes = unusable(history.bars, history.timeframe)
+    if dropped.all():
+        raise UserError(
+            f"None of the {history.symbol} bars can be used. {' '.join(notes)} Export them again."
+        )
+    if not notes:
+        return history
+    return replace(
+        history, bars=history.bars[~dropped].reset_index(drop=True), notes=(*history.notes, *notes)
+    )
+
+
+def _period(bars: pd.DataFrame, rows: np.ndarray) -> str:
+    first, last = (f"{time:%Y-%m-%d}" for time in bars.time.iloc[np.flatnonzero(rows)[[0, -1]]])
+    return f"on {first}" if first == last else f"from {first} to {last}"
+
+
+def _gaps(bars: pd.DataFrame, step: int) -> list[str]:
+    """Pauses of over an hour that do not recur, as weekends and nightly closes do."""
+    seconds = seconds_of(bars)
+    rows = np.flatnonzero(np.diff(seconds) - step > HOUR)
+    starts, ends = seconds[rows] + step, seconds[rows + 1]
+    pauses = pd.DataFrame({"hour": starts % DAY // HOUR, "length": (ends - starts) // HOUR})
+    # Weekdays that a pause covers whole, or nearly: a weekend covers none on any clock.
+    shut = np.busday_count(
+        *(
+            (edge // DAY).astype("datetime64[D]")
+            for edge in (starts + DAY - HOUR, np.maximum(ends, starts + DAY - HOUR))
+        )
+    )
+    weekend = (
+        (ends - starts >= DAY)
+        & (shut == 0)
+        & ~np.is_busday(((starts + ends) // 2 // DAY).astype("datetime64[D]"))
+    )
+    nightly = (ends - starts < DAY) & (
+        pauses.groupby(["hour", "length"]).hour.transform("size").to_numpy()
+        > max((seconds[-1] - seconds[0]) / DAY / 30, 3)
+    )
+    odd = np.flatnonzero(~weekend & ~nightly)
+    if not len(odd):
+        return []
+    longest = odd[(ends - starts)[odd].argmax()]
+    return [
+        f"Gaps: {len(odd):,} besides weekends and regular closes, holidays included. The longest is "
+        f"{(ends - starts)[longest] / HOUR:,.0f} hours, after {bars.time.iloc[rows[longest]]}."
+    ]
+
+
+def _spreads(bars: pd.DataFrame, step: int) -> list[str]:
+    spreads, findings = bars.spread.to_numpy(), []
+    if (zero := spreads <= 0).any():
+        findings.append(
+            f"Zero or missing spread: {zero.sum():,} of {len(bars):,} bars, {_period(bars, zero)}. "
+            "They are charged an assumed cost; trading is never free."
+        )
+    steady = _run_lengths(np.append(False, np.diff(spreads) == 0) & ~zero) + 1
+    if (stuck := steady >= max(min(20 * DAY // step, len(bars)), 50)).any():
+        findings.append(
+            f"Fixed or placeholder spread: it never changes over {stuck.sum():,} bars, {_period(bars, stuck)}. "
+            "Real costs may have been different."
+        )
+    return findings
+
+
+def audit(history: History) -> list[str]:
+    """Everything that a trader should know about these bars, a sentence or two each."""
+    sound, step = usable(history), SECONDS[history.timeframe]
+    bars = sound.bars
+    findings = [*sound.notes, *_gaps(bars, step), *_spreads(bars, step)]
+    if step < DAY:
+        phases = pd.Series(seconds_of(bars) % min(step, HOUR))
+        if (off := (phases != phases.mode()[0]).to_numpy()).any():
+            findings.append(
+                f"Off the {history.timeframe} grid: {off.sum():,} bars, {_period(bars, off)}. They are kept."
+            )
+    if (jumps := np.append(False, _apart(bars.open.to_numpy()[1:], bars.close.to_numpy()[:-1], 1.4))).any():
+        findings.append(
+            f"Jumps: {jumps.sum():,} bars open over 40% away from the last close, {_period(bars, jumps)}. "
+            "If that is a split or a change of contract, train on one side of it."
+        )
+    if history.clock_assumed:
+        return [
+            *findings,
+            f"Clock: {history.clock} is assumed, as the bars do not settle it. Set it with --clock.",
+        ]
+    return [*findings, f"Clock: {history.clock}."]

@@ -1,0 +1,76 @@
+"""What a file's name says about its bars, and finding a symbol's file."""
+
+import re
+from pathlib import Path
+
+from offline.errors import UserError
+from offline.market.catalogue import mention, same_instrument
+from offline.market.timeframe import SECONDS
+
+SUFFIXES = (".parquet", ".csv", ".txt", ".tsv", ".gz", ".zip")
+TIMEFRAME = re.compile(rf"[-_ ,]({'|'.join(SECONDS)}|Daily|Weekly)(?![A-Za-z\d])", re.IGNORECASE)
+LONG_NAMES = {"DAILY": "D1", "WEEKLY": "W1"}
+
+
+def stem(path: Path) -> str:
+    name = path.name
+    while Path(name).suffix.lower() in SUFFIXES:
+        name = Path(name).stem
+    return name
+
+
+def timeframe_in(path: Path) -> str | None:
+    found = TIMEFRAME.findall(stem(path))
+    return LONG_NAMES.get(found[-1].upper(), found[-1].upper()) if found else None
+
+
+def symbol_in(path: Path) -> str | None:
+    """Before a timeframe, as in EURUSD.m_H1, the symbol keeps the broker's prefix and suffix."""
+    name = stem(path)
+    head = TIMEFRAME.split(name)[0]
+    if word := mention(head) or mention(name):
+        exact = re.fullmatch(
+            rf"[#.@]?(?:[A-Za-z][.-]?)?{re.escape(word)}([^_ ,=(]{{0,6}}|_[A-Za-z]{{1,2}})", head
+        )
+        if exact and head != name and not exact[1].isdigit():
+            return head.replace(word, re.sub(r"[-_/ ]", "", word.upper()))
+        return re.sub(r"[-_/ ]", "", word.upper())
+    ticker = re.match(r"[#.@]?[A-Z][A-Z\d.$#-]*(?![a-z])", name)
+    return (
+        head
+        if head not in (name, "") and re.fullmatch(r"[^a-z_ ]{2}[^_ ]*", head)
+        else ticker[0]
+        if ticker
+        else None
+    )
+
+
+def store_path(folder: Path, symbol: str, timeframe: str) -> Path:
+    safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "-", symbol)
+    return folder / f"{safe}_{timeframe}.parquet"
+
+
+def find(folder: Path | str, symbol: str, timeframe: str | None = None) -> Path | None:
+    """The file of `symbol`'s bars in `folder`.
+
+    The exact name beats one with a broker's suffix, a store beats a plain file, and without a
+    `timeframe` H1 beats the others. A choice that is still open raises `UserError`.
+    """
+    folder = Path(folder)
+    ranks = {}
+    for path in sorted(folder.iterdir()) if folder.is_dir() else []:
+        if path.suffix.lower() not in SUFFIXES or not path.is_file():
+            continue
+        own, named = timeframe_in(path), symbol_in(path) or stem(path)
+        is_store = path.name.casefold() == store_path(folder, symbol, own or "").name.casefold()
+        exact = is_store or named.casefold() == symbol.casefold()
+        if (exact or same_instrument(named, symbol)) and (timeframe is None or own in (timeframe, None)):
+            is_store = path == store_path(folder, named, own or "") or is_store
+            ranks[path] = (not exact, own is None, own != (timeframe or "H1"), not is_store)
+    best = [path for path, rank in ranks.items() if rank == min(ranks.values())]
+    if len(best) > 1:
+        raise UserError(
+            f"Several files in {folder} may hold {symbol}: {', '.join(path.name for path in best)}. "
+            "Name one with --data, or move the others away."
+        )
+    return best[0] if best else None
