@@ -6,8 +6,6 @@ import sys
 
 import typer
 
-from offline.errors import UserError
-
 COMMANDS = {
     "demo": "Sync, train and deploy the bundled sample.",
     "sync": "Copy history from the terminal, or from a file, into the store.",
@@ -42,7 +40,11 @@ def main(arguments: list[str] | None = None) -> int:
         return app(arguments or ["--help"], prog_name="goexplore", standalone_mode=False) or 0
     except typer.TyperException as error:
         message = f"{error.format_message()} See --help."
-    except UserError as error:
+    except ValueError as error:
+        from offline.errors import UserError  # importing `offline` loads numpy, which help must not wait for
+
+        if not isinstance(error, UserError):
+            raise
         message = str(error)
     except OSError as error:
         place = f" {error.filename}" if error.filename else " a file"

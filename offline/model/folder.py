@@ -87,6 +87,9 @@ class Model:
             raise UserError(damaged.format(f"{GRAPH_FILE} is not the file that {MANIFEST_FILE} describes"))
         return cls(manifest, graph, checks)
 
+    def amended(self, **manifest_changes: Any) -> Self:
+        return type(self)(self.manifest.replace(**manifest_changes), self.graph, self.checks)
+
     def write(self, folder: Path) -> None:
         """Fill a folder that the caller has made with `atomic.new_folder`."""
         (folder / GRAPH_FILE).write_bytes(self.graph)

@@ -1,0 +1,41 @@
+"""`goexplore explore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bridge.cli.options import Data, grouped
+from bridge.cli.output import Json, emit, progress_bars
+from offline import atomic
+from offline.settings import Settings
+
+
+@grouped
+def explore(
+    data: Data,
+    settings: Settings,
+    out: Annotated[
+        Path | None, typer.Option(help="A new folder for the best path's actions and deals")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    from offline.explore import search
+
+    if out:
+        atomic.require_vacant(out)
+    market = data.market()
+    with progress_bars() as progress:
+        found = search.explore(market, settings, progress)
+    summary, currency = found.summary(), market.specification.deposit_currency
+    lines = [
+        f"Hindsight on {len(market):,} bars of {market.symbol}. No policy can earn this.",
+        f"  Best path      {found.best_profit:,.2f} {currency}",
+        f"  Exact optimum  {found.optimum:,.2f} {currency}",
+        f"  {summary['cells']:,} cells and {found.steps:,} steps in {found.seconds:.2f} s",
+    ]
+    if out:
+        with atomic.new_folder(out) as folder:
+            found.write(folder, market, settings)
+        lines.append(f"The best path is in {out}")
+    emit(as_json, summary | {"hindsight": True, "path": out}, lines)

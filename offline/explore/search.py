@@ -1,0 +1,181 @@
+"""Phase 1 over a whole market. All of it is hindsight: none of it is what a policy earns."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from offline.explore.archive import FLAT, Archive, new_archive, sweep, trace
+from offline.explore.optimum import optimum
+from offline.market.market import Market
+from offline.progress import Progress, silent
+from offline.settings import Settings
+from offline.tester.account import new_accounts
+from offline.tester.compiled import outlined
+from offline.tester.replay import core_count
+from offline.tester.rules import Rules
+from offline.tester.run import run_targets
+from offline.tester.step import CLOSE, WAIT, act, action_target, advance, finish
+from offline.tester.tape import LONG, SHORT, tape_of
+
+ROLLOUTS_A_CELL = 8
+STRETCH_BARS = 1024
+CHART_POINTS = 400
+PATH = np.dtype(
+    [("balance_cents", "i8"), ("units", "i2", 2), ("action", "i1"), ("arrives_flat", "?")], align=True
+)
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """The arrays have a value for each bar, along the best path."""
+
+    actions: np.ndarray
+    units: np.ndarray
+    """Long and short, after acting."""
+    banked_profit: np.ndarray
+    cells_found: np.ndarray
+    cells_possible: int
+    best_profit: float
+    optimum: float
+    steps: int
+    seconds: float
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "best_profit": self.best_profit,
+            "optimum": self.optimum,
+            "cells": int(self.cells_found.sum()),
+            "steps": self.steps,
+            "seconds": self.seconds,
+        }
+
+    def findings(self, market: Market) -> dict[str, Any]:
+        """The summary with two thinned curves, for the report."""
+        starts = np.unique(np.linspace(0, len(market), CHART_POINTS, endpoint=False).astype(int))
+        cells = np.add.reduceat(self.cells_found, starts) / np.diff(starts, append=len(market))
+        return self.summary() | {
+            "times": np.datetime_as_string(market.times[starts], unit="m").tolist(),
+            "coverage": (cells / self.cells_possible).round(3).tolist(),
+            "profit": self.banked_profit[starts].tolist(),
+        }
+
+    def write(self, folder: Path, market: Market, settings: Settings) -> None:
+        """The best path as `actions.csv`, with its deals and equity."""
+        unlimited = settings.replace(max_daily_loss_percent=0, max_drawdown_percent=0)
+        run_targets(
+            market, Rules.resolve(unlimited, market.specification, market.timeframe), self.units
+        ).write(folder)
+        pd.DataFrame({"time": market.times, "action": self.actions}).to_csv(
+            folder / "actions.csv", index=False
+        )
+
+
+def explore(
+    market: Market,
+    settings: Settings | None = None,
+    progress: Progress = silent,
+    *,
+    threads: int | None = None,
+) -> Exploration:
+    """Search overlapping stretches side by side, and join their best paths where both are flat.
+
+    The stretches depend on the market alone, so the result is the same on any number of cores.
+    """
+    settings = settings or Settings()
+    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    bars, terms = tape_of(market, rules)
+    count, side_cells = len(market), rules.max_units + 1
+    cells = 2 * side_cells - 1 if rules.netting else side_cells**2
+    rollouts = settings.rollouts or ROLLOUTS_A_CELL * cells
+    overlap = 2 * rules.lifetime_bars
+    # An even number, so that two cores finish together.
+    stretches = 2 * max(1, round(count / max(STRETCH_BARS, 8 * overlap) / 2)) if count > 4 * overlap else 1
+    starts = np.arange(stretches) * (count - overlap) // stretches
+    stops = np.append(starts[1:] + overlap, count)
+    long_quotes = bars["sides"][:, LONG]
+    unit_move_cents = np.mean((long_quotes["best"] - long_quotes["worst"]) * long_quotes["rate"]) + 1
+    tolerance_cents = float(unit_move_cents * terms["cents_per_point"][0] * rules.max_units)
+    seeds = np.random.SeedSequence(settings.seed).generate_state(stretches)
+
+    def search(stretch: int, length: int) -> tuple[Archive, int]:
+        archive = new_archive(new_accounts(1, terms), length, rules.max_units, settings.rollout_bars)
+        return archive, sweep(
+            archive, bars, terms, starts[stretch], rollouts, tolerance_cents, seeds[stretch]
+        )
+
+    path = np.zeros(count + 1, PATH)
+    actions, cells_found, steps = np.full(count, WAIT, np.int8), np.zeros(count, np.int64), 0
+
+    def follow(first: int, stop: int) -> None:
+        _follow(new_accounts(1, terms), bars, terms, first, stop, actions, path)
+
+    # Loading the kernels is not search time.
+    trace(search(0, 0)[0].links, 0, FLAT, actions)
+    follow(0, 0)
+
+    began = time.perf_counter()
+    backwards = range(stretches - 1, -1, -1)
+    with ThreadPoolExecutor(threads or core_count()) as pool:
+        results = pool.map(lambda stretch: search(stretch, stops[stretch] - starts[stretch]), backwards)
+        for stretch, (archive, taken) in zip(backwards, results, strict=True):
+            first, stop = starts[stretch], stops[stretch]
+            if stop == count:
+                end, cell = count, int(archive.scores[(count - first) % len(archive.scores)].argmax())
+            else:
+                joints = np.arange(starts[stretch + 1], stop)
+                joints = joints[path["arrives_flat"][joints]]
+                gains = archive.flat_cents[joints - first] - path["balance_cents"][joints]
+                end, cell = joints[gains.argmax()], FLAT
+            trace(archive.links, end - first, cell, actions[first:])
+            follow(first, min(first + overlap, count))
+            cells_found[first:end] = (archive.links["length"][1 : end - first + 1] > 0).sum(axis=1)
+            steps += taken
+            progress("Phase 1: exploring", stretches - stretch, stretches)
+    seconds = time.perf_counter() - began
+
+    follow(0, count)
+    profit = (path["balance_cents"] - terms["deposit_cents"]) / 100
+    return Exploration(
+        actions=path["action"][:-1].copy(),
+        units=path["units"][:-1],
+        banked_profit=profit[:-1],
+        cells_found=cells_found,
+        cells_possible=cells,
+        best_profit=float(profit[-1]),
+        optimum=optimum(market, rules),
+        steps=steps,
+        seconds=seconds,
+    )
+
+
+@outlined
+def _follow(
+    accounts: np.ndarray,
+    bars: np.ndarray,
+    all_terms: np.ndarray,
+    first: int,
+    stop: int,
+    actions: np.ndarray,
+    path: np.ndarray,
+) -> None:
+    """Replay `actions` from flat at bar `first`, noting what each came to: a refused one is a wait."""
+    account, terms = accounts[0], all_terms[0]
+    long, short = account.sides[LONG], account.sides[SHORT]
+    for now in range(first, stop):
+        point, held, net = path[now], long.units + short.units, long.units - short.units
+        point.arrives_flat, point.balance_cents = held == 0, account.balance_cents
+        longs, shorts = action_target(account, actions[now])
+        act(account, bars, terms, now, longs, shorts, None)
+        point.units[LONG], point.units[SHORT] = long.units, short.units
+        if held and long.units + short.units == 0:
+            point.action = CLOSE
+        else:
+            point.action = WAIT if long.units - short.units == net else actions[now]
+        advance(account, bars, terms, now, None)
+    finish(account, bars, terms, stop, None)
+    path[stop].balance_cents = account.balance_cents

@@ -1,0 +1,154 @@
+"""The default view of a market: what traders look at, over many horizons, in units of the usual move."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from offline.features import calendar, indicators
+from offline.features.series import highest, lagged, means, previous, sums
+from offline.market import costs
+from offline.market.market import Market
+from offline.market.timeframe import DAY
+from offline.model import contract
+
+WINDOW = 256
+LONG_RUN = 240
+# Every horizon up to half a day of hourly bars, then four to an octave.
+MOVE_SPANS = (*range(1, 13), 14, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 120, 160, 200, 240)
+CHANNEL_SPANS = (6, 12, 24, 48, 120, 240)
+AVERAGE_SPANS = (5, 10, 20, 50, 100, 200)
+RUN_SPANS = (2, 3, 4, 5, 8, 16)
+ACTIVITY_SPANS = (1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 120)
+COARSE_SPANS = (1, 4, 12, 24, 72)
+SINGLE_LAGS = (*range(1, 26), 47, 119)
+ROUND_NUMBER_POINTS = (500, 1000)
+COST_BARS = 24
+LIMIT = 5.0
+
+SIGNED = (
+    len(MOVE_SPANS)
+    + 2 * len(CHANNEL_SPANS)
+    + len(AVERAGE_SPANS)
+    + len(RUN_SPANS)
+    + 2 * len(COARSE_SPANS)
+    + 10
+)
+ECHOES = len(SINGLE_LAGS)
+LEVELS = 2 * len(ACTIVITY_SPANS) + 2 * len(COARSE_SPANS) + len(CHANNEL_SPANS) + 3
+HOURS, WEEKDAYS, MONTH_PARTS = 24, 7, 11
+CALENDAR = HOURS + WEEKDAYS + MONTH_PARTS
+SIZE = SIGNED + ECHOES + LEVELS + CALENDAR
+
+
+class View(NamedTuple):
+    """A row for each decision."""
+
+    values: Tensor
+    """`SIGNED` measures that flip with the market's direction, `ECHOES` of single past moves, `LEVELS` of
+    activity, then the last closed bar's hour, weekday and part of the month, one-hot."""
+    move_points: Tensor
+    """The usual size of a bar's move."""
+    cost_points: Tensor
+    """The expected cost of a round trip."""
+
+
+class MarketState(nn.Module):
+    """Bars to a `View`. Its scaling is fitted to the market that it is made with."""
+
+    window = WINDOW
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, market: Market) -> None:
+        super().__init__()
+        specification = market.specification
+        self.points_per_price = 10.0**specification.digits
+        self.bar_seconds = market.bar_seconds
+        self.typical_points = specification.typical_cost_points
+        self.typical_share = specification.typical_cost_percent / 100
+        surcharge = (
+            costs.ROLLOVER_SURCHARGE * costs.at_rollover(market.seconds).mean() * (market.bar_seconds >= DAY)
+        )
+        self.surcharge = float(surcharge)
+        self.commission_points = float(costs.commission_points(market)[-LONG_RUN:].mean())
+        self.register_buffer("centre", torch.zeros(SIZE - CALENDAR))
+        self.register_buffer("spread", torch.ones(SIZE - CALENDAR))
+        raw = self._measures(torch.from_numpy(market.graph_bars(WINDOW)))[0]
+        self.centre[-LEVELS:] = raw[:, -LEVELS:].median(0).values
+        self.spread.copy_((raw - self.centre).square().mean(0).sqrt().clamp(min=1e-3))
+
+    def forward(self, bars: Tensor) -> View:
+        raw, move_points = self._measures(bars)
+        seconds = bars[WINDOW - 1 :, contract.TIME]
+        month_part = torch.div(calendar.month_and_day(seconds)[1] - 1, 3, rounding_mode="trunc")
+        values = [
+            ((raw - self.centre) / self.spread).clamp(-LIMIT, LIMIT),
+            calendar.one_hot(calendar.hour(seconds), HOURS),
+            calendar.one_hot(calendar.weekday(seconds), WEEKDAYS),
+            calendar.one_hot(month_part, MONTH_PARTS),
+        ]
+        return View(torch.cat(values, 1), move_points, self._cost_points(bars))
+
+    def _points(self, bars: Tensor, column: int) -> Tensor:
+        return torch.round(bars[:, column] * self.points_per_price)
+
+    def _cost_points(self, bars: Tensor) -> Tensor:
+        spread = means(self._points(bars, contract.SPREAD), [COST_BARS])[WINDOW - 1 :, 0].float()
+        price = self._points(bars, contract.CLOSE)[WINDOW - 1 :].float()
+        typical = (price * self.typical_share).clamp(min=self.typical_points)
+        return torch.maximum(spread + self.commission_points, typical) + self.surcharge * typical
+
+    def _measures(self, bars: Tensor) -> tuple[Tensor, Tensor]:
+        opens, high, low, close = (
+            self._points(bars, column) for column in range(contract.OPEN, contract.CLOSE + 1)
+        )
+        moves, seconds = close - previous(close), bars[:, contract.TIME]
+        usual = means(moves.abs(), [LONG_RUN]).float().clamp(min=0.5)
+        volume = bars[:, contract.TICK_VOLUME]
+        usual_volume = means(volume, [LONG_RUN]).clamp(min=1e-9)
+        volumes = (means(volume, COARSE_SPANS) / usual_volume).float()
+        tops = torch.stack([highest(high, span) for span in CHANNEL_SPANS], 1)
+        bottoms = -torch.stack([highest(-low, span) for span in CHANNEL_SPANS], 1)
+        last = close.float()[:, None]
+        main, signal = indicators.macd(close)
+        activity = means(moves.abs(), ACTIVITY_SPANS).float() + 0.1 * usual
+        bars_today = torch.div(seconds.long() % DAY, self.bar_seconds, rounding_mode="trunc")
+        day_open = lagged(opens, bars_today.clamp(max=LONG_RUN)[:, None])
+        phases = [(close.long() % points).float() * (2 * math.pi / points) for points in ROUND_NUMBER_POINTS]
+        body, height = (close - opens).float(), (high - low).float() + 1
+
+        signed_points = [
+            close[:, None] - lagged(close, MOVE_SPANS),
+            close[:, None] - means(close, AVERAGE_SPANS),
+            sums(high + low - opens - close, COARSE_SPANS),  # upper wicks less lower wicks
+            sums(moves * volume, COARSE_SPANS) / usual_volume,
+            close[:, None] - day_open,
+            (opens - previous(close))[:, None],
+            torch.stack([main, main - signal], 1),
+        ]
+        signed_ratios = [
+            (2 * last - tops - bottoms) / (tops - bottoms + 1),
+            (last > previous(tops)).float() - (last < previous(bottoms)).float(),
+            sums(torch.sign(moves), RUN_SPANS).float(),
+            torch.stack([indicators.rsi(close) - 50, indicators.cci(high, low, close)], 1),
+            torch.stack(
+                [body / height, (2 * close - high - low).float() / height, *map(torch.sin, phases)], 1
+            ),
+        ]
+        levels = [
+            (activity / usual).log(),
+            activity.log(),
+            (means(indicators.true_range(high, low, close), COARSE_SPANS).float() / usual + 0.1).log(),
+            (volumes + 0.1).log(),
+            ((tops - bottoms) / usual + 0.1).log(),
+            torch.stack([body.abs() / height, *map(torch.cos, phases)], 1),
+        ]
+        columns = [
+            *(points.float() / usual for points in signed_points),
+            *signed_ratios,
+            lagged(moves, SINGLE_LAGS).float() / usual,
+            *levels,
+        ]
+        return torch.cat(columns, 1)[WINDOW - 1 :], usual[WINDOW - 1 :, 0]

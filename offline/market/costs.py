@@ -1,0 +1,129 @@
+"""What trading costs where the history does not say, and when no order is placed.
+
+Each bar's cost follows from that bar and the specification alone, so later bars cannot change it.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from offline.market.clock import weekday
+from offline.market.specification import WEEKDAYS, Specification
+from offline.market.timeframe import DAY, HOUR, MINUTE, WEEK
+from offline.tester.rules import ROLLOVER_END, ROLLOVER_START
+
+if TYPE_CHECKING:
+    from offline.market.market import Market
+
+ROLLOVER_SURCHARGE = 3  # typical costs
+
+
+def seconds_of_week(seconds: np.ndarray) -> np.ndarray:
+    return weekday(seconds) * DAY + seconds % DAY
+
+
+def at_rollover(seconds: np.ndarray) -> np.ndarray:
+    of_day = seconds % DAY
+    return (of_day >= ROLLOVER_START) | (of_day < ROLLOVER_END)
+
+
+def tradable(market: "Market") -> np.ndarray:
+    """Where an order may be placed: away from the rollover, and within the broker's sessions."""
+    allowed = ~at_rollover(market.seconds) | (market.bar_seconds >= DAY)
+    if not market.specification.sessions:
+        return allowed
+    opens = seconds_of_week(market.times.astype("datetime64[s]").astype(np.int64))
+    in_session = np.zeros(len(market), bool)
+    for session in market.specification.sessions:
+        day, hours = session.split()
+        start, end = (
+            WEEKDAYS.index(day) * DAY + int(time[:2]) * HOUR + int(time[3:]) * MINUTE
+            for time in hours.split("-")
+        )
+        # Any overlap will do: the EA retries a closed market within the bar.
+        in_session |= ((opens >= start) & (opens < end)) | ((start - opens) % WEEK < market.bar_seconds)
+    return allowed & in_session
+
+
+def profit_rates(market: "Market") -> np.ndarray:
+    """Deposit currency for one unit of the profit currency at each open; a column for longs, one for shorts."""
+    specification = market.specification
+    if specification.currency_profit == specification.deposit_currency:
+        return np.ones((len(market), 2))
+    if market.conversion is None:
+        return 1 / np.column_stack([market.bars["open"]] * 2)
+    prices = np.column_stack(market.conversion_prices())
+    return (
+        prices
+        if market.conversion.specification.currency_base == specification.currency_profit
+        else 1 / prices
+    )
+
+
+def typical_points(market: "Market") -> np.ndarray:
+    specification = market.specification
+    share = market.points("open") * specification.typical_cost_percent / 100
+    return np.ceil(np.maximum(specification.typical_cost_points, share) - 1e-9)
+
+
+def commission_points(market: "Market") -> np.ndarray:
+    """The stated commission of a round trip, as a move in price."""
+    specification = market.specification
+    total = (specification.commission_entry or 0.0) + specification.commission_exit
+    if specification.commission_unit == "percent":
+        return market.points("open") * total / 100
+    return total / (specification.contract_size * specification.point * profit_rates(market)[:, 0])
+
+
+def charged_spread_points(market: "Market") -> np.ndarray:
+    typical = typical_points(market)
+    recorded = market.bars["spread"].to_numpy()
+    spread = np.where(
+        recorded > 0, recorded, np.maximum(1, np.ceil(typical - commission_points(market) - 1e-9))
+    )
+    if market.bar_seconds >= DAY:
+        spread = spread + ROLLOVER_SURCHARGE * typical * at_rollover(market.seconds)
+    return np.ceil(spread * market.cost_factor)
+
+
+def shortfall_points(market: "Market") -> np.ndarray:
+    """An unknown commission: what the spread lacks of a typical cost, as on a raw-spread account."""
+    if market.specification.commission_entry is not None:
+        return np.zeros(len(market))
+    return (typical_points(market) * market.cost_factor - market.spread_points).clip(min=0)
+
+
+def _typical_in_words(specification: Specification) -> str:
+    words = f"{specification.typical_cost_points:g} points"
+    share = specification.typical_cost_percent
+    return f"{words} or {share:g}% of the price, whichever is more" if share else words
+
+
+def assumptions(market: "Market") -> list[str]:
+    specification = market.specification
+    typical = _typical_in_words(specification)
+    said = []
+    if market.history.clock_assumed:
+        said.append(f"The bars' clock is assumed to be {market.clock}; --clock states it.")
+    if missing := int((market.bars["spread"] <= 0).sum()):
+        said.append(
+            f"{missing:,} of {len(market):,} bars record no spread. A round trip there costs {typical}."
+        )
+    if specification.commission_entry is None:
+        said.append(f"The commission is unknown. It is charged as whatever the spread lacks of {typical}.")
+    if market.bar_seconds < DAY:
+        said.append(
+            "No order is placed from 23:50 to 02:00 (New York plus seven), when bars hide the real spread."
+        )
+    elif at_rollover(market.seconds).any():
+        said.append(
+            f"Bars that open at the rollover pay {ROLLOVER_SURCHARGE} typical costs on top of their spread."
+        )
+    said.append("A bar's spread is its minimum, and there is no slippage: real fills cost somewhat more.")
+    if values := [
+        f"{name} = {value}"
+        for name, value in specification
+        if name in specification.assumed and value not in (None, ())
+    ]:
+        said.append(f"Assumed, not read from a terminal: {', '.join(values)}.")
+    return said

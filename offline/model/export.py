@@ -1,0 +1,115 @@
+"""A policy as one ONNX file that old terminals load, checked against torch."""
+
+import hashlib
+import io
+import math
+import warnings
+from importlib.metadata import version
+
+import numpy as np
+import onnx
+import torch
+
+from offline.errors import UserError
+from offline.market import costs
+from offline.market.market import Market
+from offline.model import contract
+from offline.model.folder import Check, Manifest, Model
+from offline.model.policy import Policy
+from offline.model.runtime import decide, every_position, open_session
+from offline.settings import Settings
+from offline.tester.rules import Rules
+
+IR_VERSION, OPSET = 8, 17
+COMPARED_BARS = 200
+STORED_CHECKS = 4
+SPREAD_LIMIT = 5  # usual spreads
+
+
+def export(policy: Policy, market: Market, settings: Settings) -> Model:
+    """The model of a policy that was trained on `market`. It has no verdict yet."""
+    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    policy = policy.cpu().eval()
+    bars = market.slice(-COMPARED_BARS).graph_bars(policy.window, policy.context)
+    account = _sample_states(rules)
+    graph = _to_onnx(policy, bars, account)
+    usual_spread = np.maximum(market.spread_points, costs.typical_points(market))[-len(market) // 10 :].mean()
+    manifest = Manifest(
+        symbol=market.symbol,
+        timeframe=market.timeframe,
+        clock=str(market.clock),
+        specification=market.specification,
+        settings=settings,
+        rules=rules,
+        window=policy.window,
+        context=policy.context,
+        reads_account=policy.reads_account,
+        max_spread_points=math.ceil(SPREAD_LIMIT * usual_spread),
+        graph_hash=hashlib.sha256(graph).hexdigest(),
+        data_hash=market.digest(),
+        first_trained=market.time(0),
+        last_trained=market.time(-1),
+        versions={name: version(name) for name in ("mt5-goexplore", "torch", "onnx", "onnxruntime", "numba")},
+        assumptions=market.assumptions,
+        findings=policy.findings,
+    )
+    return Model(manifest, graph, _checks(policy, graph, bars, account))
+
+
+def _sample_states(rules: Rules) -> np.ndarray:
+    account = every_position(rules.max_units)[[0, rules.max_units, -1]]
+    held = account[:, contract.LONG_UNITS] + account[:, contract.SHORT_UNITS] > 0
+    account[:, contract.AGE_BARS], account[:, contract.MARGIN] = held, held * rules.deposit / 100
+    account[:, [contract.BALANCE, contract.EQUITY]] = rules.deposit
+    return account
+
+
+def _to_onnx(policy: Policy, bars: np.ndarray, account: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        # The tracing exporter: the newer one starts at opset 18 and IR 10, which older terminals refuse.
+        torch.onnx.export(
+            policy,
+            (torch.from_numpy(bars), torch.from_numpy(account)),
+            buffer,  # type: ignore[arg-type]
+            dynamo=False,
+            do_constant_folding=False,  # keeps the weights under their names, for `--init`
+            opset_version=OPSET,
+            input_names=[contract.BARS_INPUT, contract.ACCOUNT_INPUT],
+            output_names=[contract.DECISION_OUTPUT],
+            dynamic_axes={
+                contract.BARS_INPUT: {0: "rows"},
+                contract.ACCOUNT_INPUT: {0: "states"},
+                contract.DECISION_OUTPUT: {0: "decisions", 1: "states"},
+            },
+        )
+    graph = policy.amend_graph(onnx.load_from_string(buffer.getvalue()))
+    graph.ir_version = IR_VERSION
+    onnx.checker.check_model(graph)
+    return graph.SerializeToString()
+
+
+def _checks(policy: Policy, graph: bytes, bars: np.ndarray, account: np.ndarray) -> tuple[Check, ...]:
+    """Compare torch on the whole stretch with the graph on each window alone, as the EA will run it."""
+    with torch.no_grad():
+        expected = policy(torch.from_numpy(bars), torch.from_numpy(account)).numpy()
+    session = open_session(graph)
+    windows = [bars[row : row + policy.window] for row in range(len(expected))]
+    actual = np.concatenate([decide(session, window, account) for window in windows])
+    tolerance = contract.SCORE_TOLERANCE / 4
+    agrees = np.isclose(actual, expected, rtol=tolerance, atol=tolerance).all(axis=(1, 2))
+    # Rounding can tip a near tie; anything more is a policy that reads beyond its window.
+    if (~agrees).sum() > len(agrees) // 100 + 1 or not agrees.any():
+        raise UserError(
+            f"The exported graph disagrees with torch on {(~agrees).sum()} of {len(agrees)} bars. "
+            "A policy must be deterministic, finite, and a function of its window and the account alone."
+        )
+    rows = np.flatnonzero(agrees)
+    return tuple(
+        Check(
+            bars=windows[row].tolist(),
+            account=account[turn % len(account)].tolist(),
+            decision=expected[row, turn % len(account)].tolist(),
+        )
+        for turn, row in enumerate(rows[np.linspace(0, len(rows) - 1, STORED_CHECKS).astype(int)])
+    )

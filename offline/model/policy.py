@@ -1,0 +1,41 @@
+"""What a learner returns: a torch module with the graph's inputs and output."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from offline.market.market import Market
+from offline.model import contract
+from offline.tester.rules import Rules
+
+
+class Policy(nn.Module):
+    """`forward(bars, account)` gives the decision of `offline.model.contract`."""
+
+    window: int
+    context: tuple[str, ...] = ()
+    reads_account: bool = False
+    """False if the net position is all that it takes from the account, which makes backtests much quicker."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.findings: dict[str, Any] = {}
+        """What the learner has to tell the report, as JSON values."""
+
+    def assess(self, held_out: Market, rules: Rules) -> dict[str, Any]:
+        """More findings, from held-out bars. It is called after the export, so it cannot change the model."""
+        return {}
+
+    def amend_graph(self, graph: Any) -> Any:
+        """The exported `onnx.ModelProto`, for a policy that has parts which torch cannot write."""
+        return graph
+
+
+def net_units(account: Tensor) -> Tensor:
+    return (account[:, contract.LONG_UNITS] - account[:, contract.SHORT_UNITS]).float()
+
+
+def decision(net: Tensor, score: Tensor) -> Tensor:
+    """The graph's output from net target units and scores, both (bars, states)."""
+    return torch.stack([net.clamp(min=0), (-net).clamp(min=0), score], dim=-1)

@@ -1,0 +1,120 @@
+"""The account as one fixed-size record, so that saving and restoring it is a copy; and how it is valued."""
+
+from typing import Any
+
+import numpy as np
+
+from offline.tester.compiled import inlined, outlined
+from offline.tester.money import profit_cents, whole_cents
+from offline.tester.rules import MAX_UNITS
+from offline.tester.tape import LONG, SHORT
+
+Row = Any
+"""One element of a structured array, which numba reads and writes by field name."""
+
+NEVER = np.iinfo(np.int32).max
+
+POSITION = np.dtype(
+    [
+        ("entry", "f8"),
+        ("swap_cents", "i8"),
+        ("margin_cents", "f8"),
+        ("units", "i8"),
+        ("opened", "i4"),  # bars: the one it opened at, and the one whose stop and take profit it carries
+        ("priced", "i4"),
+    ]
+)
+SIDE = np.dtype(
+    [
+        ("units", "i8"),
+        ("count", "i8"),
+        ("entries", "f8"),  # the sum of entry price times units
+        ("margin_cents", "f8"),
+        ("nearest_stop", "f8"),
+        ("nearest_take", "f8"),
+        ("positions", POSITION, MAX_UNITS),  # oldest first
+    ]
+)
+ACCOUNT = np.dtype(
+    [
+        ("balance_cents", "i8"),
+        ("swap_cents", "i8"),
+        ("oldest", "i8"),  # the bar at which the oldest position opened
+        ("stopped_out", "i8"),
+        ("deals", "i8"),  # how many the journal holds
+        ("other_equity_cents", "i8"),  # what other symbols on the same account add
+        ("other_margin_cents", "i8"),
+        ("sides", SIDE, 2),
+    ]
+)
+
+
+def new_accounts(count: int, terms: np.ndarray) -> np.ndarray:
+    accounts = np.zeros(count, ACCOUNT)
+    accounts["balance_cents"], accounts["oldest"] = terms["deposit_cents"][0], NEVER
+    accounts["sides"]["nearest_stop"], accounts["sides"]["nearest_take"] = -np.inf, np.inf
+    return accounts
+
+
+@inlined
+def deal_rate(terms: Row, quote: Row, price: float) -> float:
+    return terms.points_per_price / abs(price) if terms.converts_at_deal else quote.rate
+
+
+@inlined
+def result_cents(terms: Row, quote: Row, position: Row, units: int, price: float) -> int:
+    rate = deal_rate(terms, quote, price)
+    return profit_cents(position.entry, price, terms.cents_per_point * units, rate, terms.rounds_legs)
+
+
+@inlined
+def gain_points(held: Row, price: float) -> float:
+    """Summed over a side's units."""
+    return held.units * price - held.entries
+
+
+@outlined
+def floating_cents(account: Row, bar: Row, terms: Row, side: int) -> int:
+    """A side's profit at the bar's open, without swap."""
+    held, quote = account.sides[side], bar.sides[side]
+    total = 0
+    for slot in range(held.count):
+        position = held.positions[slot]
+        total += result_cents(terms, quote, position, position.units, quote.exit)
+    return total
+
+
+@outlined
+def equity_cents(account: Row, bar: Row, terms: Row) -> int:
+    total = account.balance_cents + account.swap_cents + account.other_equity_cents
+    for side in range(2):
+        total += floating_cents(account, bar, terms, side)
+    return total
+
+
+@inlined
+def unrounded_equity_cents(account: Row, bar: Row, terms: Row) -> float:
+    """From the running totals: within a cent a position of `equity_cents`, and much quicker."""
+    long, short = bar.sides[LONG], bar.sides[SHORT]
+    points = gain_points(account.sides[LONG], long.exit) * long.rate
+    points += gain_points(account.sides[SHORT], short.exit) * short.rate
+    return account.balance_cents + account.swap_cents + points * terms.cents_per_point
+
+
+@outlined
+def hedged_margin_cents(terms: Row, units: int, cents: float, other_units: int, other_cents: float) -> int:
+    """The margin of two sides together, from each side's units and margin."""
+    if terms.larger_leg or units == 0 or other_units == 0:
+        return whole_cents(max(cents, other_cents))
+    larger = cents / units if units > other_units else other_cents / other_units
+    average = (cents + other_cents) / (units + other_units)
+    return whole_cents(
+        abs(units - other_units) * larger + min(units, other_units) * average * terms.hedged_share
+    )
+
+
+@outlined
+def margin_cents(account: Row, terms: Row) -> int:
+    long, short = account.sides[LONG], account.sides[SHORT]
+    own = hedged_margin_cents(terms, long.units, long.margin_cents, short.units, short.margin_cents)
+    return own + account.other_margin_cents

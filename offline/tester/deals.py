@@ -1,0 +1,177 @@
+"""Opening and closing positions, and the journal of deals. A `journal` of None compiles to no recording."""
+
+import numpy as np
+
+from offline.tester.account import NEVER, Row, deal_rate, gain_points, result_cents
+from offline.tester.compiled import inlined, outlined
+from offline.tester.money import whole_cents
+from offline.tester.tape import LONG, SHORT
+
+IN, OUT, IN_OUT = range(3)
+DIRECTIONS = ("in", "out", "in/out")
+ORDER, STOP_LOSS, TAKE_PROFIT, STOP_OUT, END_OF_TEST = range(5)
+COMMENTS = ("", "sl", "tp", "so", "end of test")
+
+DEAL = np.dtype(
+    [
+        *((name, "i4") for name in ("bar", "opened", "side", "direction", "reason", "units")),
+        ("price", "f8"),
+        *((name, "i8") for name in ("commission_cents", "swap_cents", "profit_cents", "balance_cents")),
+    ]
+)
+# A bar opens at most two positions, each of which closes once, and closes at most two in part.
+MOST_DEALS_A_BAR = 6
+
+Journal = np.ndarray | None
+
+
+def new_journal(bars: int) -> np.ndarray:
+    return np.zeros(MOST_DEALS_A_BAR * bars, DEAL)
+
+
+@inlined
+def _next_deal(account: Row, journal: np.ndarray, now: int, direction: int, reason: int) -> Row:
+    deal = journal[account.deals]
+    account.deals += 1
+    deal.bar, deal.direction, deal.reason = now, direction, reason
+    deal.units = deal.commission_cents = deal.swap_cents = deal.profit_cents = 0
+    return deal
+
+
+@inlined
+def _fill_in(
+    deal: Row, account: Row, side: int, position: Row, units: int, price: float, commission: int
+) -> None:
+    deal.side, deal.opened, deal.price, deal.balance_cents = (
+        side,
+        position.opened,
+        price,
+        account.balance_cents,
+    )
+    deal.units += units
+    deal.commission_cents -= commission
+
+
+@inlined
+def open_units(
+    account: Row, quote: Row, terms: Row, now: int, side: int, units: int, journal: Journal
+) -> None:
+    held = account.sides[side]
+    margin = units * quote.margin_cents
+    held.units += units
+    held.entries += units * quote.entry
+    held.margin_cents += margin
+    if terms.netting and held.count:
+        position = held.positions[0]
+        position.entry, position.units = held.entries / held.units, held.units
+        position.margin_cents = held.margin_cents
+        held.nearest_stop, held.nearest_take = quote.stop, quote.take
+    else:
+        position = held.positions[held.count]
+        held.count += 1
+        position.entry, position.units, position.margin_cents = quote.entry, units, margin
+        position.swap_cents, position.opened = 0, now
+        held.nearest_stop, held.nearest_take = (
+            max(held.nearest_stop, quote.stop),
+            min(held.nearest_take, quote.take),
+        )
+    position.priced = now
+    account.oldest = min(account.oldest, now)
+    commission = whole_cents(units * quote.commission_cents)
+    account.balance_cents -= commission
+    if journal is not None:
+        deal = journal[max(0, account.deals - 1)]
+        if terms.netting and account.deals and deal.bar == now and deal.reason == ORDER:
+            deal.direction = IN_OUT
+        else:
+            deal = _next_deal(account, journal, now, IN, ORDER)
+        _fill_in(deal, account, side, position, units, quote.entry, commission)
+
+
+@outlined
+def close_units(
+    account: Row,
+    quote: Row,
+    terms: Row,
+    now: int,
+    side: int,
+    position: Row,
+    units: int,
+    price: float,
+    reason: int,
+    journal: Journal,
+) -> None:
+    """Book one closing deal. The caller runs `recount` once it has closed all it means to."""
+    share = units / position.units
+    profit, swap = (
+        result_cents(terms, quote, position, units, price),
+        whole_cents(position.swap_cents * share),
+    )
+    value = abs(price) * terms.cents_per_point * deal_rate(terms, quote, price)
+    commission = whole_cents(units * (terms.exit_commission_cents + terms.exit_commission_share * value))
+    account.balance_cents += profit + swap - commission
+    account.swap_cents -= swap
+    position.swap_cents -= swap
+    position.margin_cents *= 1 - share
+    position.units -= units
+    if journal is not None:
+        deal = _next_deal(account, journal, now, OUT, reason)
+        deal.profit_cents, deal.swap_cents = profit, swap
+        _fill_in(deal, account, side, position, units, price, commission)
+
+
+@inlined
+def _clear(held: Row) -> None:
+    held.units = held.count = 0
+    held.entries = held.margin_cents = 0.0
+    held.nearest_stop, held.nearest_take = -np.inf, np.inf
+
+
+@outlined
+def recount(account: Row, bars: np.ndarray) -> None:
+    """Drop closed positions, and rebuild the running totals from the rest."""
+    account.oldest = NEVER
+    for side in range(2):
+        held = account.sides[side]
+        count = held.count
+        _clear(held)
+        for slot in range(count):
+            position = held.positions[slot]
+            if position.units:
+                levels = bars[position.priced].sides[side]
+                held.units += position.units
+                held.entries += position.units * position.entry
+                held.margin_cents += position.margin_cents
+                held.nearest_stop = max(held.nearest_stop, levels.stop)
+                held.nearest_take = min(held.nearest_take, levels.take)
+                account.oldest = min(account.oldest, position.opened)
+                held.positions[held.count] = position
+                held.count += 1
+
+
+@outlined
+def reduce_to(
+    account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
+) -> None:
+    """Close what is held beyond `longs` and `shorts` at the bar's open, oldest first."""
+    for side in range(2):
+        held, quote = account.sides[side], bars[now].sides[side]
+        surplus = held.units - (shorts if side else longs)
+        for slot in range(held.count):
+            position = held.positions[slot]
+            units = min(surplus, position.units)
+            if units > 0:
+                close_units(account, quote, terms, now, side, position, units, quote.exit, ORDER, journal)
+                surplus -= units
+    recount(account, bars)
+
+
+@inlined
+def close_on_totals(account: Row, bar: Row, terms: Row) -> None:
+    """What `reduce_to` flat comes to where `terms.adds_up`, without visiting the positions."""
+    long, short = account.sides[LONG], account.sides[SHORT]
+    points = gain_points(long, bar.sides[LONG].exit) + gain_points(short, bar.sides[SHORT].exit)
+    account.balance_cents += int(points * terms.cents_per_point) + account.swap_cents
+    account.swap_cents, account.oldest = 0, NEVER
+    _clear(long)
+    _clear(short)

@@ -1,0 +1,207 @@
+"""The step function: the one statement of the account's rules, listed in order in docs/replica.md.
+
+`act` trades at a bar's open. `advance` lives through the bar and arrives at the next open, undecided.
+"""
+
+import numpy as np
+
+from offline.tester.account import (
+    Row,
+    equity_cents,
+    gain_points,
+    hedged_margin_cents,
+    margin_cents,
+    result_cents,
+)
+from offline.tester.compiled import inlined, outlined
+from offline.tester.deals import (
+    END_OF_TEST,
+    STOP_LOSS,
+    STOP_OUT,
+    TAKE_PROFIT,
+    Journal,
+    close_on_totals,
+    close_units,
+    open_units,
+    recount,
+    reduce_to,
+)
+from offline.tester.money import whole_cents
+from offline.tester.tape import LONG, SHORT
+
+BUY, SELL, CLOSE, WAIT = range(4)
+
+
+@inlined
+def action_target(account: Row, action: int) -> tuple[int, int]:
+    """The article's four actions as long and short units."""
+    keep = action != CLOSE
+    return (account.sides[LONG].units + (action == BUY)) * keep, (
+        account.sides[SHORT].units + (action == SELL)
+    ) * keep
+
+
+@inlined
+def step(
+    account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
+) -> None:
+    act(account, bars, terms, now, longs, shorts, journal)
+    advance(account, bars, terms, now, journal)
+
+
+@inlined
+def act(
+    account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
+) -> None:
+    """Bring the account to `longs` and `shorts` units, as far as the rules allow."""
+    bar, long, short = bars[now], account.sides[LONG], account.sides[SHORT]
+    if not bar.tradable:
+        return
+    longs, shorts = min(longs, terms.max_units), min(shorts, terms.max_units)
+    if bar.weekend or account.stopped_out or now - account.oldest >= terms.lifetime_bars:
+        longs = shorts = 0
+    if terms.netting:
+        longs, shorts = max(longs - shorts, 0), max(shorts - longs, 0)
+        if longs * short.units + shorts * long.units and not _can_reverse(account, bar, terms, longs, shorts):
+            return
+    if (longs < long.units) | (shorts < short.units):
+        if journal is None and terms.adds_up and longs + shorts == 0:
+            close_on_totals(account, bar, terms)
+            return
+        reduce_to(account, bars, terms, now, longs, shorts, journal)
+    longs, shorts = longs - long.units, shorts - short.units
+    while longs + shorts:
+        side = int(longs == 0)
+        units = shorts if side else longs
+        if _far_from_margin(account, bar, terms, units) or _can_open(account, bar, terms, side, units):
+            open_units(account, bar.sides[side], terms, now, side, units, journal)
+        longs, shorts = 0, shorts - units * side
+
+
+@inlined
+def advance(account: Row, bars: np.ndarray, terms: Row, now: int, journal: Journal) -> None:
+    bar, following = bars[now], bars[now + 1]
+    if _may_trigger(account, bar, terms):
+        _settle(account, bars, terms, now, False, journal)
+    if following.rollover:
+        _book_swap(account, following, terms)
+    if _may_trigger(account, following, terms):
+        _settle(account, bars, terms, now + 1, True, journal)
+
+
+@outlined
+def finish(account: Row, bars: np.ndarray, terms: Row, now: int, journal: Journal) -> None:
+    """End a test at the open of row `now`, which is the last close where the tape ends. Newest first."""
+    long, short = account.sides[LONG], account.sides[SHORT]
+    longs, shorts = long.count, short.count
+    while longs + shorts:
+        side = int(
+            not longs
+            or (shorts > 0 and short.positions[shorts - 1].opened >= long.positions[longs - 1].opened)
+        )
+        longs, shorts = longs - (1 - side), shorts - side
+        position, quote = account.sides[side].positions[shorts if side else longs], bars[now].sides[side]
+        close_units(
+            account, quote, terms, now, side, position, position.units, quote.exit, END_OF_TEST, journal
+        )
+    recount(account, bars)
+
+
+@inlined
+def _far_from_margin(account: Row, bar: Row, terms: Row, more_units: int) -> bool:
+    """A quick bound: twice the bar's worst loss leaves twice the unhedged margin, with `more_units` too."""
+    long, short = account.sides[LONG], account.sides[SHORT]
+    quote = bar.sides[LONG]
+    points = min(0.0, gain_points(long, quote.worst)) + min(0.0, gain_points(short, bar.sides[SHORT].worst))
+    needed = long.margin_cents + short.margin_cents + more_units * quote.margin_cents
+    needed -= points * terms.cents_per_point * quote.rate
+    funds = (
+        account.balance_cents + account.swap_cents + account.other_equity_cents - account.other_margin_cents
+    )
+    return funds > 2 * needed + 100
+
+
+@outlined
+def _can_open(account: Row, bar: Row, terms: Row, side: int, units: int) -> bool:
+    held, other = account.sides[side], account.sides[1 - side]
+    cents = held.margin_cents + units * bar.sides[side].margin_cents
+    needed = hedged_margin_cents(terms, held.units + units, cents, other.units, other.margin_cents)
+    return equity_cents(account, bar, terms) >= needed + account.other_margin_cents
+
+
+@outlined
+def _can_reverse(account: Row, bar: Row, terms: Row, longs: int, shorts: int) -> bool:
+    needed = whole_cents(longs * bar.sides[LONG].margin_cents + shorts * bar.sides[SHORT].margin_cents)
+    return equity_cents(account, bar, terms) >= needed + account.other_margin_cents
+
+
+@outlined
+def _book_swap(account: Row, bar: Row, terms: Row) -> None:
+    for side in range(2):
+        held = account.sides[side]
+        for slot in range(held.count):
+            position = held.positions[slot]
+            scale = abs(position.entry) if terms.swap_on_entry_price else 1.0
+            cents = whole_cents(bar.sides[side].swap_cents * position.units * scale)
+            position.swap_cents += cents
+            account.swap_cents += cents
+
+
+@inlined
+def _may_trigger(account: Row, bar: Row, terms: Row) -> bool:
+    """Whether `_settle` has anything to look at. It decides nothing, so it may read the whole bar."""
+    near = not _far_from_margin(account, bar, terms, 0)
+    for side in range(2):
+        held, quote = account.sides[side], bar.sides[side]
+        near |= (quote.worst <= held.nearest_stop) | (quote.best >= held.nearest_take)
+    return near
+
+
+@inlined
+def _outcome(
+    bars: np.ndarray, now: int, side: int, position: Row, price: float, at_open: bool
+) -> tuple[float, int]:
+    """Where a position stands once its exit price has moved to `price`, and why it closed; STOP_OUT if not."""
+    levels = bars[position.priced].sides[side]
+    if price <= levels.stop:
+        # A gap goes against the trader both ways: a stop fills at the open, a take profit at its level.
+        return price if at_open else min(levels.stop, bars[now].sides[side].exit), STOP_LOSS
+    if price >= levels.take:
+        return levels.take, TAKE_PROFIT
+    return price, STOP_OUT
+
+
+@outlined
+def _settle(account: Row, bars: np.ndarray, terms: Row, now: int, at_open: bool, journal: Journal) -> None:
+    """What the broker closes by itself, at the bar's open or within the bar.
+
+    A bar does not say which extreme came first, so the stop-out is tried first, then stops, then take profits.
+    """
+    long, short = account.sides[LONG], account.sides[SHORT]
+    if long.units + short.units == 0:
+        return
+    exposed = LONG if long.units >= short.units else SHORT
+    equity = account.balance_cents + account.swap_cents + account.other_equity_cents
+    for side in range(2):
+        held, quote = account.sides[side], bars[now].sides[side]
+        price = quote.exit if at_open else quote.worst if side == exposed else quote.best
+        for slot in range(held.count):
+            position = held.positions[slot]
+            reached, _ = _outcome(bars, now, side, position, price, at_open)
+            equity += result_cents(terms, quote, position, position.units, reached)
+    if equity <= terms.stop_out_share * margin_cents(account, terms):
+        account.stopped_out = 1
+
+    for wanted in range(STOP_LOSS, TAKE_PROFIT + 1):
+        for side in range(2):
+            held, quote = account.sides[side], bars[now].sides[side]
+            adverse = side == exposed if account.stopped_out else wanted == STOP_LOSS
+            price = quote.exit if at_open else quote.worst if adverse else quote.best
+            for slot in range(held.count):
+                position = held.positions[slot]
+                reached, reason = _outcome(bars, now, side, position, price, at_open)
+                if position.units and (reason == wanted or account.stopped_out):
+                    close_units(
+                        account, quote, terms, now, side, position, position.units, reached, reason, journal
+                    )
+    recount(account, bars)

@@ -1,0 +1,166 @@
+"""A market and its rules as the step function reads them: all that does not depend on the account.
+
+A short's prices are stored negated, so one piece of code serves both sides: a higher price is always a gain.
+Prices are whole points, held in doubles because a netting position's average price is not whole.
+"""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from offline.market import costs
+from offline.market.market import Market
+from offline.market.timeframe import DAY
+from offline.tester import money
+from offline.tester.rules import WEEKEND_START, Rules
+
+LONG, SHORT = 0, 1
+SIGNS = np.array([1.0, -1.0])
+
+QUOTE = np.dtype(
+    [
+        ("entry", "f8"),  # where a position opens at the bar's open
+        ("exit", "f8"),  # and where one closes
+        ("worst", "f8"),  # the extreme exits within the bar
+        ("best", "f8"),
+        ("stop", "f8"),  # the levels of a position that opens here
+        ("take", "f8"),
+        ("rate", "f8"),  # profit currency to deposit currency
+        ("margin_cents", "f8"),  # these three are for one unit, unrounded
+        ("commission_cents", "f8"),
+        ("swap_cents", "f8"),
+    ]
+)
+BAR = np.dtype(
+    [("sides", QUOTE, 2), ("day", "i4"), ("tradable", "?"), ("weekend", "?"), ("rollover", "?")], align=True
+)
+TERMS = np.dtype(
+    [
+        ("max_units", "i8"),
+        ("lifetime_bars", "i8"),
+        ("deposit_cents", "i8"),
+        ("cents_per_point", "f8"),  # of one unit, in the profit currency
+        ("points_per_price", "f8"),
+        ("exit_commission_cents", "f8"),
+        ("exit_commission_share", "f8"),
+        ("hedged_share", "f8"),
+        ("stop_out_share", "f8"),
+        ("daily_loss_share", "f8"),
+        ("drawdown_share", "f8"),
+        ("netting", "?"),
+        ("larger_leg", "?"),
+        ("rounds_legs", "?"),
+        ("converts_at_deal", "?"),
+        ("swap_on_entry_price", "?"),
+        ("adds_up", "?"),  # no deal's result is rounded, so running totals give it exactly
+    ],
+    align=True,
+)
+
+
+class Tape(NamedTuple):
+    """`bars` has one more row than the market: the last close, where a test ends. `terms` has one."""
+
+    bars: np.ndarray
+    terms: np.ndarray
+
+
+_latest: WeakKeyDictionary[Market, tuple[Rules, Tape]] = WeakKeyDictionary()
+
+
+def tape_of(market: Market, rules: Rules) -> Tape:
+    if market not in _latest or _latest[market][0] != rules:
+        _latest[market] = rules, Tape(_bars(market, rules), _terms(market, rules))
+    return _latest[market][1]
+
+
+def _cents_per_point(market: Market, rules: Rules) -> float:
+    specification = market.specification
+    return float(f"{100 * rules.lot * specification.contract_size * specification.point:.12g}")
+
+
+def _commission(market: Market, rules: Rules, stated: float | None) -> tuple[float, float]:
+    """As cents a unit, and as a share of the deal's value."""
+    amount = (stated or 0.0) * market.cost_factor
+    return (
+        (0.0, amount / 100)
+        if market.specification.commission_unit == "percent"
+        else (100 * amount * rules.lot, 0.0)
+    )
+
+
+def _bars(market: Market, rules: Rules) -> np.ndarray:
+    specification = market.specification
+    spread = market.spread_points
+
+    def exits(column: str, short_column: str) -> np.ndarray:
+        return np.column_stack([market.points(column), -(market.points(short_column) + spread)])
+
+    tape = np.zeros(len(market) + 1, BAR)
+    bars, quotes = tape[:-1], tape["sides"][:-1]
+    quotes["exit"], quotes["worst"], quotes["best"] = (
+        exits("open", "open"),
+        exits("low", "high"),
+        exits("high", "low"),
+    )
+    quotes["entry"] = entry = quotes["exit"] + spread[:, None]
+    quotes["rate"] = rates = costs.profit_rates(market)
+    points = np.abs(entry)
+    for level, sign, percent in (
+        ("stop", -1, rules.stop_loss_percent),
+        ("take", 1, rules.take_profit_percent),
+    ):
+        quotes[level] = entry + sign * (np.floor(points * percent / 100 + 0.5) if percent else np.inf)
+
+    margin = money.margin_cents_per_lot(specification, rules.leverage, points * specification.point, rates)
+    quotes["margin_cents"] = rules.lot * margin
+    fixed, share = _commission(market, rules, specification.commission_entry)
+    charged_points = share * points + costs.shortfall_points(market)[:, None]
+    quotes["commission_cents"] = fixed + charged_points * _cents_per_point(market, rules) * rates
+
+    nights = money.rollover_nights(market.seconds, specification.swap_triple_day)
+    swap = money.swap_cents_per_lot(specification, np.abs(quotes["exit"]) * specification.point, rates)
+    quotes["swap_cents"] = rules.lot * nights[:, None] * np.where(swap < 0, swap * market.cost_factor, swap)
+
+    bars["day"], bars["rollover"], bars["tradable"] = (
+        market.seconds // DAY,
+        nights > 0,
+        costs.tradable(market),
+    )
+    if rules.close_before_weekend:
+        bars["weekend"] = costs.seconds_of_week(market.seconds) + market.bar_seconds > WEEKEND_START
+
+    tape[-1] = tape[-2]
+    tape["sides"]["exit"][-1], tape["sides"]["swap_cents"][-1] = exits("close", "close")[-1], 0
+    tape["rollover"][-1] = tape["tradable"][-1] = False
+    return tape
+
+
+def _terms(market: Market, rules: Rules) -> np.ndarray:
+    specification = market.specification
+    cents_per_point = _cents_per_point(market, rules)
+    converted = specification.currency_profit != specification.deposit_currency
+    exit_cents, exit_share = _commission(market, rules, specification.commission_exit)
+    whole_lot_margin = specification.margin_initial or specification.contract_size
+    values = {
+        "max_units": rules.max_units,
+        "lifetime_bars": rules.lifetime_bars,
+        "deposit_cents": round(rules.deposit * 100),
+        "cents_per_point": cents_per_point,
+        "points_per_price": 10**specification.digits,
+        "exit_commission_cents": exit_cents,
+        "exit_commission_share": exit_share,
+        "hedged_share": min(2.0, specification.margin_hedged / whole_lot_margin),
+        "stop_out_share": specification.stop_out_percent / 100,
+        "daily_loss_share": rules.max_daily_loss_percent / 100,
+        "drawdown_share": rules.max_drawdown_percent / 100,
+        "netting": rules.netting,
+        "larger_leg": specification.margin_hedged_use_leg,
+        "rounds_legs": specification.calc_mode.startswith("forex"),
+        "converts_at_deal": converted and market.conversion is None,
+        "swap_on_entry_price": specification.swap_mode == "interest_open",
+        "adds_up": cents_per_point.is_integer()
+        and not (converted or rules.netting or specification.commission_exit),
+    }
+    return np.array([tuple(values[name] for name in TERMS.names or ())], TERMS)
