@@ -86,14 +86,22 @@ def _coarse(bars: pd.DataFrame, step: int) -> np.ndarray:
     coarse |= _run_lengths((pause >= 23 * HOUR) & (midnight | (step <= HOUR))) >= 3
     if step < HOUR:
         coarse |= _run_lengths((pause >= HOUR) & (seconds % HOUR == 0)) >= 12
-    # Where finer history starts within a day, that day's whole bar still stands at its midnight.
-    volumes = bars.tick_volume.to_numpy()
-    for row in np.flatnonzero(
-        midnight & (pause > step) & np.append(True, (coarse | (pause > DAY))[:-1]) & ~coarse
-    ):
-        later = volumes[row + 1 : row + 25]
-        coarse[row] = volumes[row] > 3 * later.max() > 0 or (row > 0 and coarse[row - 1])
-    return coarse
+    follows_daily = np.append(False, coarse[:-1]) & midnight & (pause > step)
+    return coarse | follows_daily | _whole_days(bars, step)
+
+
+def _whole_days(bars: pd.DataFrame, step: int) -> np.ndarray:
+    """A day's bar that stands at midnight before that day's finer bars, and so gives away their prices."""
+    seconds, whole = seconds_of(bars), np.zeros(len(bars), bool)
+    (_, highs, lows, closes), volumes = _prices(bars), bars.tick_volume.to_numpy()
+    rows = np.flatnonzero((seconds[:-1] % DAY == 0) & (volumes[:-1] > 3 * volumes[1:]))
+    for row, stop in zip(rows, np.searchsorted(seconds, seconds[rows] + DAY), strict=True):
+        rest = slice(row + 1, stop)
+        if stop - row > 4 and volumes[row] > 3 * volumes[rest].max() > 0:
+            spans_day = highs[row] >= closes[rest].max() and lows[row] <= closes[rest].min()
+            stands_apart = seconds[row + 1] - seconds[row] > max(step, HOUR)
+            whole[row] = stands_apart or (spans_day and volumes[row] > 0.8 * volumes[rest].sum())
+    return whole
 
 
 def _filler(bars: pd.DataFrame, step: int) -> np.ndarray:

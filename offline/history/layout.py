@@ -23,10 +23,8 @@ NAMES = {
 TIME_NAME = re.compile(
     r"date|time|^(dt.*|t|ts|unix|epoch|data|datum|day|fecha|hora|hour|heure|zeit|uhrzeit|дата|время)$"
 )
-TICKS = (
-    "It holds ticks, not bars. In the terminal choose View > Symbols > Bars, request the timeframe that you want, "
-    "and press Export Bars."
-)
+HOW_TO_EXPORT = "In the terminal choose View > Symbols > Bars, request the period, and press Export Bars."
+TICKS = f"It holds ticks, not bars. {HOW_TO_EXPORT}"
 
 
 def _plain(name: str) -> str:
@@ -92,7 +90,7 @@ def _by_position(rows: list[list[str]], width: int) -> dict[str, int]:
     numeric = [at for at in range(start, width) if _mostly(rows, at, is_number)]
     if len(numeric) < len(PRICES):
         raise UserError(
-            f"It has fewer than four prices a row, so it may hold ticks or closes alone. {TICKS[26:]}"
+            f"It has fewer than four prices a row, so it may hold ticks or closes alone. {HOW_TO_EXPORT}"
         )
     columns |= dict(zip([*PRICES, "tick_volume"], numeric, strict=False))
     if len(numeric) == 7 and "time" in columns:  # the terminal's export, without its header

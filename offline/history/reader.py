@@ -26,7 +26,7 @@ from offline.records import read_toml
 SAMPLE = Path(__file__).with_name("EURUSD_H1_sample.csv.gz")
 SAMPLE_NOTE = (
     "The bundled sample (2017, from gym-anytrading, MIT licence) has ask prices and no spread. They stand in "
-    "for bids, and the assumed cost of 10 points a round trip is charged."
+    "for bids, and the specification's typical cost (built in: 10 points a round trip) is charged."
 )
 
 
@@ -60,7 +60,7 @@ def _choose_symbol(path: Path, column: str | None, bars: pd.DataFrame, notes: li
 
 def _from_file(path: Path, symbol: str | None, timeframe: str | None, given: dict[str, Any]) -> History:
     file = read_bar_file(path, symbol or symbol_in(path))
-    bars, notes = file.bars, file.notes
+    bars, notes = file.bars, file.notes + [SAMPLE_NOTE] * (path == SAMPLE)
     symbol = symbol or _choose_symbol(path, file.symbol, bars, notes)
     require_sound_prices(bars, symbol)
     if not mention(symbol) and "contract_size" not in given:
@@ -84,7 +84,10 @@ def settings_in(*paths: Path | None) -> dict[str, Any]:
 
 def overridden(history: History, given: dict[str, Any], source: str) -> History:
     """`history` with a TOML file's `clock`, `server` and specification values."""
-    values = {name: value for name, value in given.items() if name not in ("clock", "server", "symbol")}
+    ignored = ["clock", "server", "symbol", "assumed"]
+    if isinstance(given.get("assumed"), list):  # a copy of a whole specification
+        ignored += given["assumed"]
+    values = {name: value for name, value in given.items() if name not in ignored}
     if values:
         values = known_values(history.specification) | values
         history = replace(history, specification=specify(history.symbol, history.bars, values, source))
@@ -123,4 +126,4 @@ def read(
 
 def sample() -> History:
     """A year of real EURUSD H1 bars, shipped with the package."""
-    return replace(read(SAMPLE, clock="utc"), notes=(SAMPLE_NOTE,))
+    return read(SAMPLE)

@@ -47,9 +47,8 @@ def specify(symbol: str, bars: pd.DataFrame, given: Mapping[str, Any], source: s
     values["margin_hedged"] = given.get("contract_size", built_in.contract_size)
     if "typical_cost_points" in given:
         values["typical_cost_percent"] = 0.0
-    specification = Specification.checked(values | {"assumed": ()} | dict(given), source)
-    assumed = (name for name in built_in.assumed if name not in given or name in specification.assumed)
-    return specification.replace(assumed=tuple(assumed))
+    assumed = tuple(name for name in built_in.assumed if name not in given)
+    return Specification.checked(values | dict(given) | {"assumed": assumed}, source)
 
 
 def write_starter(history: History, store: Path) -> Path:

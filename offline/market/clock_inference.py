@@ -35,7 +35,10 @@ def _usual_hours(known: Instrument, week_seconds: float) -> tuple[int, int] | No
 def infer_clock(
     times: pd.Series, symbol: str, timeframe: str, hint: Clock | None = None
 ) -> tuple[Clock, bool]:
-    """The likeliest clock, and whether it is only assumed. `hint`, a file's own label, wins ties."""
+    """The likeliest clock, and whether it is only assumed.
+
+    `hint` is a file's own label. Server times are often labelled UTC, so clear evidence beats it.
+    """
     step, known = SECONDS[timeframe], instrument(symbol)
     seconds = times.to_numpy("datetime64[s]").astype(np.int64)
     pauses = np.diff(seconds) - step
@@ -55,9 +58,12 @@ def infer_clock(
         for zone in ZONES
     }
 
+    def edges_on(clock: Clock) -> np.ndarray:
+        return _since_monday(zoned[clock.zone] - clock.hours * HOUR)
+
     def votes(clock: Clock) -> float:
         """The mean over weeks: for each end at its usual hour, against each bar within the weekend."""
-        opens, closes = _since_monday(zoned[clock.zone] - clock.hours * HOUR)
+        opens, closes = edges_on(clock)
         total = -1.0 * (opens + step <= 0) - (closes >= SATURDAY)
         if hours:
             for edge, hour, vote in zip((opens, closes), hours, (1.0, CLOSE_VOTE), strict=True):
@@ -66,6 +72,10 @@ def infer_clock(
 
     scores = {clock: votes(clock) for clock in (*favoured, *RARE)}
     best = max(scores, key=lambda clock: scores[clock] - RARE_HANDICAP * (clock not in favoured))
+    if hint and best != hint and scores[best] < BOTH_ENDS:
+        opens, closes = edges_on(hint)
+        if np.mean((opens + step <= -HOUR) | (closes >= SATURDAY + HOUR)) < 0.1:
+            return hint, True
     if best not in favoured and scores[best] < BOTH_ENDS:
         # A broker's short week is likelier than a rare offset that fits only one end of it.
         for clock in favoured:
