@@ -1,0 +1,93 @@
+// Follows the account's history: logs our deals, and notices stops, deposits and withdrawals.
+
+// False if the history is not there to be read.
+bool ReadNewDeals(PastDeal &deals[])
+  {
+   long from = g_state.last_deal_time > DAY_SECONDS ? g_state.last_deal_time - DAY_SECONDS : 0;
+   if(!HistorySelect((datetime)from, (datetime)((long)TimeCurrent() + WEEK_SECONDS)))
+      return false;
+   for(int index = 0; index < HistoryDealsTotal(); index++)
+     {
+      ulong ticket = HistoryDealGetTicket(index);
+      if(ticket <= g_state.last_deal)
+         continue;
+      int at = ArraySize(deals);
+      ArrayResize(deals, at + 1, 1000);
+      deals[at].ticket = ticket;
+      deals[at].time = HistoryDealGetInteger(ticket, DEAL_TIME);
+      deals[at].type = HistoryDealGetInteger(ticket, DEAL_TYPE);
+      deals[at].entry = HistoryDealGetInteger(ticket, DEAL_ENTRY);
+      deals[at].reason = HistoryDealGetInteger(ticket, DEAL_REASON);
+      deals[at].magic = HistoryDealGetInteger(ticket, DEAL_MAGIC);
+      deals[at].position = HistoryDealGetInteger(ticket, DEAL_POSITION_ID);
+      deals[at].volume = HistoryDealGetDouble(ticket, DEAL_VOLUME);
+      deals[at].price = HistoryDealGetDouble(ticket, DEAL_PRICE);
+      deals[at].stop_loss = HistoryDealGetDouble(ticket, DEAL_SL);
+      deals[at].take_profit = HistoryDealGetDouble(ticket, DEAL_TP);
+      deals[at].commission = HistoryDealGetDouble(ticket, DEAL_COMMISSION) + HistoryDealGetDouble(ticket, DEAL_FEE);
+      deals[at].swap = HistoryDealGetDouble(ticket, DEAL_SWAP);
+      deals[at].profit = HistoryDealGetDouble(ticket, DEAL_PROFIT);
+      deals[at].symbol = HistoryDealGetString(ticket, DEAL_SYMBOL);
+      deals[at].comment = HistoryDealGetString(ticket, DEAL_COMMENT);
+     }
+   return true;
+  }
+
+// A close by the broker or by hand may carry no magic number, so its position's first deal is asked.
+bool IsOurs(const PastDeal &deal)
+  {
+   if(deal.symbol != _Symbol || (deal.type != DEAL_TYPE_BUY && deal.type != DEAL_TYPE_SELL))
+      return false;
+   if(deal.magic == InpMagic)
+      return true;
+   if(deal.entry == DEAL_ENTRY_IN || !HistorySelectByPosition(deal.position) || HistoryDealsTotal() == 0)
+      return false;
+   return HistoryDealGetInteger(HistoryDealGetTicket(0), DEAL_MAGIC) == InpMagic;
+  }
+
+double BalanceChange(const PastDeal &deal)
+  {
+   return deal.type == DEAL_TYPE_CREDIT ? 0.0 : deal.profit + deal.swap + deal.commission;
+  }
+
+// Before the EA's first bar, history is only passed over.
+bool FollowDeals()
+  {
+   PastDeal deals[];
+   if(!ReadNewDeals(deals))
+      return false;
+   int count = ArraySize(deals);
+   if(count == 0)
+      return true;
+   double balance = AccountInfoDouble(ACCOUNT_BALANCE);
+   for(int later = 0; later < count; later++)
+      balance -= BalanceChange(deals[later]);
+   double transferred = 0.0;
+   for(int index = 0; index < count; index++)
+     {
+      balance += BalanceChange(deals[index]);
+      if(deals[index].ticket > g_state.last_deal)
+        {
+         g_state.last_deal = deals[index].ticket;
+         g_state.last_deal_time = deals[index].time;
+        }
+      if(g_state.bar == 0)
+         continue;
+      if(deals[index].type == DEAL_TYPE_BALANCE || deals[index].type == DEAL_TYPE_CREDIT || deals[index].type == DEAL_TYPE_BONUS)
+         transferred += deals[index].profit;
+      if(!IsOurs(deals[index]))
+         continue;
+      LogDeal(deals[index], balance);
+      // What a stop or the trader has closed is not opened again before the next decision.
+      if(deals[index].reason != DEAL_REASON_EXPERT)
+        {
+         g_state.may_buy = false;
+         g_state.may_sell = false;
+        }
+     }
+   if(transferred != 0.0)
+      AllowForTransfer(transferred);
+   FlushLog();
+   SaveState();
+   return true;
+  }

@@ -1,0 +1,22 @@
+// What the trader can set. The dialog shows each comment, up to 63 characters, as the input's name.
+
+input group "Size"
+input double InpLot               = 0.0;   // Lots in one unit (0: the model's)
+input double InpMaxLots           = 0.0;   // Most lots a side (0: the model's number of units)
+
+input group "Limits"
+input int    InpMaxSpreadPoints   = 0;     // Widest spread to open at, in points (0: the model's)
+input int    InpDeviationPoints   = 10;    // Most slippage, in points, where the broker asks
+input double InpMaxDailyLoss      = MODEL_MAX_DAILY_LOSS_PERCENT; // Daily loss, % of equity (0: no limit)
+input double InpMaxDrawdown       = MODEL_MAX_DRAWDOWN_PERCENT;   // Drawdown, % of equity (0: no limit)
+input int    InpLimitsReset       = 0;     // Raise by one to start the loss limits afresh
+
+input group "Mode"
+input bool   InpSignalsOnly       = false; // Send alerts and no orders
+input bool   InpAllowWithoutEdge  = false; // Trade real money although the verdict is not edge
+
+input group "Broker"
+input long   InpMagic             = MODEL_MAGIC; // Magic number
+input string InpServerClock       = "";    // Server's clock: ny+7, eu, utc... (empty: work it out)
+input string InpSymbol            = "";    // Broker's name for the symbol, if more than a suffix differs
+input string InpContextSymbols    = "";    // Broker's names for the context symbols, with commas

@@ -1,0 +1,257 @@
+// Sends orders, one at a time. None follows until the positions show what became of the last.
+
+#define SETTLE_SECONDS        300 // after this long without a trace, an unanswered order is taken as lost
+#define QUICK_RETRIES         3
+#define FIRST_PAUSE_SECONDS   2
+#define LONGEST_PAUSE_SECONDS 60
+#define MOST_ORDERS_A_TICK    100
+
+long g_waiting_since = 0;
+long g_retry_at = 0;
+int  g_failures = 0; // in a row
+
+void ForgetFailures()
+  {
+   g_retry_at = 0;
+   g_failures = 0;
+  }
+
+ENUM_ORDER_TYPE_FILLING Filling()
+  {
+   long allowed = SymbolInfoInteger(_Symbol, SYMBOL_FILLING_MODE);
+   long execution = SymbolInfoInteger(_Symbol, SYMBOL_TRADE_EXEMODE);
+   if((allowed & SYMBOL_FILLING_FOK) != 0 || execution == SYMBOL_TRADE_EXECUTION_INSTANT
+      || execution == SYMBOL_TRADE_EXECUTION_REQUEST)
+      return ORDER_FILLING_FOK;
+   if((allowed & SYMBOL_FILLING_IOC) != 0)
+      return ORDER_FILLING_IOC;
+   return ORDER_FILLING_RETURN;
+  }
+
+bool IsRequote(const uint code)
+  {
+   return code == TRADE_RETCODE_REQUOTE || code == TRADE_RETCODE_PRICE_CHANGED || code == TRADE_RETCODE_PRICE_OFF;
+  }
+
+// Names the answers that mean "not executed, and it may work later in the bar"; otherwise "".
+string PassingRefusal(const uint code)
+  {
+   if(IsRequote(code) || code == TRADE_RETCODE_INVALID_PRICE)
+      return "requote";
+   switch(code)
+     {
+      case TRADE_RETCODE_MARKET_CLOSED:
+         return "market closed";
+      case TRADE_RETCODE_TRADE_DISABLED:
+      case TRADE_RETCODE_SERVER_DISABLES_AT:
+      case TRADE_RETCODE_CLIENT_DISABLES_AT:
+         return "algo trading is disabled";
+      case TRADE_RETCODE_TOO_MANY_REQUESTS:
+         return "too many requests";
+      case TRADE_RETCODE_REJECT:
+      case TRADE_RETCODE_CANCEL:
+         return "rejected";
+      case TRADE_RETCODE_FROZEN:
+         return "frozen";
+      case TRADE_RETCODE_POSITION_CLOSED:
+      case TRADE_RETCODE_INVALID_CLOSE_VOLUME:
+      case TRADE_RETCODE_CLOSE_ORDER_EXIST:
+         return "position changed";
+     }
+   return "";
+  }
+
+// Names the answers that mean "not executed, and the same order would fail again"; otherwise "".
+string LastingRefusal(const uint code)
+  {
+   switch(code)
+     {
+      case TRADE_RETCODE_NO_MONEY:
+         return "margin";
+      case TRADE_RETCODE_INVALID_VOLUME:
+      case TRADE_RETCODE_LIMIT_VOLUME:
+      case TRADE_RETCODE_LIMIT_ORDERS:
+      case TRADE_RETCODE_LIMIT_POSITIONS:
+         return "volume";
+      case TRADE_RETCODE_INVALID_STOPS:
+         return "invalid stops";
+      case TRADE_RETCODE_INVALID_FILL:
+         return "filling mode";
+      case TRADE_RETCODE_LONG_ONLY:
+      case TRADE_RETCODE_SHORT_ONLY:
+      case TRADE_RETCODE_CLOSE_ONLY:
+      case TRADE_RETCODE_HEDGE_PROHIBITED:
+      case TRADE_RETCODE_FIFO_CLOSE:
+      case TRADE_RETCODE_ONLY_REAL:
+         return "not allowed by the broker";
+      case TRADE_RETCODE_INVALID:
+      case TRADE_RETCODE_INVALID_ORDER:
+         return "invalid request";
+     }
+   return "";
+  }
+
+bool HasLiveOrder()
+  {
+   for(int index = OrdersTotal() - 1; index >= 0; index--)
+      if(OrderGetTicket(index) != 0 && OrderGetString(ORDER_SYMBOL) == _Symbol && OrderGetInteger(ORDER_MAGIC) == InpMagic)
+         return true;
+   return false;
+  }
+
+// Reads the positions, and says whether they can be relied on.
+bool PositionsAreSettled(const long now)
+  {
+   if(HasLiveOrder())
+     {
+      g_waiting_since = 0;
+      return false;
+     }
+   if(!ReadPositions())
+      return false;
+   if(!g_state.in_flight)
+      return true;
+   if(g_waiting_since == 0)
+      g_waiting_since = now;
+   bool arrived = MathAbs(HeldLots(true) - g_state.expected_long_lots) < LOT_TOLERANCE
+                  && MathAbs(HeldLots(false) - g_state.expected_short_lots) < LOT_TOLERANCE;
+   if(!arrived && now - g_waiting_since < SETTLE_SECONDS)
+      return false;
+   g_state.in_flight = false;
+   SaveState();
+   return true;
+  }
+
+void Expect(const PlannedOrder &order, const double filled_lots)
+  {
+   double longs = HeldLots(true);
+   double shorts = HeldLots(false);
+   double bought = order.buy ? filled_lots : -filled_lots;
+   if(AccountIsNetting())
+     {
+      double net = longs - shorts + bought;
+      longs = MathMax(net, 0.0);
+      shorts = MathMax(-net, 0.0);
+     }
+   else
+      if(order.buy == order.opens)
+         longs += bought;
+      else
+         shorts -= bought;
+   g_state.expected_long_lots = longs;
+   g_state.expected_short_lots = shorts;
+   g_state.in_flight = true;
+   g_waiting_since = 0;
+  }
+
+void HandleRefusal(const PlannedOrder &order, const MqlTick &tick, const uint code)
+  {
+   string lasting = LastingRefusal(code);
+   g_state.in_flight = false;
+   Refuse(tick, lasting + PassingRefusal(code) + " (" + IntegerToString(code) + ")");
+   if(lasting != "" && order.opens)
+     {
+      if(order.buy)
+         g_state.may_buy = false;
+      else
+         g_state.may_sell = false;
+      if(code == TRADE_RETCODE_NO_MONEY && AccountIsNetting())
+         g_state.working = false; // a reversal is refused whole, as in a backtest
+      return;
+     }
+   // A close is tried again whatever the reason.
+   g_failures++;
+   if(!IsRequote(code) || g_failures > QUICK_RETRIES)
+      g_retry_at = (long)tick.time + (long)MathMin(LONGEST_PAUSE_SECONDS, MathPow(FIRST_PAUSE_SECONDS, MathMin(g_failures, 10.0)));
+  }
+
+void SendOrder(const PlannedOrder &order, const MqlTick &tick)
+  {
+   MqlTradeRequest request;
+   MqlTradeResult result;
+   ZeroMemory(request);
+   ZeroMemory(result);
+   request.action = TRADE_ACTION_DEAL;
+   request.symbol = _Symbol;
+   request.magic = (ulong)InpMagic;
+   request.position = order.ticket;
+   request.type = order.buy ? ORDER_TYPE_BUY : ORDER_TYPE_SELL;
+   request.type_filling = Filling();
+   request.volume = order.lots;
+   request.price = FillPrice(order.buy, tick);
+   request.sl = StopLossFor(order, tick);
+   request.tp = TakeProfitFor(order, tick);
+   request.deviation = (ulong)InpDeviationPoints;
+   request.comment = "goexplore";
+
+   // Saved first: a crash during OrderSend must not lead to the same order again.
+   Expect(order, order.lots);
+   g_state.requested_price = request.price;
+   g_state.requested_spread = SpreadPoints(tick);
+   if(!SaveState() && order.opens)
+     {
+      g_state.in_flight = false;
+      g_retry_at = (long)tick.time + LONGEST_PAUSE_SECONDS;
+      Refuse(tick, "disk: cannot save MQL5\\Files\\goexplore");
+      return;
+     }
+   FlushLog();
+   bool accepted = OrderSend(request, result);
+   uint code = result.retcode;
+   if(accepted && (code == TRADE_RETCODE_DONE || code == TRADE_RETCODE_DONE_PARTIAL || code == TRADE_RETCODE_PLACED))
+     {
+      ForgetFailures();
+      // Under the return policy the rest of the order is still out.
+      if(code != TRADE_RETCODE_PLACED && result.volume > 0.0 && request.type_filling != ORDER_FILLING_RETURN)
+         Expect(order, result.volume);
+     }
+   else
+      if(PassingRefusal(code) != "" || LastingRefusal(code) != "")
+         HandleRefusal(order, tick, code);
+      else
+         Refuse(tick, "no answer (" + IntegerToString(code) + "): waiting to see whether the order filled");
+   SaveState();
+  }
+
+// Takes one step towards the target. False when there is no more to do on this tick.
+bool WorkOnce()
+  {
+   MqlTick tick;
+   if(!SymbolInfoTick(_Symbol, tick) || !PositionsAreSettled((long)tick.time) || !FollowDeals() || !g_state.working)
+      return false;
+   // A retry must not slip into the rollover or the next bar.
+   if((long)tick.time < g_retry_at || (long)tick.time >= g_state.bar + PeriodSeconds(_Period)
+      || InRollover(ToTrading(g_clock, (long)tick.time)))
+      return false;
+   PlannedOrder order;
+   ZeroMemory(order);
+   if(!PlanOrder(order))
+     {
+      g_state.working = false;
+      SaveState();
+      return false;
+     }
+   if(g_foreign_position)
+     {
+      Refuse(tick, "foreign position on a netting account");
+      return false;
+     }
+   if(order.opens && SpreadPoints(tick) > g_max_spread_points)
+     {
+      Refuse(tick, "spread above " + DoubleToString(g_max_spread_points, 0) + " points");
+      if(!PlanAnyClose(order))
+         return false;
+     }
+   if(InpSignalsOnly)
+      SignalOrder(order, tick);
+   else
+      SendOrder(order, tick);
+   return true;
+  }
+
+void WorkTowardsTarget()
+  {
+   for(int step = 0; step < MOST_ORDERS_A_TICK && (g_state.working || g_state.in_flight); step++)
+      if(!WorkOnce())
+         return;
+  }

@@ -1,0 +1,47 @@
+// The EA's state, in the chart's corner.
+
+long g_panel_drawn = 0;
+
+string ModelLine()
+  {
+   long age_days = ((long)TimeCurrent() - MODEL_LAST_TRAINED) / DAY_SECONDS;
+   string age = IntegerToString(age_days) + " days old";
+   if((long)TimeCurrent() <= MODEL_LAST_TRAINED)
+      age = "these bars were trained on";
+   return "GoExplore " + MODEL_NAME + ", verdict: " + MODEL_VERDICT + ", trained to "
+          + TimeToString((datetime)MODEL_LAST_TRAINED, TIME_DATE) + " (" + age + ")";
+  }
+
+string StateLine()
+  {
+   if(g_state.drawn_down)
+      return "Stopped by the drawdown limit. Raise the reset input to go on.";
+   if(g_state.day_lost)
+      return "Stopped for today by the daily loss limit.";
+   if(g_state.in_flight)
+      return "Waiting for the broker to confirm an order.";
+   if(g_status != "" && (g_state.working || !g_state.decided))
+      return "Holding back: " + g_status;
+   if(InpSignalsOnly)
+      return "Signals only: no orders are sent.";
+   if(!InTester() && (TerminalInfoInteger(TERMINAL_TRADE_ALLOWED) == 0 || MQLInfoInteger(MQL_TRADE_ALLOWED) == 0))
+      return "Algo trading is off: turn it on.";
+   if(g_status != "")
+      return "Trading. In this bar: " + g_status;
+   return "Trading.";
+  }
+
+void DrawPanel(const long now)
+  {
+   if(now == g_panel_drawn || (InTester() && MQLInfoInteger(MQL_VISUAL_MODE) == 0) || !ReadPositions())
+      return;
+   g_panel_drawn = now;
+   string clock = RuleName(g_clock);
+   if(g_clock_fault != "" || g_clock_checked == 0)
+      clock = "not settled";
+   Comment(ModelLine() + "\n" + StateLine()
+           + "\nHeld: long " + LotsText(HeldLots(true)) + ", short " + LotsText(HeldLots(false))
+           + ". Target: long " + LotsText(TargetLots(true)) + ", short " + LotsText(TargetLots(false))
+           + "\nEquity at the day's start " + MoneyText(g_state.day_equity) + ", at its peak " + MoneyText(g_state.peak_equity)
+           + "\nServer clock: " + clock + ". Log: Common\\Files\\" + LogPath());
+  }

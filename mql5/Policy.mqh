@@ -1,0 +1,134 @@
+// The ONNX graph. Features, scaling and costs are all inside it: it takes raw closed bars and the account.
+
+#define ROW_WIDTH (BAR_COLUMNS + MODEL_CONTEXT_COUNT)
+
+long g_graph = INVALID_HANDLE;
+
+bool RunGraph(const double &bars[], const double &account[], float &decision[])
+  {
+   ArrayResize(decision, DECISION_COLUMNS);
+   return OnnxRun(g_graph, ONNX_NO_CONVERSION, bars, account, decision)
+          && MathIsValidNumber(decision[0]) && MathIsValidNumber(decision[1]) && MathIsValidNumber(decision[2]);
+  }
+
+bool RepeatsCheck(const int check)
+  {
+   double bars[];
+   double account[];
+   float decision[];
+   ArrayCopy(bars, CHECK_BARS, 0, check * MODEL_WINDOW * ROW_WIDTH, MODEL_WINDOW * ROW_WIDTH);
+   ArrayCopy(account, CHECK_ACCOUNTS, 0, check * ACCOUNT_COLUMNS, ACCOUNT_COLUMNS);
+   if(!RunGraph(bars, account, decision))
+      return false;
+   int at = check * DECISION_COLUMNS;
+   double score = CHECK_DECISIONS[at + 2];
+   return decision[0] == CHECK_DECISIONS[at] && decision[1] == CHECK_DECISIONS[at + 1]
+          && MathAbs(decision[2] - score) <= SCORE_TOLERANCE * (1.0 + MathAbs(score));
+  }
+
+string LoadGraph()
+  {
+   ulong bars_shape[2];
+   bars_shape[0] = MODEL_WINDOW;
+   bars_shape[1] = ROW_WIDTH;
+   ulong account_shape[2];
+   account_shape[0] = 1;
+   account_shape[1] = ACCOUNT_COLUMNS;
+   ulong decision_shape[3];
+   decision_shape[0] = 1;
+   decision_shape[1] = 1;
+   decision_shape[2] = DECISION_COLUMNS;
+   g_graph = OnnxCreateFromBuffer(PolicyGraph, ONNX_USE_CPU_ONLY);
+   if(g_graph == INVALID_HANDLE || !OnnxSetInputShape(g_graph, 0, bars_shape)
+      || !OnnxSetInputShape(g_graph, 1, account_shape) || !OnnxSetOutputShape(g_graph, 0, decision_shape))
+      return "The terminal cannot load the model (error " + IntegerToString(GetLastError()) + "). Update the terminal.";
+   for(int check = 0; check < CHECK_COUNT; check++)
+      if(!RepeatsCheck(check))
+         return "The model does not repeat its stored test vector " + IntegerToString(check + 1)
+                + " in this terminal. Deploy it again, and update the terminal.";
+   return "";
+  }
+
+void ReleaseGraph()
+  {
+   if(g_graph != INVALID_HANDLE)
+      OnnxRelease(g_graph);
+   g_graph = INVALID_HANDLE;
+  }
+
+// After a reconnection the terminal serves old bars until it has caught up.
+bool IsUpToDate(const string symbol)
+  {
+   return InTester() || SeriesInfoInteger(symbol, _Period, SERIES_SYNCHRONIZED) != 0;
+  }
+
+// Gives each row the close of the context symbol's last bar that opened no later.
+bool ReadContext(const int which, const MqlRates &rates[], double &bars[])
+  {
+   MqlRates earlier[];
+   MqlRates within[];
+   if(CopyRates(g_context[which], _Period, rates[0].time, 1, earlier) != 1 || !IsUpToDate(g_context[which]))
+      return false;
+   int count = CopyRates(g_context[which], _Period, earlier[0].time, rates[MODEL_WINDOW - 1].time, within);
+   if(count < 1)
+      return false;
+   int at = 0;
+   for(int row = 0; row < MODEL_WINDOW; row++)
+     {
+      while(at + 1 < count && within[at + 1].time <= rates[row].time)
+         at++;
+      bars[row * ROW_WIDTH + BAR_COLUMNS + which] = within[at].close;
+     }
+   return true;
+  }
+
+string ReadWindow(double &bars[])
+  {
+   MqlRates rates[];
+   if(CopyRates(_Symbol, _Period, 1, MODEL_WINDOW, rates) != MODEL_WINDOW || !IsUpToDate(_Symbol))
+      return "history: waiting for " + IntegerToString(MODEL_WINDOW) + " closed bars";
+   if((long)iTime(_Symbol, _Period, 0) != g_state.bar)
+      return "history: the bar has just ended";
+   ArrayResize(bars, MODEL_WINDOW * ROW_WIDTH);
+   for(int row = 0; row < MODEL_WINDOW; row++)
+     {
+      int at = row * ROW_WIDTH;
+      bars[at + COLUMN_TIME] = (double)ToTrading(g_clock, (long)rates[row].time);
+      bars[at + COLUMN_OPEN] = rates[row].open;
+      bars[at + COLUMN_HIGH] = rates[row].high;
+      bars[at + COLUMN_LOW] = rates[row].low;
+      bars[at + COLUMN_CLOSE] = rates[row].close;
+      bars[at + COLUMN_TICK_VOLUME] = (double)rates[row].tick_volume;
+      bars[at + COLUMN_SPREAD] = rates[row].spread * _Point;
+     }
+   for(int which = 0; which < MODEL_CONTEXT_COUNT; which++)
+      if(!ReadContext(which, rates, bars))
+         return "history: waiting for " + g_context[which];
+   return "";
+  }
+
+void ReadAccount(const int age_bars, double &account[])
+  {
+   ArrayResize(account, ACCOUNT_COLUMNS);
+   account[COLUMN_LONG_UNITS] = HeldUnits(true);
+   account[COLUMN_SHORT_UNITS] = HeldUnits(false);
+   account[COLUMN_AGE_BARS] = age_bars;
+   account[COLUMN_BALANCE] = AccountInfoDouble(ACCOUNT_BALANCE);
+   account[COLUMN_EQUITY] = AccountInfoDouble(ACCOUNT_EQUITY);
+   account[COLUMN_MARGIN] = AccountInfoDouble(ACCOUNT_MARGIN);
+   account[COLUMN_LONG_PROFIT] = HeldProfit(true);
+   account[COLUMN_SHORT_PROFIT] = HeldProfit(false);
+  }
+
+string AskGraph(const int age_bars, float &decision[])
+  {
+   double bars[];
+   string fault = ReadWindow(bars);
+   if(fault != "")
+      return fault;
+   double account[];
+   ReadAccount(age_bars, account);
+   if(!RunGraph(bars, account, decision))
+      return "model: the graph gave no decision";
+   return "";
+  }

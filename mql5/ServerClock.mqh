@@ -1,0 +1,183 @@
+// Which clock the server keeps. The model's own clock is that of its training file, and may be another.
+//
+// The currency week runs from Monday 00:00 to Saturday 00:00 on the trading clock; metals and indices open
+// an hour later. Each rule is scored by how many of the past year's weeks it puts there.
+
+#define HISTORY_BARS      6600 // a year of H1, so that it holds both changes of summer time
+#define OPEN_SCORE        2
+#define CLOSE_SCORE       3    // counts more: some brokers open late while only America has summer time
+#define FEWEST_WEEKS      2
+#define SETTLED_FIT       0.7
+#define PLAUSIBLE_FIT     0.35
+#define CONTRADICTED_FIT  0.8  // of the best rule's
+#define DRIFT_SECONDS     1200 // how wrong the computer's clock may be
+
+ClockRule g_clock;
+string    g_clock_fault = "";
+long      g_clock_checked = 0;
+
+// Counts weeks from Saturday noon, when no currency trades on any clock.
+long WeekNumber(const long time)
+  {
+   return (time + 4 * DAY_SECONDS + 12 * HOUR_SECONDS) / WEEK_SECONDS;
+  }
+
+bool IsCurrencyPair(const string symbol)
+  {
+   long mode = SymbolInfoInteger(symbol, SYMBOL_TRADE_CALC_MODE);
+   string base = SymbolInfoString(symbol, SYMBOL_CURRENCY_BASE);
+   return (mode == SYMBOL_CALC_MODE_FOREX || mode == SYMBOL_CALC_MODE_FOREX_NO_LEVERAGE)
+          && base != SymbolInfoString(symbol, SYMBOL_CURRENCY_PROFIT) && StringFind("XAU XAG XPT XPD BTC ETH", base) < 0;
+  }
+
+// The tester's open-prices mode stops an EA that asks for a timeframe below the tested one.
+bool HoursAreHidden()
+  {
+   return InTester() && PeriodSeconds(_Period) > HOUR_SECONDS;
+  }
+
+bool BarHolds(const long bar_open, const long bar_seconds, const long second_of_week)
+  {
+   return SecondOfWeek(bar_open - second_of_week + bar_seconds - 1) < bar_seconds;
+  }
+
+// Fills `fits` with each rule's share of the full score and returns the best. All are 0 with too few weeks.
+double FitWeeks(const string symbol, double &fits[])
+  {
+   ArrayResize(fits, CLOCK_RULES);
+   ArrayInitialize(fits, 0.0);
+   ENUM_TIMEFRAMES timeframe = PERIOD_H1;
+   if(HoursAreHidden())
+      timeframe = _Period;
+   long bar_seconds = PeriodSeconds(timeframe);
+   long opening = IsCurrencyPair(symbol) ? 0 : HOUR_SECONDS;
+   datetime times[];
+   int count = CopyTime(symbol, timeframe, 0, HISTORY_BARS, times);
+   int weeks = 0;
+   for(int bar = 1; bar < count; bar++)
+     {
+      long last = (long)times[bar - 1];
+      long first = (long)times[bar];
+      if(first - last < bar_seconds + DAY_SECONDS || WeekNumber(first) != WeekNumber(last) + 1
+         || first < (long)times[count - 1] - 55 * WEEK_SECONDS)
+         continue;
+      weeks++;
+      for(int index = 0; index < CLOCK_RULES; index++)
+        {
+         ClockRule rule;
+         NthRule(index, rule);
+         if(BarHolds(ToTrading(rule, first), bar_seconds, opening))
+            fits[index] += OPEN_SCORE;
+         if(BarHolds(ToTrading(rule, last), bar_seconds, 5 * DAY_SECONDS - 1))
+            fits[index] += CLOSE_SCORE;
+        }
+     }
+   double best = 0.0;
+   for(int each = 0; each < CLOCK_RULES; each++)
+     {
+      fits[each] = weeks < FEWEST_WEEKS ? 0.0 : fits[each] / (weeks * (OPEN_SCORE + CLOSE_SCORE));
+      best = MathMax(best, fits[each]);
+     }
+   return best;
+  }
+
+// Stocks and crypto do not keep the currency week, so the server's EURUSD speaks for them.
+double FitServer(double &fits[])
+  {
+   string witness = IsCurrencyPair(_Symbol) ? _Symbol : BrokersName("EURUSD");
+   double best = witness == "" ? 0.0 : FitWeeks(witness, fits);
+   if(best == 0.0 && witness != _Symbol)
+      best = FitWeeks(_Symbol, fits);
+   return best;
+  }
+
+// In the tester TimeGMT is the server's time, and tells nothing.
+bool AgreesWithGmt(const ClockRule &rule)
+  {
+   if(InTester())
+      return true;
+   long error = ToTrading(rule, (long)TimeTradeServer()) - UtcToTrading((long)TimeGMT());
+   return error > -DRIFT_SECONDS && error < DRIFT_SECONDS;
+  }
+
+string GmtContradiction()
+  {
+   double hours = (double)((long)TimeTradeServer() - (long)TimeGMT()) / HOUR_SECONDS;
+   return "the server is " + DoubleToString(hours, 1) + " hours ahead of GMT by this computer's clock. "
+          + "Correct the computer's time and zone or the server clock input";
+  }
+
+string CheckStatedClock(const ClockRule &rule)
+  {
+   string stated = "clock: " + RuleName(rule) + " is contradicted: ";
+   if(!AgreesWithGmt(rule))
+      return stated + GmtContradiction();
+   if(InTester())
+     {
+      double fits[];
+      double best = FitServer(fits);
+      if(best >= SETTLED_FIT && fits[(rule.hours - FIRST_HOURS) * ZONES + rule.zone] < CONTRADICTED_FIT * best)
+         return stated + "the server's weeks open and close at other hours. Set the server clock input";
+     }
+   g_clock = rule;
+   return "";
+  }
+
+string InferClock(const long now)
+  {
+   double fits[];
+   double best = FitServer(fits);
+   double chosen_fit = 0.0;
+   bool rivalled = false;
+   ClockRule chosen = g_clock;
+   for(int index = 0; index < CLOCK_RULES; index++)
+     {
+      ClockRule rule;
+      NthRule(index, rule);
+      if(fits[index] < chosen_fit || !AgreesWithGmt(rule))
+         continue;
+      if(fits[index] > chosen_fit)
+        {
+         chosen = rule;
+         chosen_fit = fits[index];
+         rivalled = false;
+        }
+      // Rules that fit equally well are harmless while they tell the same time.
+      if(ToTrading(rule, now) != ToTrading(chosen, now))
+         rivalled = true;
+     }
+   if(best >= SETTLED_FIT && chosen_fit < CONTRADICTED_FIT * best)
+      return "clock: the hours at which the server's weeks open are contradicted: " + GmtContradiction();
+   if(rivalled || chosen_fit < (InTester() ? SETTLED_FIT : PLAUSIBLE_FIT))
+      return "clock: the server's history does not settle its clock. Set the server clock input (ny+7 on most servers)";
+   g_clock = chosen;
+   return "";
+  }
+
+// Sets g_clock, or g_clock_fault. It is looked at again each week, and each minute while in doubt.
+void ReviewClock(const long now)
+  {
+   bool due = WeekNumber(now) != WeekNumber(g_clock_checked);
+   if(g_clock_fault == "" ? !AgreesWithGmt(g_clock) : now - g_clock_checked >= MINUTE_SECONDS)
+      due = true;
+   if(due)
+     {
+      string stated = InpServerClock;
+      if(stated == "" && HoursAreHidden())
+         stated = MODEL_CLOCK;
+      ClockRule rule;
+      if(ParseRule(stated, rule))
+         g_clock_fault = CheckStatedClock(rule);
+      else
+         g_clock_fault = InferClock(now);
+      g_clock_checked = now;
+     }
+  }
+
+void ForgetClock()
+  {
+   g_clock.zone = ZONE_NEW_YORK;
+   g_clock.hours = TRADING_CLOCK_HOURS;
+   g_clock_fault = "";
+   g_clock_checked = 0;
+  }

@@ -1,0 +1,154 @@
+// The broker's symbols, and the size of a unit there.
+
+#define LOT_TOLERANCE 0.00000001
+
+double g_unit_lots = 0.0;
+int    g_max_units = 0;
+double g_max_spread_points = 0.0;
+string g_context[];
+
+bool InTester()
+  {
+   return MQLInfoInteger(MQL_TESTER) != 0;
+  }
+
+bool AccountIsNetting()
+  {
+   return AccountInfoInteger(ACCOUNT_MARGIN_MODE) != ACCOUNT_MARGIN_MODE_RETAIL_HEDGING;
+  }
+
+// EURUSDm and EURUSD.r are EURUSD. BTCUSDT, XAUUSD247m and US500_x100m are other contracts.
+bool IsWithSuffix(const string name, const string stem)
+  {
+   int length = StringLen(stem);
+   if(StringFind(name, stem) != 0)
+      return false;
+   for(int at = length; at < StringLen(name); at++)
+     {
+      ushort letter = StringGetCharacter(name, at);
+      if((letter >= '0' && letter <= '9') || (at == length && letter >= 'A' && letter <= 'Z'))
+         return false;
+     }
+   return true;
+  }
+
+bool IsAvailable(const string name)
+  {
+   bool custom = false;
+   return SymbolExist(name, custom) && SymbolSelect(name, true);
+  }
+
+// `name` with the chart's suffix if the broker has that, else as it stands, else with the only suffix there is.
+string BrokersName(const string name)
+  {
+   if(StringLen(_Symbol) > StringLen(MODEL_SYMBOL) && IsWithSuffix(_Symbol, MODEL_SYMBOL))
+     {
+      string suffixed = name + StringSubstr(_Symbol, StringLen(MODEL_SYMBOL));
+      if(IsAvailable(suffixed))
+         return suffixed;
+     }
+   if(IsAvailable(name))
+      return name;
+   string found = "";
+   for(int index = 0; index < SymbolsTotal(false); index++)
+     {
+      string candidate = SymbolName(index, false);
+      if(!IsWithSuffix(candidate, name))
+         continue;
+      if(found != "")
+         return "";
+      found = candidate;
+     }
+   if(found != "" && IsAvailable(found))
+      return found;
+   return "";
+  }
+
+// Down to the broker's step. 0.29 / 0.01 is 28.999..., hence the tolerance.
+double FloorLots(const double lots)
+  {
+   double step = SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_STEP);
+   return NormalizeDouble(MathFloor(lots / step + 0.000001) * step, 8);
+  }
+
+string LotsText(const double lots)
+  {
+   int digits = 2;
+   while(digits < 8 && MathAbs(NormalizeDouble(lots, digits) - lots) > LOT_TOLERANCE / 2)
+      digits++;
+   return DoubleToString(lots, digits);
+  }
+
+double SpreadPoints(const MqlTick &tick)
+  {
+   return MathRound((tick.ask - tick.bid) / _Point);
+  }
+
+// This and the other Check and Load functions return what is wrong, or "".
+string CheckChart()
+  {
+   if(_Period != MODEL_TIMEFRAME)
+      return "The model is for " + MODEL_TIMEFRAME_NAME + ". Change the chart's timeframe.";
+   if(InpSymbol != _Symbol && !IsWithSuffix(_Symbol, MODEL_SYMBOL) && !IsWithSuffix(MODEL_SYMBOL, _Symbol))
+      return "The model is for " + MODEL_SYMBOL + ", not " + _Symbol
+             + ". If that is this broker's name for it, type it into the symbol input.";
+   return "";
+  }
+
+string CheckCurrencies()
+  {
+   string pair = SymbolInfoString(_Symbol, SYMBOL_CURRENCY_BASE) + SymbolInfoString(_Symbol, SYMBOL_CURRENCY_PROFIT);
+   // Brokers disagree on the base currency of metals and CFDs, so only a name that spells its pair is judged.
+   if(MODEL_PAIR != "" && StringFind(_Symbol, pair) == 0 && pair != MODEL_PAIR)
+      return "The model is for " + MODEL_SYMBOL + ", and " + _Symbol + " is another pair. Open the right chart.";
+   return "";
+  }
+
+string LoadSize()
+  {
+   double contract = SymbolInfoDouble(_Symbol, SYMBOL_TRADE_CONTRACT_SIZE);
+   double least = SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_MIN);
+   double step = SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_STEP);
+   if(contract <= 0.0 || step <= 0.0)
+      return "The broker gives no contract size or volume step for " + _Symbol + ".";
+   if(InpLot == 0.0 && MathAbs(contract / MODEL_CONTRACT_SIZE - 1.0) > 0.000001)
+      return "A lot here is " + LotsText(contract) + ", and the model's was " + LotsText(MODEL_CONTRACT_SIZE)
+             + ". Set the lots in one unit: " + LotsText(MODEL_LOT * MODEL_CONTRACT_SIZE / contract) + " is the tested size.";
+   double asked = InpLot == 0.0 ? MODEL_LOT : InpLot;
+   g_unit_lots = FloorLots(asked);
+   if(g_unit_lots < MathMax(least, step) - LOT_TOLERANCE)
+      return "A unit of " + LotsText(asked) + " lots is below this broker's minimum. Set the lots in one unit to "
+             + LotsText(least) + " or more.";
+   g_max_units = MODEL_MAX_UNITS;
+   if(InpMaxLots > 0.0)
+      g_max_units = (int)MathMin(MODEL_MAX_UNITS, MathFloor(InpMaxLots / g_unit_lots + 0.000001));
+   if(g_max_units < 1)
+      return "The most lots a side is less than one unit of " + LotsText(g_unit_lots) + " lots. Raise it.";
+   g_max_spread_points = InpMaxSpreadPoints;
+   if(InpMaxSpreadPoints == 0)
+      g_max_spread_points = MathCeil(MODEL_MAX_SPREAD_POINTS * MathPow(10.0, _Digits - MODEL_DIGITS) - 0.000001);
+   return "";
+  }
+
+string LoadContext()
+  {
+   string names = InpContextSymbols;
+   if(names == "")
+      names = MODEL_CONTEXT;
+   ArrayResize(g_context, 0);
+   if(names != "")
+      StringSplit(names, ',', g_context);
+   if(ArraySize(g_context) != MODEL_CONTEXT_COUNT)
+      return "The model watches " + IntegerToString(MODEL_CONTEXT_COUNT) + " context symbols (" + MODEL_CONTEXT
+             + "). Give as many names in the context input.";
+   for(int index = 0; index < ArraySize(g_context); index++)
+     {
+      string name = g_context[index];
+      StringTrimLeft(name);
+      StringTrimRight(name);
+      g_context[index] = InpContextSymbols != "" && IsAvailable(name) ? name : BrokersName(name);
+      if(g_context[index] == "")
+         return "The model watches " + name + ", which this broker does not list. Give its name in the context input.";
+     }
+   return "";
+  }
