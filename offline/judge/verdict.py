@@ -1,0 +1,190 @@
+"""What was measured on held-out bars, and the verdict that follows from it. Money is in `currency`."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any
+
+from offline.judge.sharpe import NORMAL, deflated_sharpe, expected_maximum
+from offline.model.folder import VerdictName
+
+CONFIDENCE = 0.95  # one-sided, so the intervals below hold 90%
+FEWEST_DAYS = 60
+FEWEST_ENTRY_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One step of a walk-forward. `choice` has the varied settings, as chosen on earlier bars."""
+
+    last_trained: datetime
+    first_tested: datetime
+    last_tested: datetime
+    net_profit: float
+    trades: int
+    choice: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """One thing that `edge` needs, and a sentence on how it came out."""
+
+    name: str
+    met: bool
+    finding: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement:
+    """`verdict`, `reasons`, `requirements`, `cautions` and the two confidences follow from the fields."""
+
+    currency: str
+    first_tested: datetime
+    last_tested: datetime
+    bars: int
+    days: int
+    """Days with bars, on the trading clock."""
+    entry_days: int
+    """Days on which a position was opened."""
+    trades: int
+
+    net_profit: float
+    """Staying flat earns 0."""
+    profit_interval: tuple[float, float]
+    """The 5th and 95th percentiles of a block bootstrap of the days."""
+    sharpe_ratio: float
+    """Annual; `daily_sharpe`, `skewness` and the raw `kurtosis` are those of the days' profits."""
+    daily_sharpe: float
+    skewness: float
+    kurtosis: float
+
+    buy_and_hold_profit: float
+    """The largest allowed position, held throughout, after its costs."""
+    shifted_profit: float
+    """The mean over the same positions shifted in time by every number of bars, at the same costs."""
+    shifted_interval: tuple[float, float]
+    shifted_share: float
+    """The share of those shifts that earn at least as much."""
+    timing_profit: float
+    """Net profit, less swap earned and less what the average position made from the market's drift."""
+    timing_z: float
+
+    spread_points: float | None
+    """The mean spread paid, and the one at which the profit would be zero. None without trades."""
+    break_even_spread_points: float | None
+    doubled_costs_profit: float
+    delayed_profit: float
+    """With every decision carried out one bar late."""
+
+    trials: int = 1
+    """Runs on these bars, this one included."""
+    seen_bars: int = 0
+    """Tested bars within the training period of the model that this one started from."""
+    scratch_profit: float | None = None
+    """With `init`: the same settings trained from scratch, on the same bars."""
+    scratch_sharpe_ratio: float | None = None
+
+    folds: tuple[Fold, ...] = ()
+    """This and the rest are for a walk-forward only."""
+    seed_profits: dict[int, float] = field(default_factory=dict)
+    overfitting_probability: float | None = None
+    """With varied settings: how often the best of them on half the days is in the worse half on the rest."""
+
+    @property
+    def deflated_sharpe(self) -> float:
+        """A confidence from 0 to 1. Trials are taken to vary as independent runs without an edge would."""
+        if self.days < 2 or not self.daily_sharpe:
+            return 0.0
+        luck = 1 / (self.days - 1)
+        return deflated_sharpe(self.daily_sharpe, self.days, self.skewness, self.kurtosis, self.trials, luck)
+
+    @property
+    def timing_confidence(self) -> float:
+        return NORMAL.cdf(self.timing_z - expected_maximum(self.trials)) if self.trades else 0.0
+
+    @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        low, high = self.profit_interval
+        needed = f"({CONFIDENCE:.0%} is needed)"
+        runs = "" if self.trials == 1 else f", counting {self.trials} runs on these bars,"
+        found = [
+            Requirement(
+                "profit",
+                low > 0,
+                f"It {'made' if self.net_profit >= 0 else 'lost'} {self._money(abs(self.net_profit))} after "
+                f"costs. Luck allows anything from {low:,.2f} to {self._money(high)}"
+                + (", all better than staying flat." if low > 0 else ", so staying flat may be better."),
+            ),
+            Requirement(
+                "deflated Sharpe ratio",
+                self.deflated_sharpe >= CONFIDENCE,
+                f"The confidence that its Sharpe ratio of {self.sharpe_ratio:.2f} is more than luck{runs} is "
+                f"{_percent(self.deflated_sharpe)} {needed}.",
+            ),
+            Requirement(
+                "timing",
+                self.timing_confidence >= CONFIDENCE,
+                f"Without the market's drift and earned swap its result is {self._money(self.timing_profit)}. "
+                f"The confidence that its timing pays is {_percent(self.timing_confidence)} {needed}.",
+            ),
+        ]
+        if (seeds := len(self.seed_profits)) > 1:
+            gains = sum(profit > 0 for profit in self.seed_profits.values())
+            found.append(Requirement("seeds", 2 * gains > seeds, f"{gains} of {seeds} seeds made a profit."))
+        return tuple(found)
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """Weaknesses of a profit that do not change the verdict."""
+        if self.net_profit <= 0:
+            return ()
+        said = []
+        if self.doubled_costs_profit <= 0:
+            said.append("Doubled costs wipe out the profit: check your broker's spread and commission.")
+        if self.delayed_profit <= 0:
+            said.append("One bar of delay wipes out the profit: it depends on prompt fills.")
+        if self.buy_and_hold_profit > self.net_profit:
+            said.append(f"Buying and holding made more: {self._money(self.buy_and_hold_profit)}.")
+        return tuple(said)
+
+    @property
+    def verdict(self) -> VerdictName:
+        return self._ruling()[0]
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        return tuple(self._ruling()[1])
+
+    def summary(self) -> dict[str, Any]:
+        """The fields and all that follows from them."""
+        derived = ("verdict", "reasons", "cautions", "deflated_sharpe", "timing_confidence")
+        return {name: getattr(self, name) for name in derived} | asdict(self)
+
+    def _ruling(self) -> tuple[VerdictName, list[str]]:
+        if self.seen_bars:
+            return "too little data", [
+                f"{self.seen_bars:,} of the {self.bars:,} tested bars are within the training period of the "
+                "--init model, so they are not held out. Test on later bars."
+            ]
+        if self.days < FEWEST_DAYS:
+            return "too little data", [
+                f"Telling an edge from luck takes at least {FEWEST_DAYS} trading days of held-out bars, and "
+                f"there are {self.days}. Sync more history, or give an earlier --test-from."
+            ]
+        if not self.trades:
+            return "no edge", [f"The policy stayed out of the market on all {self.days:,} held-out days."]
+        if failed := [each.finding for each in self.requirements if not each.met]:
+            return "no edge", failed
+        if self.entry_days < FEWEST_ENTRY_DAYS:
+            return "too little data", [
+                f"It made a profit, but opened positions on only {self.entry_days} days, and "
+                f"{FEWEST_ENTRY_DAYS} are needed to rule out luck. Test on more bars."
+            ]
+        return "edge", [*(each.finding for each in self.requirements), *self.cautions]
+
+    def _money(self, amount: float) -> str:
+        return f"{amount:,.2f} {self.currency}"
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that a near miss never reads as the mark, nor anything as certain."""
+    return f"{min(int(share * 1000), 999) / 10:g}%"
