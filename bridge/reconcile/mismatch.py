@@ -11,3 +11,6 @@ class Mismatch:
     found: float | None = None
     expected: float | None = None
     deal: int | None = None
+    time: str | None = None
+    count: int = 1
+    """How many differences there are of this kind; the other fields describe the first."""

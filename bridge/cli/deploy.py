@@ -1,0 +1,68 @@
+"""goexplore deploy"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bridge.cli.options import Data, grouped
+from bridge.cli.output import Json, emit
+from offline.errors import UserError
+
+FOLDER_WITHOUT_TERMINAL = Path("deployed")
+
+
+@grouped
+def deploy(
+    model: Annotated[Path, typer.Argument(help="A model folder")],
+    data: Data,
+    terminal: Annotated[
+        Path | None, typer.Option(metavar="DATA_FOLDER", help="The terminal's data folder; found if unset")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write to a folder to copy there instead")
+    ] = None,
+    test: Annotated[
+        bool, typer.Option("--test", help="Run the terminal's tester on the held-out bars, and reconcile")
+    ] = False,
+    real_ticks: Annotated[
+        bool, typer.Option("--real-ticks", help="With --test: real ticks, not open prices")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    from bridge.deploy import deployment
+    from bridge.deploy.installation import Installation, only_installation
+    from offline.model.folder import Model
+
+    if out and (terminal or test):
+        raise UserError(
+            "--out writes a folder and uses no terminal. Leave it out, or leave out --terminal and --test."
+        )
+    if not test and (real_ticks or data != Data()):
+        raise UserError(
+            "--real-ticks and the choice of history apply only to a test. Add --test, or leave them out."
+        )
+    loaded = Model.load(model)
+    installation = Installation.at(terminal) if terminal else None if out else only_installation()
+    if not test:
+        deployed = deployment.deploy(loaded, installation or out or FOLDER_WITHOUT_TERMINAL)
+        missing = [] if installation or out else ["No terminal was found; --terminal names its data folder."]
+        emit(as_json, deployed.as_json(), [*missing, *deployed.lines()])
+        return
+
+    from bridge.deploy import configuration, tester
+
+    if installation is None:
+        raise UserError("--test needs a terminal, and none was found. Name its data folder with --terminal.")
+    # What can be refused is refused before anything is installed.
+    tester.require_programs(installation)
+    manifest = loaded.manifest
+    market = data.market(manifest.context, manifest.symbol, manifest.timeframe)
+    start, end = configuration.tester_period(manifest)
+    market.between(str(start), str(end))
+    deployed = deployment.deploy(loaded, installation)
+    print(f"The terminal is testing {start} to {end}, and closes when it is done.", file=sys.stderr)
+    report, result = tester.run_tester(installation, deployed, loaded, market, real_ticks)
+    lines = [*deployed.lines(), "", f"The tester's report is {report}.", *result.lines()]
+    emit(as_json, deployed.as_json() | {"report": report} | result.as_json(), lines)

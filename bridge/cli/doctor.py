@@ -1,0 +1,31 @@
+"""goexplore doctor"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bridge.cli.options import STORE
+from bridge.cli.output import Json, emit
+
+MODELS = Path("models")
+
+
+def doctor(
+    terminal: Annotated[
+        Path | None, typer.Option(metavar="DATA_FOLDER", help="Check this terminal alone")
+    ] = None,
+    as_json: Json = False,
+) -> int:
+    from bridge.deploy.doctor import examine
+    from bridge.deploy.installation import Installation
+
+    checks = list(examine(STORE, MODELS, Installation.at(terminal) if terminal else None))
+    problems = sum(check.status == "problem" for check in checks)
+    lines = []
+    for check in checks:
+        lines.append(f"{check.status:<9}{check.name:<15}{check.found}")
+        lines += [f"{'':<24}{check.remedy}"] if check.remedy else []
+    lines.append(f"Problems to fix: {problems}." if problems else "Nothing is broken.")
+    emit(as_json, {"problems": problems, "checks": [vars(check) for check in checks]}, lines)
+    return 1 if problems else 0

@@ -1,0 +1,138 @@
+"""What `reconcile` finds in a report or a log, for a program and for a person."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bridge.reconcile.books import check_books
+from bridge.reconcile.cells import require_small, shown_name
+from bridge.reconcile.log import Log, is_log, read_log
+from bridge.reconcile.mismatch import Mismatch
+from bridge.reconcile.report import REMEDY, Report, read_report
+from bridge.reconcile.summary import compare_summary, printed_value
+from offline.errors import UserError
+from offline.tester.statistics import Statistics, summarise
+
+if TYPE_CHECKING:
+    from bridge.reconcile.comparison import Comparison
+    from offline.market.market import Market
+    from offline.model.folder import Model
+
+MISMATCHES_SHOWN = 20
+HEADLINE = ("trades", "net_profit", "gross_profit", "gross_loss", "profit_factor", "profit_trades_percent")
+HEADLINE += ("balance_drawdown_maximal",)
+# Figures for which no real report shows what the terminal does with transfers or separately booked charges.
+UNCONFIRMED = ("balance_drawdown", "ahpr", "ghpr", "lr_", "deals", "recovery_factor")
+UNCONFIRMED_WITH_CHARGES = (*UNCONFIRMED, "gross_", "profit_factor", "average_profit")
+
+
+@dataclass(frozen=True)
+class Reconciliation:
+    source: str
+    """What was read, in words."""
+    statistics: Statistics
+    mismatches: list[Mismatch] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    """The printed figures that equal the recomputed ones."""
+    notes: list[str] = field(default_factory=list)
+    comparison: "Comparison | None" = None
+
+    def as_json(self) -> dict[str, Any]:
+        result = dataclasses.asdict(self)
+        if comparison := result["comparison"]:
+            differences = comparison.pop("differences")
+            result["mismatches"] += differences
+            comparison["first_divergence"] = differences[0] if differences else None
+            result["notes"] += comparison.pop("notes")
+        return result
+
+    def lines(self) -> Iterator[str]:
+        yield f"{self.source}, recomputed from its deals:"
+        yield from (f"  {name:<26}{round(self.statistics[name], 2):>14,}" for name in HEADLINE)
+        if self.mismatches:
+            yield f"Mismatches: {len(self.mismatches):,}."
+            yield from (f"  {mismatch.message}" for mismatch in self.mismatches[:MISMATCHES_SHOWN])
+            if len(self.mismatches) > MISMATCHES_SHOWN:
+                yield "  --json lists the rest."
+        elif not self.statistics["deals"]:
+            yield "There are no deals: nothing compared."
+        elif self.checked:
+            yield f"No mismatch: {len(self.checked)} printed figures follow from the deals, and the deals add up."
+        yield from self.notes
+        if self.comparison:
+            yield from _comparison_lines(self.comparison)
+
+
+def read(path: Path) -> Report | Log:
+    # Errors name the file here, because its path can hold the account number.
+    try:
+        require_small(path, path.stat().st_size)
+        return read_log(path) if is_log(path) else read_report(path)
+    except OSError as error:
+        raise UserError(f"Cannot read {shown_name(path)}: {error.strerror}. {REMEDY}") from None
+
+
+def reconcile(source: Report | Log) -> Reconciliation:
+    if isinstance(source, Log):
+        deals = source.events("deal")
+        return Reconciliation("The EA's log", summarise(deals, source.deposit), notes=list(source.notes))
+    statistics = summarise(source.deals, source.deposit, money_digits=source.money_digits)
+    if (drawdown := printed_value(source.printed.get("equity_drawdown_maximal", "0"))) > 0:
+        statistics["recovery_factor"] = statistics["net_profit"] / drawdown  # the drawdown itself needs ticks
+    checked, of_summary = compare_summary(source.printed, statistics)
+    mismatches, notes = check_books(source)
+    if others := set(source.deals["type"]) - {"buy", "sell"}:
+        unconfirmed = UNCONFIRMED if others == {"balance"} else UNCONFIRMED_WITH_CHARGES
+        if doubtful := [mismatch.name for mismatch in of_summary if mismatch.name.startswith(unconfirmed)]:
+            of_summary = [mismatch for mismatch in of_summary if mismatch.name not in doubtful]
+            notes.append(
+                f"Not checked, because how the terminal counts {' and '.join(sorted(others))} deals in them is not "
+                f"known: {', '.join(doubtful)}."
+            )
+    if unread := [name for name in HEADLINE if name not in source.printed]:
+        notes.append(f"Not checked, because they were not found in the summary: {', '.join(unread)}.")
+    title = f"Tester report of {source.symbol} {source.timeframe}, {source.start:%Y-%m-%d} to {source.end:%Y-%m-%d}"
+    return Reconciliation(title, statistics, mismatches + of_summary, checked, notes)
+
+
+def reconcile_with(
+    source: Report | Log, model: "Model", market: "Market", log: Log | None = None
+) -> Reconciliation:
+    """Also compare with the replica. `log` is what the EA wrote during the test that `source` reports."""
+    from bridge.reconcile.comparison import compare
+
+    if isinstance(source, Report):
+        return dataclasses.replace(reconcile(source), comparison=compare(model, market, source, log))
+    if not len(source.rows):
+        return reconcile(source)
+    log = source.of_model(model.manifest.graph_hash)
+    return dataclasses.replace(reconcile(log), comparison=compare(model, market, None, log))
+
+
+def _comparison_lines(comparison: "Comparison") -> Iterator[str]:
+    deals, decisions, slippage = comparison.deals, comparison.decisions, comparison.slippage
+    yield ""
+    yield f"Against the replica, {comparison.first} to {comparison.last}: {comparison.outcome.upper()}."
+    yield f"  {'':<12}{'terminal':>14}{'replica':>14}"
+    yield f"  {'deals':<12}{deals['terminal']:>14,}{deals['replica']:>14,}   ({deals['both']:,} in both)"
+    for name, amount in comparison.money["terminal"].items():
+        yield f"  {name:<12}{amount:>14,.2f}{comparison.money['replica'][name]:>14,.2f}"
+    if decisions["compared"]:
+        yield f"{decisions['same']:,} of {decisions['compared']:,} logged decisions are the replica's."
+    for number, difference in enumerate(comparison.differences):
+        heading = "Also" if number else "First divergence"
+        yield f"{heading} (likely cause: {difference.name}; {difference.count:,} in all). {difference.message}"
+    if slippage:
+        yield (
+            f"Slippage against the replica: {slippage['mean_points']:g} points a deal, {slippage['worst_points']:g} "
+            f"at worst, {slippage['cost']:,.2f} in all ({slippage['cost_per_lot']:,.2f} a lot in and out)."
+        )
+    if comparison.specification:
+        yield "To make the costs agree, put these lines in the file that --spec names:"
+        yield from (f"  {name} = {json.dumps(value)}" for name, value in comparison.specification.items())
+    if slippage.get("cost", 0) > 0 and "typical_cost_points" not in comparison.specification:
+        yield f"To charge the slippage in backtests too, add {slippage['cost_per_lot']:g} a lot to commission_entry."
+    yield from comparison.notes
