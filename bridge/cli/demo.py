@@ -1,0 +1,48 @@
+"""`goexplore demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bridge.cli import summary
+from bridge.cli.options import STORE
+from bridge.cli.output import Json, emit, progress_bars
+from offline import atomic
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where everything goes; an unused demo folder if unset")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    root = out or atomic.unused(Path("demo"))
+    for name in (STORE, "MQL5"):  # the sample must not mix with real history, nor replace a real EA
+        atomic.require_vacant(root / name)
+
+    from bridge.deploy.deployment import deploy
+    from bridge.sources.sync import store_sample
+    from offline.judge.holdout import train
+    from offline.market.market import Market
+
+    history, models = store_sample(root / STORE).path, root / summary.MODELS
+    market = Market.load(history)
+    folder = summary.default_out(models, market)
+    with progress_bars() as progress:
+        result = train(market, ledger=models, progress=progress).save(folder)
+    deployed = deploy(result.model, root)
+    lines = [
+        f"Synced the bundled sample to {history}: {summary.period(market)}",
+        "",
+        *summary.result_lines(result, folder),
+        "",
+        *deployed.lines(),
+        "",
+        "With your own broker's history: goexplore sync EURUSD, then goexplore train",
+    ]
+    emit(
+        as_json,
+        summary.result_json(result, folder) | {"history": history, "deployment": deployed.as_json()},
+        lines,
+    )

@@ -1,0 +1,127 @@
+"""What `train`, `validate`, `backtest` and `demo` share: where a run goes, and how its result reads."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bridge.cli.output import emit, quoted
+from offline import atomic
+
+if TYPE_CHECKING:
+    from offline.judge.result import Result
+    from offline.judge.verdict import Judgement
+    from offline.market.market import Market
+
+MODELS = Path("models")
+ModelOut = Annotated[Path | None, typer.Option(help="A new model folder; an unused name in models/ if unset")]
+
+
+def check_out(out: Path | None, home: Path) -> Path:
+    """Refuse a bad --out before the work, not after it. Gives the folder that the new one will be in."""
+    if out:
+        atomic.require_vacant(out)
+    parent = out.resolve().parent if out else home
+    parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=parent).close()
+    return parent
+
+
+def default_out(home: Path, market: "Market") -> Path:
+    return atomic.unused(home / re.sub(r"[^\w-]", "_", f"{market.symbol}_{market.timeframe}"))
+
+
+def check_model_out(out: Path | None) -> Path:
+    """Gives the folder of the ledger."""
+    from offline.judge import ledger
+
+    home = check_out(out, MODELS)
+    ledger.read(home)
+    return home
+
+
+def period(market: "Market") -> str:
+    dates = f"{market.time(0):%Y-%m-%d} to {market.time(-1):%Y-%m-%d}"
+    return f"{len(market):,} bars of {market.symbol} {market.timeframe}, {dates}"
+
+
+def table(rows: Iterable[tuple[str, str]]) -> Iterator[str]:
+    return (f"  {name:<22}{value}" for name, value in rows)
+
+
+def figures(statistics: dict[str, Any], currency: str) -> Iterator[tuple[str, str]]:
+    yield "Net profit", f"{statistics['net_profit']:,.2f} {currency}"
+    yield "Trades", f"{statistics['trades']:,}"
+    if statistics["trades"]:
+        yield (
+            "Profit factor",
+            f"{statistics['profit_factor']:.2f}" if statistics["gross_loss"] else "no losses",
+        )
+        yield "Sharpe ratio", f"{statistics['our_sharpe_ratio']:.2f}"
+        yield "Equity drawdown", f"{statistics['equity_drawdown_maximal']:,.2f} {currency}"
+
+
+def _comparisons(judgement: "Judgement") -> Iterator[tuple[str, str]]:
+    amounts = {"From scratch": judgement.scratch_profit, "Buy and hold": judgement.buy_and_hold_profit}
+    if judgement.trades:
+        amounts |= {
+            "Shifted in time": judgement.shifted_profit,
+            "Doubled costs": judgement.doubled_costs_profit,
+            "One bar late": judgement.delayed_profit,
+        }
+    amounts |= {f"Seed {seed}": profit for seed, profit in judgement.seed_profits.items()}
+    for name, amount in amounts.items():
+        if amount is not None:
+            yield name, f"{amount:,.2f} {judgement.currency}"
+    if (spread := judgement.break_even_spread_points) is not None:
+        paid = f"{judgement.spread_points:.1f}"
+        yield "Break-even spread", f"{spread:.1f} points; {paid} paid" if spread > 0 else "loses even at 0"
+    if judgement.overfitting_probability is not None:
+        yield "Overfitting chance", f"{judgement.overfitting_probability:.0%}"
+    yield "Runs on these bars", str(judgement.trials)
+
+
+def result_lines(result: "Result", folder: Path) -> Iterator[str]:
+    judgement, manifest = result.judgement, result.model.manifest
+    yield f"Verdict: {result.verdict.upper()}"
+    yield from (f"  {reason}" for reason in (*judgement.reasons, *result.backtest.notes))
+    yield f"{'Tested' if judgement.seen_bars else 'Held out'}: {period(result.held_out)}"
+    yield from table([*figures(result.statistics, judgement.currency), *_comparisons(judgement)])
+    for number, fold in enumerate(judgement.folds, 1):
+        dates = f"{fold.first_tested:%Y-%m-%d} to {fold.last_tested:%Y-%m-%d}"
+        choice = "".join(f", {name} {value}" for name, value in fold.choice.items())
+        outcome = f"{fold.net_profit:,.2f} {judgement.currency}, {fold.trades:,} trades"
+        yield from table([(f"Fold {number}", f"{dates}: {outcome}{choice}")])
+    yield f"The model, trained up to {manifest.last_trained:%Y-%m-%d}, is in {folder}"
+    yield f"The report, with {len(manifest.assumptions)} assumptions to check, is {folder / 'report.html'}"
+
+
+def next_step(result: "Result", folder: Path) -> str:
+    advice = (
+        "Try it on a demo account first."
+        if result.verdict == "edge"
+        else "It is fit for a demo account only."
+    )
+    return f"{advice} Next: goexplore deploy {quoted(folder)}"
+
+
+def result_json(result: "Result", folder: Path) -> dict[str, Any]:
+    return {
+        "verdict": result.verdict,
+        "reasons": result.judgement.reasons,
+        "statistics": result.statistics,
+        "judgement": result.judgement.summary(),
+        "notes": result.backtest.notes,
+        "assumptions": result.model.manifest.assumptions,
+        "path": folder,
+        "report": folder / "report.html",
+    }
+
+
+def save_and_show(result: "Result", out: Path | None, as_json: bool) -> None:
+    folder = out or default_out(MODELS, result.held_out)
+    saved = result.save(folder)
+    emit(as_json, result_json(saved, folder), [*result_lines(saved, folder), next_step(saved, folder)])

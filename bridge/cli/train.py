@@ -1,0 +1,28 @@
+"""`goexplore train`."""
+
+from datetime import datetime
+from typing import Annotated
+
+from bridge.cli import summary
+from bridge.cli.options import Data, date_option, grouped
+from bridge.cli.output import Json, progress_bars
+from offline.settings import Settings
+
+
+@grouped
+def train(
+    data: Data,
+    settings: Settings,
+    test_from: Annotated[
+        datetime | None, date_option("--test-from", "The first held-out bar; the last fifth if unset")
+    ] = None,
+    out: summary.ModelOut = None,
+    as_json: Json = False,
+) -> None:
+    market = data.market(settings.context)
+    home = summary.check_model_out(out)
+    with progress_bars() as progress:
+        from offline.judge import holdout
+
+        result = holdout.train(market, settings, test_from, ledger=home, progress=progress)
+    summary.save_and_show(result, out, as_json)

@@ -1,0 +1,65 @@
+"""Train on earlier bars and judge on later ones."""
+
+import dataclasses
+from pathlib import Path
+
+from offline.errors import UserError
+from offline.judge import split
+from offline.judge.evidence import Stretch, measure
+from offline.judge.identity import key, market_key, settings_key
+from offline.judge.ledger import Trial
+from offline.judge.result import Result
+from offline.learn.fit import fit
+from offline.market.market import Market, Moment
+from offline.model.backtest import backtest
+from offline.progress import Progress, silent
+from offline.settings import Settings
+
+HELD_OUT_SHARE = 0.2
+
+
+def train(
+    market: Market,
+    settings: Settings | None = None,
+    test_from: Moment = None,
+    *,
+    ledger: Path | str | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Hold out the bars from `test_from` on, or the last fifth; learn from the rest; give a verdict.
+
+    `ledger` is the folder whose ledger counts the trials. Without one, this process's runs are counted.
+    """
+    settings = settings or Settings()
+    ancestor = split.ancestor_of(settings)
+    first = split.first_held_out(market, test_from, HELD_OUT_SHARE, ancestor)
+    if first < 1:
+        raise UserError(f"Too few bars to train on: {len(market)}. Sync more history or widen the dates.")
+    training, held_out = market.slice(0, first), market.slice(first)
+
+    def trial(tried: Settings, net_profit: float) -> Trial:
+        return Trial.of(key(market_key(market), first, settings_key(tried)), held_out, net_profit)
+
+    model = split.inherit(fit(training, settings, progress, held_out), ancestor)
+    progress("Testing on held-out bars", 0, 1)
+    tested = backtest(model, held_out)
+    judgement = measure(held_out, tested, [Stretch(held_out, model.manifest.rules, tested)])
+    trials = [trial(settings, judgement.net_profit)]
+    progress("Testing on held-out bars", 1, 1)
+
+    if ancestor:
+        plain = settings.replace(init=None, freeze_layers=0)
+        scratch = fit(training, plain, lambda stage, *work: progress(f"From scratch. {stage}", *work))
+        figures = backtest(scratch, held_out).statistics
+        trials.append(trial(plain, figures["net_profit"]))
+        judgement = dataclasses.replace(
+            judgement,
+            seen_bars=len(split.trained_span(held_out, ancestor)),
+            scratch_profit=figures["net_profit"],
+            scratch_sharpe_ratio=figures["our_sharpe_ratio"],
+        )
+
+    model = model.amended(
+        first_tested=held_out.time(0), last_tested=held_out.time(-1), assumptions=market.assumptions
+    )
+    return Result(model, judgement, held_out, tested, tuple(trials)).counted(Path(ledger) if ledger else None)
