@@ -17,8 +17,10 @@ from pathlib import Path
 import numpy as np
 
 RATES = np.dtype(
-    [("time", "<i8"), *((name, "<f8") for name in ("open", "high", "low", "close"))]
-    + [("tick_volume", "<u8"), ("spread", "<i4"), ("real_volume", "<u8")]
+    {
+        "names": ["time", "open", "high", "low", "close", "tick_volume", "spread", "real_volume"],
+        "formats": ["<i8", "<f8", "<f8", "<f8", "<f8", "<u8", "<i4", "<u8"],
+    }
 )
 TIMEFRAMES = (
     {f"M{count}": count for count in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)}

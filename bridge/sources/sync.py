@@ -74,11 +74,11 @@ def _conversion(source: Source, request: Request, history: History, folder: Path
             start = history.bars.time.iloc[0].to_pydatetime() - CONVERSION_LEAD
             pair = _sync_one(source, Request(name, history.timeframe, start, request.clock), folder)
             return [f"{need}: {len(pair.history.bars):,} bars of {name} are synced to {pair.path}."]
-        if any(find(folder, name) for name in names):
+        if any(find(folder, name, history.timeframe) for name in names):
             return []
     except UserError as error:
         return [f"{need}, which training needs. {error}"]
-    return [f"{need}, which training needs. Sync {names[0]} for the same period into {folder}."]
+    return [f"{need}, which training needs. Sync its {history.timeframe} bars into {folder}."]
 
 
 def sync(source: Source, request: Request, folder: Path) -> Synced:

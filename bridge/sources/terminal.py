@@ -67,9 +67,9 @@ class TerminalSource:
     def _pages(self, symbol: str, timeframe: str, span: tuple[int, int], page_bars: int) -> list[np.ndarray]:
         """The bars that open within `span`, as far as they are ready, newest page first."""
         (first, last), pages = span, []
-        step, code = SECONDS[timeframe], self.terminal.timeframe(timeframe)
+        code = self.terminal.timeframe(timeframe)
         while last >= first:
-            count = min(page_bars, max((last - first) // step + 1, 2))
+            count = min(page_bars, 2 * OVERLAP_BARS * 4 ** len(pages))  # an update needs only a short page
             rates = self.terminal.ask("copy_rates_from", symbol, code, last, count)
             if rates is None and self.terminal.last_error[0] not in (1, -1, -2, -4):
                 raise self.terminal.failure(f"read the bars of {symbol}")

@@ -91,16 +91,16 @@ def _coarse(bars: pd.DataFrame, step: int) -> np.ndarray:
 
 
 def _whole_days(bars: pd.DataFrame, step: int) -> np.ndarray:
-    """A day's bar that stands at midnight before that day's finer bars, and so gives away their prices."""
+    """Midnight bars that carry the whole day's volume and range, and so give away its later prices."""
     seconds, whole = seconds_of(bars), np.zeros(len(bars), bool)
-    (_, highs, lows, closes), volumes = _prices(bars), bars.tick_volume.to_numpy()
-    rows = np.flatnonzero((seconds[:-1] % DAY == 0) & (volumes[:-1] > 3 * volumes[1:]))
+    (_, highs, lows, _), volumes = _prices(bars), bars.tick_volume.to_numpy()
+    rows = np.flatnonzero((seconds[:-1] % DAY == 0) & (volumes[:-1] > 2 * volumes[1:]))
     for row, stop in zip(rows, np.searchsorted(seconds, seconds[rows] + DAY), strict=True):
         rest = slice(row + 1, stop)
-        if stop - row > 4 and volumes[row] > 3 * volumes[rest].max() > 0:
-            spans_day = highs[row] >= closes[rest].max() and lows[row] <= closes[rest].min()
-            stands_apart = seconds[row + 1] - seconds[row] > max(step, HOUR)
-            whole[row] = stands_apart or (spans_day and volumes[row] > 0.8 * volumes[rest].sum())
+        if stop - row > 4 and volumes[row] > 2 * volumes[rest].max() > 0:
+            high, low = highs[rest].max(), lows[rest].min()
+            spans_day = min(highs[row], high) - max(lows[row], low) > 0.7 * (high - low)
+            whole[row] = spans_day or seconds[row + 1] - seconds[row] > max(step, HOUR)
     return whole
 
 
@@ -120,7 +120,7 @@ def unusable(bars: pd.DataFrame, timeframe: str) -> tuple[np.ndarray, list[str]]
     faults = {
         "Impossible bars: {} have prices out of order, not positive or wildly off": _disordered(bars)
         | _wild(bars),
-        f"Daily or other longer bars inside {timeframe} history: {{}}": _coarse(bars, step),
+        f"Daily bars inside {timeframe} history: {{}} span more than their timeframe": _coarse(bars, step),
         "Filler: {} flat bars have no volume": _filler(bars, step),
     }
     notes = [

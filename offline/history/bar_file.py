@@ -36,11 +36,12 @@ class BarFile:
 
 
 def _numeric(batch: pa.Table, mark: str) -> tuple[pa.Table, int]:
-    """The rows that are bars, with numbers for text, and the count of dated rows that lack a price."""
+    """The rows that are bars, with numbers for text, and the count of those that lack a time or a price."""
     dated = batch["date"].is_valid()
     if pa.types.is_string(batch["date"].type) or pa.types.is_large_string(batch["date"].type):
         # Empty rows, repeated headers and totals have no date; a footer has nothing beside its text.
         dated = pc.match_substring_regex(batch["date"], r"^[^#]*\d").fill_null(False)
+    undated = int(np.isfinite(to_numbers(batch["close"].filter(pc.invert(dated)), mark)[0]).sum())
     batch = batch if pc.all(dated).as_py() else batch.filter(dated)
     numbers, unreadable = {}, {}
     for role in batch.column_names:
@@ -58,7 +59,7 @@ def _numeric(batch: pa.Table, mark: str) -> tuple[pa.Table, int]:
                 )
     whole = priced == len(PRICES)
     table = pa.table({role: numbers[role] if role in numbers else batch[role] for role in batch.column_names})
-    return table if whole.all() else table.filter(whole), int((~whole).sum())
+    return table if whole.all() else table.filter(whole), undated + int((~whole).sum())
 
 
 def _one_symbol(rows: pa.Table, symbol: str | None) -> tuple[pa.Table, str | None]:
@@ -67,7 +68,7 @@ def _one_symbol(rows: pa.Table, symbol: str | None) -> tuple[pa.Table, str | Non
     cells = pc.utf8_trim_whitespace(rows["symbol"].cast(pa.string()))
     names = [name for name in cells.unique().to_pylist() if name]
     if len({name.casefold() for name in names}) <= 1:
-        return rows, next(iter(names), None)
+        return rows, next((name.upper() if name.islower() else name for name in names), None)
     if symbol not in names:
         raise UserError(f"It holds several symbols ({', '.join(names[:8])}). Name one of them.")
     return rows.filter(pc.equal(cells, symbol)), symbol
@@ -91,7 +92,7 @@ def _in_order(bars: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
             "of day are lost, or the file holds ticks or several symbols. Export the bars again."
         )
     notes.append(
-        f"Duplicates: {len(repeats):,} rows repeat a time, the first at {first}, {differing:,} of them with "
+        f"Duplicates: {len(repeats):,} repeated times, the first at {first}, {differing:,} of them with "
         "other prices. The last of each is kept."
     )
     return bars.drop(index=repeats).reset_index(drop=True)
@@ -109,7 +110,9 @@ def _read(table: Table, symbol: str | None) -> BarFile:
     rows, own_symbol = _one_symbol(pa.concat_tables(batches), symbol)
     if not len(rows):
         raise UserError(NO_BARS)
-    notes = [f"Missing prices: {skipped:,} rows lack a price and are left out."] if skipped else []
+    notes = [f"Incomplete rows: {skipped:,} left out for lack of a time or a price."] if skipped else []
+    if others := sum(map(len, batches)) - len(rows):
+        notes.append(f"Other symbols than {own_symbol}: {others:,} rows are left out.")
     times = to_times(rows["date"], rows["time"] if "time" in rows.column_names else None)
     wall, label = times.wall, None
     if np.isnat(wall).any():

@@ -125,7 +125,8 @@ def find_columns(header: list[str] | None, rows: list[list[str]]) -> dict[str, i
         )
         if found and "time" not in found and not _mostly(rows, found["date"], has_time):
             digits = [at for at in timed if names[at] in ("time", "hour") and _mostly(rows, at, str.isdigit)]
-            found |= {"time": at for at in digits[:1] if at != found["date"]}
+            if digits := [at for at in digits if at != found["date"]]:
+                found["time"] = digits[0]
         columns |= found
     if "date" not in columns:
         raise UserError("It has no column of dates. Bars need a time, open, high, low and close.")

@@ -51,7 +51,7 @@ def _spread_points(bars: pd.DataFrame, point: float, notes: list[str]) -> np.nda
 
 
 def _choose_symbol(path: Path, column: str | None, bars: pd.DataFrame, notes: list[str]) -> str:
-    if symbol := column or symbol_in(path):
+    if symbol := column if column and mention(column) else symbol_in(path) or column:
         return symbol
     symbol = "EURUSD" if 0.8 < bars.open.iloc[0] < 1.65 else re.split(r"[_ ]", stem(path))[0].upper()
     notes.append(f"The file's name gives no known symbol, so {symbol} is assumed. Name it if it is another.")

@@ -18,7 +18,7 @@ MONTH_NAMES = (
     "jul lug juil", "aug ago aoû", "sep set", "oct okt out ott", "nov", "dec dez dic déc",
 )  # fmt: skip
 MONTHS = {name: month for month, names in enumerate(MONTH_NAMES, 1) for name in names.split()}
-STAMP = r"^(?P<date>[^:]*?)(?:[ T_,-]+(?P<time>\d\d?:.*)|[ T_](?P<compact>\d{6}(?:\d{3})?Z?))?$"
+STAMP = r"^(?P<date>[^:]*?)(?:[ T_,-]+(?P<time>\d\d?:.*)|[ T_](?P<compact>\d{6}(?:\d{3})?Z?|\d\d?\.\d\d))?$"
 TIME = re.compile(
     r"(\d\d?)[:.](\d\d?)(?:[:.](\d\d?)(?:[.,:]\d+)?)?\s*(?:([ap])\.?m\.?)?\s*"
     r"(z|utc|gmt)?\s*(?:([-+])(\d\d?):?(\d\d)?)?",

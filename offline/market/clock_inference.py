@@ -66,8 +66,12 @@ def infer_clock(
         opens, closes = edges_on(clock)
         total = -1.0 * (opens + step <= 0) - (closes >= SATURDAY)
         if hours:
-            for edge, hour, vote in zip((opens, closes), hours, (1.0, CLOSE_VOTE), strict=True):
-                total += vote * ((edge < hour + HOUR) & (edge + step > hour))
+            opens_then, closes_then = (
+                (edge < hour + HOUR) & (edge + step > hour)
+                for edge, hour in zip((opens, closes), hours, strict=True)
+            )
+            # A broker that always closes early meets the usual hour on a wrong clock in a few weeks.
+            total += opens_then + CLOSE_VOTE * closes_then * (closes_then.mean() > 0.3)
         return float(total.mean())
 
     scores = {clock: votes(clock) for clock in (*favoured, *RARE)}

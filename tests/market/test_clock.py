@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from offline.errors import UserError
+from offline.history import read
+from offline.market.clock import TRADING_CLOCK, ZONES, Clock
+from offline.market.clock_inference import infer_clock
+from tests.bar_files import hourly
+
+YEAR = pd.Series(pd.date_range("2021-01-04", "2022-01-01", freq="h", unit="s"))
+WEEKDAYS = YEAR[YEAR.dt.day_of_week < 5]
+UTC = Clock("utc", 0)
+
+
+def on(rule, trading_times):
+    clock = Clock.parse(rule)
+    new_york = (trading_times - pd.Timedelta(hours=7)).dt.tz_localize(ZONES["ny"])
+    return new_york.dt.tz_convert(ZONES[clock.zone]).dt.tz_localize(None) + pd.Timedelta(hours=clock.hours)
+
+
+@pytest.mark.parametrize(
+    ("rule", "time", "trading_time"),
+    [
+        ("utc", "2022-01-09 22:00", "2022-01-10 00:00"),
+        ("utc", "2022-07-10 21:00", "2022-07-11 00:00"),
+        ("eu", "2022-03-20 23:00", "2022-03-21 00:00"),
+        ("eu", "2022-04-04 00:00", "2022-04-04 00:00"),
+        ("GMT+3", "2022-01-10 01:00", "2022-01-10 00:00"),
+    ],
+)
+def test_new_yorks_five_o_clock_is_midnight_on_the_trading_clock(rule, time, trading_time):
+    seconds = Clock.parse(rule).trading_seconds(np.array([time], "datetime64[s]"))
+    assert seconds[0] == pd.Timestamp(trading_time).timestamp()
+
+
+def test_an_unknown_rule_lists_the_known_ones():
+    with pytest.raises(UserError, match=r"ny\+7"):
+        Clock.parse("Moscow")
+
+
+@pytest.mark.parametrize(
+    "rule", ["ny+7", "eu", "utc", "utc+2", "utc+3", "utc-5", "utc+9", "ny", "ny+5", "cet"]
+)
+@pytest.mark.parametrize(
+    ("symbol", "hours"), [("EURUSD", (0, 23)), ("XAUUSD", (1, 23)), ("US500", (1, 23)), ("AAPL", (16, 22))]
+)
+def test_a_year_of_weeks_settles_the_clock(rule, symbol, hours):
+    times = on(rule, WEEKDAYS[WEEKDAYS.dt.hour.between(*hours)])
+    assert infer_clock(times, symbol, "H1") == (Clock.parse(rule), False)
+
+
+@pytest.mark.parametrize("hours", [2, 3])
+def test_a_market_moved_to_utc_without_summer_time_still_opens_at_midnight(hours):
+    times = WEEKDAYS - pd.Timedelta(hours=hours)
+    clock, _ = infer_clock(times, "EURUSD", "H1", UTC)
+    assert list(clock.trading_seconds(times)) == list(WEEKDAYS.astype("int64"))
+
+
+def test_a_false_utc_label_loses_to_the_weeks():
+    assert infer_clock(WEEKDAYS, "EURUSD", "H1", UTC) == (TRADING_CLOCK, False)
+
+
+@pytest.mark.parametrize(("day", "hour"), [(0, 0), (4, 23)])
+def test_a_brokers_late_open_or_early_close_is_not_another_clock(day, hour):
+    times = WEEKDAYS[(WEEKDAYS.dt.day_of_week != day) | (WEEKDAYS.dt.hour != hour)]
+    assert infer_clock(times, "EURUSD", "H1")[0] == TRADING_CLOCK
+
+
+@pytest.mark.parametrize(
+    ("times", "symbol", "hint", "clock"),
+    [
+        (WEEKDAYS[:100], "EURUSD", None, TRADING_CLOCK),
+        (WEEKDAYS[:700], "EURUSD", None, TRADING_CLOCK),
+        (on("utc", WEEKDAYS[:700]), "EURUSD", None, UTC),
+        (YEAR, "BTCUSD", None, TRADING_CLOCK),
+        (YEAR, "BTCUSD", UTC, UTC),
+        (WEEKDAYS[WEEKDAYS.dt.hour.between(3, 22)], "DE40", None, TRADING_CLOCK),
+    ],
+)
+def test_an_unsettled_clock_is_the_best_guess_and_assumed(times, symbol, hint, clock):
+    assert infer_clock(times, symbol, "H1", hint) == (clock, True)
+
+
+@pytest.mark.parametrize(
+    ("zone", "rule"), [("America/New_York", "ny"), ("Asia/Tokyo", "utc+9"), ("Asia/Kolkata", "utc")]
+)
+def test_a_files_own_offsets_put_its_bars_at_the_right_instants(tmp_path, zone, rule):
+    bars = hourly(100, start="2021-03-11")
+    bars.assign(time=bars.time.dt.tz_localize("UTC").dt.tz_convert(zone)).to_csv(tmp_path / "EURUSD.csv")
+    history = read(tmp_path / "EURUSD.csv")
+    assert list(history.clock.trading_seconds(history.bars.time)) == list(UTC.trading_seconds(bars.time))
+    assert history.clock == Clock.parse(rule)
+
+
+REAL_CLOCKS = {
+    "history/EURUSD_H1_vantage": "ny+7",
+    "history/EURUSD_H1_raw": "ny+7",
+    "history/EURUSD_M5": "ny+7",
+    "history/XAUUSD_H1_vantage": "ny+7",
+    "history/GBPCAD_H1": "ny+7",
+    "history/USDCAD_H1": "ny+7",
+    "history/EURUSD_H1_utc": "utc",
+    "history/US500_H1": "utc",
+    "history/USDJPY_H1_xm": "eu",
+    "reports/bars/eurusd_h1_metaquotes": "eu",
+}
+
+
+@pytest.mark.parametrize("name", REAL_CLOCKS)
+def test_real_feeds_get_their_known_clocks(reference_data, name):
+    history = read(reference_data / f"{name}.csv")
+    assert (history.clock, history.clock_assumed) == (Clock.parse(REAL_CLOCKS[name]), False)
