@@ -1,23 +1,116 @@
 """The report: one HTML file that needs no network."""
 
+import calendar
+import importlib.resources
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from offline.atomic import replacing_file
+from offline.judge.split import ancestor_of, trained_span
+from offline.judge.verdict import Judgement
 from offline.market.market import Market
 from offline.model.folder import Manifest
+from offline.report import series, tables, yardsticks
 from offline.tester.run import Backtest
+
+FOLDER = Path(__file__).parent
+SCRIPTS = (
+    importlib.resources.files("plotly") / "package_data" / "plotly.min.js",
+    FOLDER / "charts.js",
+    FOLDER / "candles.js",
+)
 
 
 def write_report(
-    path: Path, manifest: Manifest, market: Market, backtest: Backtest, judgement: Any = None, *, name: str
+    path: Path,
+    manifest: Manifest,
+    market: Market,
+    backtest: Backtest,
+    judgement: Judgement | None = None,
+    *,
+    name: str,
 ) -> None:
-    """`market` is the bars that `backtest` covers."""
-    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
-    page = templates.get_template("page.jinja").render(
-        name=name, manifest=manifest, market=market, backtest=backtest
+    """`market` is the bars that `backtest` covers. Without a `judgement` the verdict is the manifest's."""
+    rules, statistics = manifest.rules, backtest.statistics
+    span = _seen_span(manifest, market, judgement)
+    seen = np.zeros(len(market), bool)
+    seen[span.start : span.stop] = True
+    profits, holding = series.bar_profits(backtest), yardsticks.buy_and_hold(market, rules)
+    figures = {
+        "equity": _equity_figure(market, backtest, holding, span, judgement),
+        "candles": series.candles(market, backtest, rules.netting),
+        "habits": series.habits(market, backtest, rules.netting) if statistics["trades"] else {},
+        "exploration": manifest.findings.get("exploration"),
+        "fqf": manifest.findings.get("fqf"),
+    }
+    currency = market.specification.deposit_currency
+    pieces = _template().generate(
+        name=name,
+        manifest=manifest,
+        market=market,
+        judgement=judgement,
+        notes=backtest.notes,
+        currency=currency,
+        statistics=statistics,
+        holding=holding.statistics,
+        seen={"bars": len(span), "profit": profits[seen].sum()},
+        unseen={"bars": len(market) - len(span), "profit": profits[~seen].sum()},
+        held_share=backtest.equity[["long_lots", "short_lots"]].to_numpy().any(axis=1).mean(),
+        charges=backtest.deals[["commission", "swap"]].sum().to_dict(),
+        headroom=yardsticks.headroom(market, rules, backtest, judgement) if statistics["trades"] else None,
+        years=series.monthly(market, profits, seen),
+        month_names=calendar.month_abbr[1:],
+        statistics_tables=tables.statistics_tables(statistics),
+        rules_table=tables.rules_table(rules, currency),
+        figures=figures,
+        style=(FOLDER / "report.css").read_text(encoding="utf-8"),
+        scripts=[script.read_text(encoding="utf-8") for script in SCRIPTS],
     )
-    with replacing_file(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+    with replacing_file(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(pieces)
+
+
+def _seen_span(manifest: Manifest, market: Market, judgement: Judgement | None) -> range:
+    """The bars that what traded them was trained on. A walk-forward's final model traded none."""
+    if judgement is None:
+        return trained_span(market, manifest)
+    return trained_span(market, ancestor_of(manifest.settings)) if judgement.seen_bars else range(0)
+
+
+def _equity_figure(
+    market: Market, backtest: Backtest, holding: Backtest, span: range, judgement: Judgement | None
+) -> dict[str, Any]:
+    times = np.append(market.times, market.times[-1] + np.timedelta64(market.bar_seconds, "s"))
+    equity, ends = series.closed_equity(backtest), [span.start, span.stop]
+    folds = judgement.folds[1:] if judgement else ()
+    return series.curves(
+        times,
+        policy=equity - backtest.deposit,
+        holding=series.closed_equity(holding) - holding.deposit,
+        drawdown=series.drawdown_percent(equity, backtest.deposit),
+    ) | {
+        "seen": {"bars": ends, "times": series.milliseconds(times[ends]).tolist()} if span else None,
+        "folds": series.milliseconds([fold.first_tested for fold in folds]).tolist(),
+    }
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "count": "{:,}".format,
+        "money": "{:z,.2f}".format,
+        "signed": lambda amount: f"{amount:+,.2f}" if round(amount, 2) else "0.00",
+        "share": lambda share: "none" if share is None else f"{share:.1%}",
+        "day": lambda moment: datetime.strftime(moment, "%Y-%m-%d"),
+    }
+    return environment.get_template("page.jinja")
