@@ -19,6 +19,7 @@ _HOMES = {
     "Settings": "settings",
     "UserError": "errors",
     "backtest": "model.backtest",
+    "judge_agent": "environment.judging",
     "replay": "tester.replay",
     "train": "judge.holdout",
     "validate": "judge.walk_forward",

@@ -1,0 +1,75 @@
+"""What the single and the vector environment share: their options, their spaces and their accounts."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from offline.environment.stepping import ARTICLE_ACTIONS, EPISODE, play, restart
+from offline.environment.timeline import Data, Timeline
+from offline.errors import UserError
+from offline.settings import Settings
+from offline.tester.account import new_accounts
+from offline.tester.deals import new_journal
+from offline.tester.rules import MAX_UNITS
+
+
+class Episodes:
+    """`count` accounts, each on its own stretch of one timeline. The options are in docs/python.md."""
+
+    def __init__(
+        self,
+        count: int,
+        data: Data = None,
+        settings: Settings | Sequence[Settings] | None = None,
+        actions: Literal["target", "units", "article"] = "target",
+        episode_bars: int | tuple[int, int] | None = None,
+        view: Any = "compact",
+    ) -> None:
+        if actions not in ("target", "units", "article"):
+            raise UserError(f"actions must be 'target', 'units' or 'article', not {actions!r}.")
+        self.timeline = timeline = Timeline(data, settings, view)
+        self.lengths = _lengths(episode_bars, len(timeline))
+        symbols, most = len(timeline.markets), timeline.terms["max_units"]
+        self.choices = np.full(
+            symbols, {"target": 3, "units": 2 * most + 1, "article": ARTICLE_ACTIONS}[actions], np.int64
+        )
+        self.action_space: spaces.Space = (
+            spaces.MultiDiscrete(self.choices) if symbols > 1 else spaces.Discrete(self.choices[0])
+        )
+        # Each symbol's view, its long and short shares and, among several, whether it takes orders now.
+        self.shape = count, symbols, timeline.features.shape[1] + 2 + (symbols > 1)
+        limit = max(getattr(one, "limit", np.finfo(np.float32).max) for one in timeline.views)
+        self.observation_space = spaces.Box(-limit, limit, (symbols * self.shape[2],), np.float32)
+
+        self._blank = new_accounts(symbols, timeline.terms)
+        self._blank["balance_cents"][1:] = 0
+        self.accounts, self.records = np.tile(self._blank, (count, 1)), np.zeros(count, EPISODE)
+        self.actions = np.zeros((count, symbols), np.int64)
+        recorded_bars = MAX_UNITS + (self.lengths[1] if count == 1 else 0)
+        self.journals = new_journal(symbols * recorded_bars).reshape(symbols, -1)
+        fixed = timeline.slots, timeline.bars, timeline.terms, timeline.features, self.choices
+        self.play = partial(play, self.records, self.accounts, *fixed, self.actions, self.journals)
+        """Takes the kernel's last three arguments."""
+
+    def restart(self, which: np.ndarray, random: np.random.Generator) -> None:
+        """Begin anew at these indices. `play` must look at them once before it moves them."""
+        draws = random.random((len(which), 2))
+        restart(self.records, self.accounts, self._blank, which, draws, *self.lengths, len(self.timeline))
+
+    def refusal(self, action: Any) -> UserError:
+        return UserError(f"An action must be whole numbers within {self.action_space}, not {action!r}.")
+
+
+def _lengths(episode_bars: Any, available: int) -> tuple[int, int]:
+    asked = np.asarray(available if episode_bars is None else episode_bars)
+    if asked.dtype.kind in "iu" and asked.shape in ((), (2,)):
+        shortest, longest = np.broadcast_to(asked, 2).tolist()
+        if 1 <= shortest <= longest <= available:
+            return shortest, longest
+    raise UserError(
+        f"episode_bars must be a number from 1 to {available:,} (the bars after the warm-up) or a pair "
+        f"(shortest, longest) of them, not {episode_bars!r}."
+    )

@@ -1,0 +1,91 @@
+"""Many accounts stepped by one kernel call: what `gymnasium.make_vec("offline:Trading-v0")` makes."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from offline.environment.episodes import Episodes
+from offline.environment.stepping import BALANCE, FIGURES, REWARD, TERMINATED, TRUNCATED
+from offline.environment.timeline import Data
+from offline.errors import UserError
+
+
+class TradingVectorEnv(VectorEnv):
+    """`options` are those of `Episodes`. All three of Gymnasium's autoreset modes work."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        data: Data = None,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: None = None,
+        **options: Any,
+    ) -> None:
+        if num_envs < 1 or render_mode:
+            raise UserError("num_envs must be at least 1, and only gymnasium.make's environment renders.")
+        self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
+        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
+        self.episodes = episodes = Episodes(num_envs, data, **options)
+        self.timeline, self.views = episodes.timeline, episodes.timeline.views
+        self.single_action_space = episodes.action_space
+        self.single_observation_space = episodes.observation_space
+        self.action_space = batch_space(episodes.action_space, num_envs)
+        self.observation_space = batch_space(episodes.observation_space, num_envs)
+        self._over, self._begun = np.ones(num_envs, bool), False
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, dict]:
+        super().reset(seed=seed)
+        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.shape != self._over.shape or mask.dtype != bool or not (self._begun or mask.all()):
+            raise UserError(f"reset_mask must be {self.num_envs} booleans, all true at the first reset.")
+        self._begun = True
+        return self._restart_now(mask)
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict]:
+        episodes = self.episodes
+        try:
+            np.copyto(episodes.actions, np.reshape(actions, episodes.actions.shape))
+        except (TypeError, ValueError) as error:
+            raise episodes.refusal(actions) from error
+        if self._over.any():
+            if not self._begun or self.autoreset_mode is AutoresetMode.DISABLED:
+                raise ResetNeeded("Some episodes are not running. Call reset().")
+            episodes.restart(np.flatnonzero(self._over), self.np_random)
+        observations, figures, info = self._play(moves=True)
+        terminated, truncated = figures[TERMINATED] > 0, figures[TRUNCATED] > 0
+        self._over = over = terminated | truncated
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and over.any():
+            last = np.full(self.num_envs, None)
+            for index in np.flatnonzero(over):
+                last[index] = observations[index]
+            final_info = info | {name: over.copy() for name in info if name.startswith("_")}
+            observations, info = self._restart_now(over)
+            info |= {
+                "final_obs": last,
+                "_final_obs": over,
+                "final_info": final_info,
+                "_final_info": over.copy(),
+            }
+        return observations, figures[REWARD], terminated, truncated, info
+
+    def _restart_now(self, mask: np.ndarray) -> tuple[np.ndarray, dict]:
+        self.episodes.restart(np.flatnonzero(mask), self.np_random)
+        self.episodes.records["fresh"] = 0
+        self._over = self._over & ~mask
+        observations, _, info = self._play(moves=False)
+        return observations, info
+
+    def _play(self, moves: bool) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+        episodes = self.episodes
+        observations, figures = np.empty(episodes.shape, np.float32), np.empty((len(FIGURES), self.num_envs))
+        if not episodes.play(observations, figures, moves):
+            raise episodes.refusal(episodes.actions.squeeze())
+        info = dict(zip(FIGURES[BALANCE:], figures[BALANCE:], strict=True))
+        info["time"] = self.timeline.times[episodes.records["moment"]]
+        present = np.ones((len(info), self.num_envs), bool)
+        info |= {f"_{name}": mask for name, mask in zip(info, present, strict=True)}
+        return observations.reshape(self.num_envs, -1), figures, info
