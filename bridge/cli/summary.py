@@ -84,6 +84,10 @@ def _comparisons(judgement: "Judgement") -> Iterator[tuple[str, str]]:
     yield "Runs on these bars", str(judgement.trials)
 
 
+def _choice(settings: dict[str, Any]) -> str:
+    return "".join(f", {name}={value}" for name, value in settings.items())
+
+
 def result_lines(result: "Result", folder: Path) -> Iterator[str]:
     judgement, manifest = result.judgement, result.model.manifest
     yield f"Verdict: {result.verdict.upper()}"
@@ -92,9 +96,11 @@ def result_lines(result: "Result", folder: Path) -> Iterator[str]:
     yield from table([*figures(result.statistics, judgement.currency), *_comparisons(judgement)])
     for number, fold in enumerate(judgement.folds, 1):
         dates = f"{fold.first_tested:%Y-%m-%d} to {fold.last_tested:%Y-%m-%d}"
-        choice = "".join(f", {name} {value}" for name, value in fold.choice.items())
         outcome = f"{fold.net_profit:,.2f} {judgement.currency}, {fold.trades:,} trades"
-        yield from table([(f"Fold {number}", f"{dates}: {outcome}{choice}")])
+        yield from table([(f"Fold {number}", f"{dates}: {outcome}{_choice(fold.choice)}")])
+    if judgement.folds:
+        final = _choice({name: getattr(manifest.settings, name) for name in judgement.folds[0].choice})
+        yield from table([("Refit", f"on all bars{final}")])
     yield f"The model, trained up to {manifest.last_trained:%Y-%m-%d}, is in {folder}"
     yield f"The report, with {len(manifest.assumptions)} assumptions to check, is {folder / 'report.html'}"
 
