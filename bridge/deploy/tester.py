@@ -15,7 +15,9 @@ from offline.market.market import Market
 from offline.model.folder import Model
 
 LIMIT_SECONDS = 4 * 3600  # years of real ticks may have to be downloaded first
-BY_HAND = "Deploy without --test, run the tester by hand, and give its report to `goexplore reconcile --model`."
+BY_HAND = (
+    "Deploy without --test, run the tester by hand, and give its report to `goexplore reconcile --model`."
+)
 
 
 def require_programs(installation: Installation) -> None:
@@ -28,6 +30,7 @@ def run_tester(
     installation: Installation, deployment: Deployment, model: Model, market: Market, real_ticks: bool
 ) -> tuple[Path, Reconciliation]:
     """The tester's report, and what it comes to against the replica."""
+    manifest = model.manifest.replace(symbol=market.symbol)  # the history has the broker's name for it
     terminal, data = installation.program(TERMINAL), installation.data
     if terminal is None or not deployment.compiled:
         raise UserError(
@@ -38,10 +41,7 @@ def run_tester(
     folder.mkdir(parents=True)
     expert, report = deployment.expert.relative_to(data / EXPERTS), folder / "report.htm"
     stem = report.relative_to(data).with_suffix("")
-    (folder / INI_NAME).write_bytes(
-        tester_ini(model.manifest, expert, deployment.inputs.name, stem, real_ticks)
-    )
-    manifest = model.manifest
+    (folder / INI_NAME).write_bytes(tester_ini(manifest, expert, deployment.inputs.name, stem, real_ticks))
     magic = int(expert_inputs(model)["InpMagic"])
     log_path = installation.common_files / tester_log_path(manifest.symbol, manifest.timeframe, magic)
     stamp_before = _stamp(log_path)

@@ -22,8 +22,8 @@ def check_books(report: Report) -> tuple[list[Mismatch], list[str]]:
     notes = []
     if converted:
         notes.append(
-            f"Profits on {', '.join(converted)} are converted at rates that the report does not give, "
-            "so they are checked against their prices only roughly."
+            f"No one contract size gives the profits on {', '.join(converted)}, as when they are converted at "
+            "rates that the report lacks. They are checked against their prices only roughly, if at all."
         )
     return mismatches + _check_totals(report), notes
 

@@ -69,6 +69,7 @@ def compare(model: Model, market: Market, report: Report | None, log: Log | None
     if market.first and start < market.time(0):
         notes.append(f"The replica starts flat at {market.time(0)}, and earlier deals are not compared.")
         deals = deals[deals["time"] >= market.time(0)]
+        log = log and Log(log.rows[log.rows["bar_time"] >= market.time(0)])
     whole_test = report is not None and not cut_short
     if not whole_test:
         deals = deals[~closes[deals.index]]

@@ -15,10 +15,10 @@ from offline.errors import UserError
 MODEL_LETTERS = 12
 TIMES = ("bar_time", "time")
 TEXTS = ("event", "model", "type", "direction", "comment")
-NUMBERS = ("long_units", "short_units", "score", "lot", "volume", "price", "requested_price", "spread_points")
-NUMBERS += (*MONEY_COLUMNS, "balance")
+DECISION = ("long_units", "short_units", "score", "lot")
+NUMBERS = (*DECISION, "volume", "price", "requested_price", *MONEY_COLUMNS, "balance")
 NEEDED = {
-    "decision": ["bar_time", "long_units", "short_units", "score", "lot"],
+    "decision": ["bar_time", *DECISION],
     "deal": ["time", "volume", "price"],
     "refusal": ["bar_time"],
 }

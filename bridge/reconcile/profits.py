@@ -57,6 +57,8 @@ def check_profits(trades: pd.DataFrame, currency: str, cent: float) -> tuple[lis
         if faults is None:
             faults = _check_roughly(rounds, cent)
             converted.append(str(symbol))
+            # Many misfits mean that these profits are not price times lots at all, as in a test in pips.
+            faults = faults if len(faults) <= max(2, MOST_UNEXPLAINED_SHARE * len(rounds)) else []
         mismatches += unpaired + faults
     return mismatches, converted
 

@@ -22,8 +22,15 @@ if TYPE_CHECKING:
     from offline.model.folder import Model
 
 MISMATCHES_SHOWN = 20
-HEADLINE = ("trades", "net_profit", "gross_profit", "gross_loss", "profit_factor", "profit_trades_percent")
-HEADLINE += ("balance_drawdown_maximal",)
+HEADLINE = (
+    "trades",
+    "profit_trades_percent",
+    "net_profit",
+    "gross_profit",
+    "gross_loss",
+    "profit_factor",
+    "balance_drawdown_maximal",
+)
 # Figures for which no real report shows what the terminal does with transfers or separately booked charges.
 UNCONFIRMED = ("balance_drawdown", "ahpr", "ghpr", "lr_", "deals", "recovery_factor")
 UNCONFIRMED_WITH_CHARGES = (*UNCONFIRMED, "gross_", "profit_factor", "average_profit")
@@ -40,8 +47,16 @@ class Reconciliation:
     notes: list[str] = field(default_factory=list)
     comparison: "Comparison | None" = None
 
+    @property
+    def outcome(self) -> str:
+        if self.mismatches:
+            return "mismatch"
+        if self.comparison:
+            return self.comparison.outcome
+        return "consistent" if self.checked and self.statistics["deals"] else "nothing compared"
+
     def as_json(self) -> dict[str, Any]:
-        result = dataclasses.asdict(self)
+        result = {"outcome": self.outcome} | dataclasses.asdict(self)
         if comparison := result["comparison"]:
             differences = comparison.pop("differences")
             result["mismatches"] += differences
@@ -61,6 +76,8 @@ class Reconciliation:
             yield "There are no deals: nothing compared."
         elif self.checked:
             yield f"No mismatch: {len(self.checked)} printed figures follow from the deals, and the deals add up."
+        elif not self.comparison:
+            yield "Nothing compared. With --model, these deals are compared with the replica's."
         yield from self.notes
         if self.comparison:
             yield from _comparison_lines(self.comparison)
@@ -82,7 +99,7 @@ def reconcile(source: Report | Log) -> Reconciliation:
     statistics = summarise(source.deals, source.deposit, money_digits=source.money_digits)
     if (drawdown := printed_value(source.printed.get("equity_drawdown_maximal", "0"))) > 0:
         statistics["recovery_factor"] = statistics["net_profit"] / drawdown  # the drawdown itself needs ticks
-    checked, of_summary = compare_summary(source.printed, statistics)
+    checked, of_summary = compare_summary(source.printed, statistics, source.money_digits)
     mismatches, notes = check_books(source)
     if others := set(source.deals["type"]) - {"buy", "sell"}:
         unconfirmed = UNCONFIRMED if others == {"balance"} else UNCONFIRMED_WITH_CHARGES

@@ -18,8 +18,8 @@ PERIOD = re.compile(r"(.+?) *\((\d{4}\.\d\d\.\d\d) - (\d{4}\.\d\d\.\d\d)\)")
 LEVERAGE = re.compile(r"1 ?: ?(\d+)")
 TIMEFRAMES = {"Daily": "D1", "Weekly": "W1", "Monthly": "MN1"}
 MONEY_COLUMNS = ("commission", "swap", "profit")
-DEAL_COLUMNS = ("time", "deal", "symbol", "type", "direction", "volume", "price", "order")
-DEAL_COLUMNS += (*MONEY_COLUMNS, "balance", "comment")
+TRADE_COLUMNS = ("symbol", "type", "direction", "volume", "price", "order")
+DEAL_COLUMNS = ("time", "deal", *TRADE_COLUMNS, *MONEY_COLUMNS, "balance", "comment")
 ORDER_NUMBER, ORDER_TYPE, ORDER_VOLUME, ORDER_PRICE = 1, 3, 4, 5
 REMEDY = (
     "Give the HTML or xlsx file that the Strategy Tester saves (Backtest tab, right click, Report), "
@@ -71,16 +71,19 @@ def read_report(path: Path) -> Report:
     try:
         table = _table(rows[first - 1], rows[first:stop])
         deals = _deals(table)
+        currency = head[last_setting - 2][-1] if leverages else ""
+        digits = max(decimals(row[-2]) for row in table)
+        whole = (not digits or currency == "JPY") and not (deals["balance"] % 1).any()
         return Report(
             symbol=head[at - 1][-1],
             timeframe=TIMEFRAMES.get(period[1], period[1]),
             start=pd.Timestamp(period[2]),
             end=pd.Timestamp(period[3]),
             inputs=dict(cells[-1].split("=", 1) for cells in head[at:last_setting] if "=" in cells[-1]),
-            currency=head[last_setting - 2][-1] if leverages else "",
+            currency=currency,
             deposit=float(deals["balance"].iloc[0]),
             leverage=int(leverages[-1][1][1]) if leverages else None,
-            money_digits=max(2, *(decimals(row[-2]) for row in table)),
+            money_digits=0 if whole else max(2, digits),
             printed=printed_figures(head[last_setting + 1 :]),
             deals=deals.iloc[1:].reset_index(drop=True),
             orders=_orders(rows[len(head) - 1], [rows[row] for row in range(len(head), first) if dated[row]]),

@@ -71,15 +71,17 @@ def printed_value(text: str) -> float:
     return math.nan if "n" in text.lower() else number(text)
 
 
-def compare_summary(printed: dict[str, str], statistics: Statistics) -> tuple[list[str], list[Mismatch]]:
+def compare_summary(
+    printed: dict[str, str], statistics: Statistics, money_digits: int
+) -> tuple[list[str], list[Mismatch]]:
     """The figures that are equal to the last printed digit, and those that are not."""
     equal, mismatches = [], []
     for name, value in statistics.items():
         found = printed_value(printed.get(name, "nan"))
         if math.isnan(found):
             continue
-        # A workbook drops trailing zeros, but nothing is rounded more coarsely than to two decimals.
-        digits = max(2, decimals(printed[name]))
+        # A workbook drops trailing zeros, but nothing is rounded more coarsely than money.
+        digits = max(min(2, money_digits), decimals(printed[name]))
         tolerance = 0.5 * 10**-digits + 1e-11 * abs(value) + 1e-9
         if name == "z_score_percent":
             tolerance += Z_TABLE_STEP_PERCENT * math.exp(-((abs(statistics["z_score"]) - 0.01) ** 2) / 2)

@@ -148,6 +148,25 @@ def test_a_report_without_deals_is_nothing_compared(goexplore, tmp_path):
     assert (outcome.code, "nothing compared" in outcome.out) == (0, True)
 
 
+def test_an_account_in_whole_yen_adds_up(reconcile):
+    deals = deals_of(lot=0.01)
+    deals[["commission", "swap", "profit"]] = (deals[["commission", "swap", "profit"]] * 151.3).round()
+    result = reconcile(report_rows(deals, MARKET, 1e6, currency="JPY"))
+    assert (result["outcome"], len(result["notes"])) == ("consistent", 1)
+
+
+def test_a_converted_profit_far_from_its_neighbours_rate_is_named(reconcile):
+    rules = Rules.resolve(Settings(lot=0.1), MARKET.specification, "H1")
+    deals = run_targets(MARKET, rules, np.tile([[1, 0], [0, 0]], (100, 1))).deals
+    deals["profit"] = (deals["profit"] * np.linspace(0.73, 0.75, len(deals))).round(2)
+    assert reconcile(report_rows(deals, MARKET, currency="GBP"))["mismatches"] == []
+    row = deals["profit"].idxmax()
+    deals.loc[row, "profit"] += 5
+    assert [each["deal"] for each in reconcile(report_rows(deals, MARKET, currency="GBP"))["mismatches"]] == [
+        row + 2
+    ]
+
+
 def test_shortened_volumes_are_read():
     assert [cells.number(text) for text in ("1.1K", "2M", "1 000.50", "")] == [1100, 2e6, 1000.5, 0]
 
