@@ -1,0 +1,29 @@
+"""Judging given positions, which costs far less than training a policy."""
+
+import numpy as np
+
+from offline.judge.evidence import Stretch, measure
+from offline.settings import Settings
+from offline.tester.rules import Rules
+from offline.tester.run import run_targets
+from tests.markets import momentum
+
+
+def stretch_of(market, net_units, **settings):
+    rules = Rules.resolve(Settings(max_position=0.01, **settings), market.specification, market.timeframe)
+    net = np.broadcast_to(net_units, len(market))
+    return Stretch(market, rules, run_targets(market, rules, np.column_stack([net > 0, net < 0]).astype(int)))
+
+
+def judge(market, net_units, **settings):
+    stretch = stretch_of(market, net_units, **settings)
+    return measure(market, stretch.backtest, [stretch])
+
+
+def follow_momentum(market):
+    moves = market.points("close") - market.points("open")
+    return np.sign([momentum(moves[:bar], None) for bar in range(len(market))])
+
+
+def random_sides(market, seed, hold_bars=12):
+    return np.random.default_rng(seed).choice([-1, 0, 1], len(market)).repeat(hold_bars)[: len(market)]
