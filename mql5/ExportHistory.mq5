@@ -5,8 +5,6 @@
 #property description "Exports this chart's bars and specification for goexplore."
 #property script_show_inputs
 
-#include "Files.mqh"
-
 input bool InpReplace = false; // Replace the files of an earlier export
 
 #define LOAD_ATTEMPTS 60
@@ -203,8 +201,11 @@ void WriteSpecification(const string name)
 string Export()
   {
    string timeframe = StringSubstr(EnumToString(_Period), StringLen("PERIOD_"));
-   string bars_name = FileSafe(_Symbol) + "_" + timeframe + ".csv";
-   string specification_name = FileSafe(_Symbol) + "_" + timeframe + ".toml";
+   string stem = _Symbol + "_" + timeframe;
+   StringReplace(stem, "/", "");
+   StringReplace(stem, "*", "");
+   string bars_name = stem + ".csv";
+   string specification_name = stem + ".toml";
    if(timeframe == "MN1")
       return "Monthly bars are too few to learn from. Choose a timeframe up to W1.";
    if(!InpReplace && (FileIsExist(bars_name) || FileIsExist(specification_name)))

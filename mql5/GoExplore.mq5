@@ -8,7 +8,6 @@
 
 #include "Model.mqh"
 #include "Inputs.mqh"
-#include "Files.mqh"
 #include "Symbols.mqh"
 #include "Clock.mqh"
 #include "ServerClock.mqh"

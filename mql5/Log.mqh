@@ -28,10 +28,10 @@ string g_status = "";
 
 string LogPath()
   {
-   string folder = "tester";
+   string origin = "tester";
    if(!InTester())
-      folder = "account-" + AccountTag();
-   return "goexplore\\" + folder + "\\" + FileSafe(_Symbol) + "_" + MODEL_TIMEFRAME_NAME + "_" + IntegerToString(InpMagic) + ".csv";
+      origin = "live" + AccountTag();
+   return "goexplore\\" + FileSafe(_Symbol) + "_" + MODEL_TIMEFRAME_NAME + "_" + IntegerToString(InpMagic) + "_" + origin + ".csv";
   }
 
 bool LogIsWanted()

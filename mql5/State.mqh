@@ -30,6 +30,16 @@ struct SavedState
 SavedState g_state;
 int        g_lock = INVALID_HANDLE;
 
+// A symbol's name without the characters that Windows bars from file names.
+string FileSafe(const string symbol)
+  {
+   string barred = "\\/:*?\"<>|";
+   string name = symbol;
+   for(int at = 0; at < StringLen(barred); at++)
+      StringReplace(name, StringSubstr(barred, at, 1), "-");
+   return name;
+  }
+
 // Tells one account's files from another's. Four digits of a hash do not give the account's number away.
 string AccountTag()
   {

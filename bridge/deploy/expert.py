@@ -29,11 +29,8 @@ def write_expert(model: Model, folder: Path) -> Path:
 
 
 def write_export_script(folder: Path) -> Path:
-    """Write the history export script as one file, for a terminal's `MQL5/Scripts`."""
-    text = re.sub(
-        r'^#include "(.+)"', lambda match: _source(match[1]), _source(EXPORT_SCRIPT_FILE), flags=re.MULTILINE
-    )
-    _write(folder / EXPORT_SCRIPT_FILE, text)
+    """Write the history export script, for a terminal's `MQL5/Scripts`."""
+    _write(folder / EXPORT_SCRIPT_FILE, _source(EXPORT_SCRIPT_FILE))
     return folder / EXPORT_SCRIPT_FILE
 
 
@@ -57,7 +54,7 @@ def expert_inputs(model: Model) -> dict[str, Value]:
 def tester_log_path(symbol: str, timeframe: str, magic: int) -> Path:
     """Where a tester run leaves its log, under the terminal's `Common/Files`. `symbol` is the broker's name."""
     safe = re.sub(r'[\\/:*?"<>|]', "-", symbol)
-    return Path("goexplore", "tester", f"{safe}_{timeframe}_{magic}.csv")
+    return Path("goexplore", f"{safe}_{timeframe}_{magic}_tester.csv")
 
 
 def _source(name: str) -> str:

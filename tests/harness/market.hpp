@@ -1,0 +1,132 @@
+// Symbols, quotes and bars, as a program sees them: nothing later than the current tick.
+#pragma once
+
+namespace market {
+using host::number;
+
+// What the broker knows of each bar of the chart besides its prices. Filled from Python, so all are doubles.
+struct Terms {
+  double spread_points, trading_day, gmt_offset, extra_commission, long_rate, short_rate;
+};
+struct Market {
+  std::unordered_map<std::string, std::vector<MqlRates>> series;  // by symbol and timeframe
+  std::vector<MqlRates> bars;
+  std::vector<Terms> terms;
+  int bar = -1, digits = 0;
+  long now = 0;
+  double bid = 0, ask = 0, point = 0;
+  string symbol;
+  ENUM_TIMEFRAMES period = PERIOD_H1;
+} state;
+
+double quoted(double price) { return NormalizeDouble(price, state.digits); }
+const Terms &terms() { return state.terms[state.bar]; }
+std::vector<std::string> symbols() { return host::split(host::bytes("symbols"), '\n'); }
+
+// Properties of the chart's symbol go by their own names; another symbol's have its name in front.
+template <class T> std::string key(const string &name, T property) {
+  return (name == state.symbol ? "" : name.text + " ") + EnumToString(property).text;
+}
+
+bool session(int day, uint index, long &from, long &to) {
+  std::string name = "session " + std::to_string(day) + " " + std::to_string(index);
+  if (!host::has(name + " from")) return false;
+  from = (long)number(name + " from"), to = (long)number(name + " to");
+  return true;
+}
+bool is_open() {
+  long from, to;
+  for (uint index = 0; session((state.now / 86400 + 4) % 7, index, from, to); index++)
+    if (state.now % 86400 >= from && state.now % 86400 < to) return !number("closed");
+  return !number("has_sessions") && !number("closed");
+}
+
+struct View {
+  const MqlRates *bars;
+  int count, seconds;
+  int opened_by(long time) const {
+    return (int)(std::partition_point(bars, bars + count, [=](const MqlRates &bar) { return bar.time.seconds <= time; }) - bars);
+  }
+  int copy(int first, int stop, Array<MqlRates> &rates) const {
+    first = std::max(first, 0);
+    if (stop <= first) return -1;
+    rates.resize(stop - first);
+    std::copy(bars + first, bars + stop, rates.items);
+    MqlRates &last = rates.items[rates.size - 1];
+    if (last.time.seconds + seconds > state.now) last = {last.time, last.open, last.open, last.open, last.open, 1, last.spread, 0};
+    return rates.size;
+  }
+};
+View view(const string &name, ENUM_TIMEFRAMES period) {
+  if (period < state.period && number("MQL_TESTER")) stop_program("wrong timeframe request in open prices mode");
+  const auto &bars = state.series[name.text + " " + EnumToString(period).text];
+  int withheld = std::min((int)bars.size(), (int)number("withheld_bars"));
+  View all = {bars.data() + withheld, (int)bars.size() - withheld, PeriodSeconds(period)};
+  all.count = all.opened_by(state.now);
+  return all;
+}
+}  // namespace market
+
+const string &_Symbol = market::state.symbol;
+const ENUM_TIMEFRAMES &_Period = market::state.period;
+const double &_Point = market::state.point;
+const int &_Digits = market::state.digits;
+
+datetime TimeCurrent() { return datetime(market::state.now); }
+datetime TimeTradeServer() { return TimeCurrent(); }
+datetime TimeGMT() {
+  if (host::number("MQL_TESTER")) return TimeCurrent();
+  return datetime(market::state.now - (long)market::terms().gmt_offset + (long)host::number("computer_clock_error"));
+}
+
+int SymbolsTotal(bool) { return (int)market::symbols().size(); }
+string SymbolName(int position, bool) { return string(market::symbols().at(position)); }
+bool SymbolSelect(string name, bool) {
+  auto names = market::symbols();
+  return std::count(names.begin(), names.end(), name.text);
+}
+bool SymbolExist(const string name, bool &custom) { return custom = false, SymbolSelect(name, true); }
+long SymbolInfoInteger(string name, ENUM_SYMBOL_INFO_INTEGER property) { return (long)host::number(market::key(name, property)); }
+double SymbolInfoDouble(string name, ENUM_SYMBOL_INFO_DOUBLE property) { return host::number(market::key(name, property)); }
+string SymbolInfoString(string name, ENUM_SYMBOL_INFO_STRING property) { return host::text(market::key(name, property)); }
+bool SymbolInfoTick(string name, MqlTick &tick) {
+  tick = {TimeCurrent(), market::state.bid, market::state.ask};
+  return name == _Symbol;
+}
+bool SymbolInfoMarginRate(string, ENUM_ORDER_TYPE, double &initial, double &maintenance) {
+  return initial = maintenance = host::number("margin_rate"), true;
+}
+bool SymbolInfoSessionTrade(string, ENUM_DAY_OF_WEEK day, uint index, datetime &from, datetime &to) {
+  return market::session(day, index, from.seconds, to.seconds);
+}
+
+long SeriesInfoInteger(string, ENUM_TIMEFRAMES, ENUM_SERIES_INFO_INTEGER property) {
+  return (long)host::number(EnumToString(property).text);
+}
+int CopyRates(string name, ENUM_TIMEFRAMES period, int start, int count, Array<MqlRates> &rates) {
+  auto view = market::view(name, period);
+  return view.copy(view.count - start - count, view.count - start, rates);
+}
+int CopyRates(string name, ENUM_TIMEFRAMES period, datetime start, int count, Array<MqlRates> &rates) {
+  auto view = market::view(name, period);
+  return view.copy(view.opened_by(start.seconds) - count, view.opened_by(start.seconds), rates);
+}
+int CopyRates(string name, ENUM_TIMEFRAMES period, datetime start, datetime stop, Array<MqlRates> &rates) {
+  auto view = market::view(name, period);
+  return view.copy(view.opened_by(start.seconds - 1), view.opened_by(stop.seconds), rates);
+}
+int CopyTime(string name, ENUM_TIMEFRAMES period, int start, int count, Array<datetime> &times) {
+  Array<MqlRates> rates;
+  int copied = CopyRates(name, period, start, count, rates);
+  times.resize(rates.size);
+  for (int index = 0; index < rates.size; index++) times.items[index] = rates.items[index].time;
+  return copied;
+}
+datetime iTime(const string name, ENUM_TIMEFRAMES period, int shift) {
+  auto view = market::view(name, period);
+  return shift < 0 || shift >= view.count ? datetime(0) : view.bars[view.count - 1 - shift].time;
+}
+int iBarShift(const string name, ENUM_TIMEFRAMES period, datetime time, bool) {
+  auto view = market::view(name, period);
+  return view.opened_by(time.seconds) ? view.count - view.opened_by(time.seconds) : -1;
+}

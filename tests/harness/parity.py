@@ -1,0 +1,70 @@
+"""The shipped EA in the stand-in tester, against the replica."""
+
+import numpy as np
+import pandas as pd
+
+from offline.model.backtest import backtest
+from offline.model.contract import SCORE_TOLERANCE
+from tests.harness.terminal import Program, Terminal
+from tests.harness.venue import Venue
+
+COMPARED = ["time", "type", "direction", "volume", "price", "commission", "swap", "profit", "balance"]
+
+
+def run_tester(model, market, *, edit=None, suffix="", others=(), tester=True, **settings):
+    """An open-prices test of the deployed EA over `market`. `settings` are the terminal's and the EA's inputs.
+
+    The server's clock is stated unless `InpServerClock=""` asks the EA to work it out.
+    """
+    venue = Venue.of(market, model.manifest.rules, suffix, others)
+    terminal = Terminal(venue, tester=tester, **{"InpServerClock": str(market.clock)} | settings)
+    assert terminal.start(Program.expert(model, edit)), terminal.said("alerts")
+    for bar in range(venue.first, venue.stop):
+        if bar > venue.first:
+            terminal.next_bar()
+        terminal.tick()
+        if market.specification.sessions:
+            for seconds in venue.session_starts(bar, market.bar_seconds):
+                terminal.tick(int(seconds))
+    terminal.end_test()
+    return terminal
+
+
+def assert_matches_replica(model, market, *, least_trades=1, **options):
+    """The EA makes the replica's deals and decisions. Returns the terminal; `options` are `run_tester`'s.
+
+    The replica has no spread limit, so the EA's is lifted.
+    """
+    terminal = run_tester(model, market, **{"InpMaxSpreadPoints": 10**9} | options)
+    expected, actual = backtest(model, market), terminal.deals
+    _assert_same_deals(_by_bar(actual, market), _by_bar(expected.deals, market), terminal)
+    trades = (actual["direction"] != "in").sum()
+    assert trades >= max(1, least_trades), (
+        f"{'nothing' if not trades else 'too little'} compared: {trades} trades"
+    )
+    logged = terminal.log.query("event == 'decision'").set_index("bar_time")
+    both = expected.decisions.join(logged["score"].rename("logged"), on="time", how="inner")
+    assert len(both), "nothing compared: no decisions"
+    np.testing.assert_allclose(both["logged"], both["score"], rtol=SCORE_TOLERANCE, atol=SCORE_TOLERANCE)
+    return terminal
+
+
+def _by_bar(deals, market):
+    """An order that waited for its session, or the close at the end, is timed by the bar that it came in."""
+    bars = market.times.searchsorted(deals["time"].to_numpy(), side="right") - 1
+    return deals[COMPARED].assign(time=market.times[bars])
+
+
+def _assert_same_deals(actual, expected, terminal):
+    count = min(len(actual), len(expected))
+    differs = np.zeros(count, bool)
+    for name in actual:
+        ours, theirs = actual[name].to_numpy()[:count], expected[name].to_numpy()[:count]
+        differs |= ~np.isclose(ours, theirs, rtol=0, atol=1e-6) if ours.dtype.kind == "f" else ours != theirs
+    if differs.any() or len(actual) != len(expected):
+        first = int(differs.argmax()) if differs.any() else count
+        rows = slice(max(0, first - 2), first + 2)
+        table = pd.concat({"EA": actual.iloc[rows], "replica": expected.iloc[rows]}).to_string()
+        raise AssertionError(
+            f"EA and replica differ from deal {first}:\n{table}\n{terminal.said('journal')[-500:]}"
+        )

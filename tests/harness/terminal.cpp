@@ -1,0 +1,109 @@
+// The whole stand-in terminal as one library, and the calls by which terminal.py drives it.
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <ctime>
+#include <string>
+#include <unordered_map>
+
+#define TERMINAL
+#include "api.hpp"
+#include "library.hpp"
+#include "market.hpp"
+#include "account.hpp"
+#include "dealer.hpp"
+
+using account::books;
+using host::library;
+using market::state;
+
+static void set_quote(double bid, double spread_points) {
+  state.bid = market::quoted(bid);
+  state.ask = market::quoted(bid + spread_points * state.point);
+}
+
+extern "C" {
+void reset(decltype(host::onnx_create) create, decltype(host::onnx_shape) shape, decltype(host::onnx_execute) execute) {
+  library = {}, state = {}, books = {}, dealer::desk = {};
+  host::onnx_create = create, host::onnx_shape = shape, host::onnx_execute = execute;
+}
+void set_number(const char *name, double value) { library.numbers[name] = value; }
+void set_text(const char *name, const char *value, long size) {
+  const std::string &text = library.texts[name].assign(value, size);
+  if (host::constants().count(text)) library.numbers[name] = host::constants()[text];
+}
+void forget(const char *name) { library.numbers.erase(name), library.texts.erase(name); }
+long get_text(const char *name, const char **text) {
+  auto found = library.texts.find(name);
+  return found == library.texts.end() ? 0 : (*text = found->second.data(), found->second.size());
+}
+const char *file_names() {
+  static std::string names;
+  names.clear();
+  for (const auto &entry : library.texts)
+    if (entry.first.find('\\') != std::string::npos) names += entry.first + "\n";
+  return names.c_str();
+}
+void close_files() { library.files.clear(); }
+
+void add_series(const char *name, const MqlRates *bars, long count) { state.series[name].assign(bars, bars + count); }
+void open_chart(const char *symbol, const char *period, long digits, const market::Terms *terms) {
+  state.symbol = string(symbol), state.period = (ENUM_TIMEFRAMES)host::constants()[period];
+  state.digits = (int)digits, state.point = pow(10.0, -digits);
+  state.bars = state.series[state.symbol.text + " " + period];
+  state.terms.assign(terms, terms + state.bars.size());
+}
+
+// A tick `seconds` into the bar. The bid is the open moved by `move_points`; a negative spread is the bar's own.
+void quote(long seconds, double move_points, double spread_points) {
+  const MqlRates &bar = state.bars[state.bar];
+  state.now = bar.time.seconds + seconds;
+  set_quote(bar.open + move_points * state.point, spread_points < 0 ? market::terms().spread_points : spread_points);
+  dealer::fill_what_is_due();
+  account::trigger_stops(state.bid, state.bid, true);
+}
+void open_bar(long bar) {
+  long day = (long)state.terms[bar].trading_day, previous = state.bar < 0 ? day : (long)market::terms().trading_day;
+  state.bar = (int)bar;
+  set_quote(state.bars[bar].open, market::terms().spread_points);
+  account::roll_over(previous, day);
+  quote(0, 0, -1);
+}
+// The tester's hidden ticks.
+void finish_bar() {
+  const MqlRates &bar = state.bars[state.bar];
+  for (double extreme : {bar.low, bar.high}) set_quote(extreme, market::terms().spread_points), account::stop_out();
+  account::trigger_stops(bar.low, bar.high, false);
+  set_quote(bar.close, market::terms().spread_points);
+}
+void close_all(const char *comment) {
+  for (size_t index = books.positions.size(); index-- > 0;)
+    if (books.positions[index].symbol == state.symbol)
+      account::close(index, account::exit_price(books.positions[index].is_long), DEAL_REASON_CLIENT, comment);
+}
+void transfer(double amount) { account::book({0, 0, DEAL_TYPE_BALANCE, DEAL_ENTRY_IN, DEAL_REASON_CLIENT, 0, 0, 0, 0, 0, amount}); }
+void place(const char *symbol, long magic, double lots) {
+  MqlTradeRequest request = {TRADE_ACTION_DEAL, (ulong)magic, string(symbol)};
+  request.type = lots > 0 ? ORDER_TYPE_BUY : ORDER_TYPE_SELL;
+  account::execute(request, fabs(lots));
+}
+void queue_mishap(long mishap, long delay) { dealer::desk.mishaps.insert(dealer::desk.mishaps.begin(), {(dealer::Mishap)mishap, delay}); }
+void clear_mishaps() { dealer::desk.mishaps.clear(); }
+long deal_count() { return books.deals.size(); }
+double held_lots(long magic, long is_long) {
+  double lots = 0;
+  for (const auto &held : books.positions)
+    if (held.symbol == state.symbol && held.magic == magic && held.is_long == is_long) lots += held.lots;
+  return NormalizeDouble(lots, 8);
+}
+long request_table(const double **rows) { return *rows = dealer::desk.requests.data(), dealer::desk.requests.size(); }
+long deal_table(const double **rows) {
+  static std::vector<double> table;
+  table.clear();
+  for (const auto &deal : books.deals)
+    if (deal.type <= DEAL_TYPE_SELL && deal.symbol == state.symbol)
+      table.insert(table.end(), {(double)deal.time, (double)deal.position, (double)deal.type, (double)deal.entry, (double)deal.reason,
+                                 (double)deal.magic, deal.lots, deal.price, deal.commission, deal.swap, deal.profit, deal.balance});
+  return *rows = table.data(), table.size();
+}
+}

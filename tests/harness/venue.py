@@ -1,0 +1,157 @@
+"""A market in the terminal's own terms: its properties, sessions and bars."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from offline.market import costs
+from offline.market.clock import ZONES
+from offline.market.specification import WEEKDAYS
+from offline.market.timeframe import DAY, HOUR
+
+RATES = np.dtype(
+    [("time", "i8"), *((name, "f8") for name in ("open", "high", "low", "close"))]
+    + [("tick_volume", "i8"), ("spread", "i4"), ("real_volume", "i8")],
+    align=True,
+)
+ACCOUNT_NUMBER = 51_234_567
+DEFAULTS = {
+    "MQL_OPTIMIZATION": False,
+    "MQL_VISUAL_MODE": False,
+    "MQL_TRADE_ALLOWED": True,
+    "TERMINAL_CONNECTED": True,
+    "TERMINAL_TRADE_ALLOWED": True,
+    "TERMINAL_NOTIFICATIONS_ENABLED": True,
+    "TERMINAL_MAXBARS": 1_000_000,
+    "TERMINAL_DATA_PATH": "C:\\Terminal",
+    "SERIES_SYNCHRONIZED": True,
+    "ACCOUNT_LOGIN": ACCOUNT_NUMBER,
+    "ACCOUNT_SERVER": "Harness-Demo",
+    "ACCOUNT_TRADE_MODE": "ACCOUNT_TRADE_MODE_DEMO",
+    "ACCOUNT_CURRENCY_DIGITS": 2,
+    "ACCOUNT_MARGIN_SO_MODE": "ACCOUNT_STOPOUT_MODE_PERCENT",
+    "SYMBOL_TRADE_EXEMODE": "SYMBOL_TRADE_EXECUTION_MARKET",
+    "SYMBOL_FILLING_MODE": 2,
+    "SYMBOL_TRADE_STOPS_LEVEL": 0,
+    "closed": False,
+    "disk_full": False,
+    "withheld_bars": 0,  # the oldest bars, not downloaded yet; each Sleep halves their number
+    "computer_clock_error": 0,
+}
+
+
+@dataclass(frozen=True)
+class Venue:
+    symbol: str
+    period: str
+    digits: int
+    deposit: float
+    first: int
+    stop: int
+    settings: dict
+    series: dict
+    terms: np.ndarray
+
+    @classmethod
+    def of(cls, market, rules, suffix="", others=()):
+        """`suffix` goes on every symbol's name. `others` are more histories for the terminal to serve."""
+        specification, symbol = market.specification, market.symbol + suffix
+        histories = [market.history, *market.others.values(), *others]
+        settings = (
+            DEFAULTS | _symbol(specification) | _account(specification, rules) | _sessions(specification)
+        )
+        settings["symbols"] = "\n".join(dict.fromkeys(history.symbol + suffix for history in histories))
+        series = {}
+        for history in histories:
+            name = history.symbol + suffix
+            series[f"{name} PERIOD_{history.timeframe}"] = bars = _rates(history)
+            if history.timeframe.startswith("M"):
+                hours, firsts = np.unique(bars["time"] // HOUR * HOUR, return_index=True)
+                series[f"{name} PERIOD_H1"] = hourly = bars[firsts]  # only their times are right
+                hourly["time"] = hours
+            if name != symbol:
+                settings |= {f"{name} {key}": value for key, value in _symbol(history.specification).items()}
+        place = (symbol, f"PERIOD_{market.timeframe}", specification.digits, rules.deposit)
+        return cls(*place, market.first, market.stop, settings, series, _terms(market))
+
+    def session_starts(self, bar, bar_seconds):
+        """Seconds into a bar at which a trading session starts."""
+        opens = int(self.series[f"{self.symbol} {self.period}"]["time"][bar]) + 4 * DAY
+        starts = (
+            int(key.split()[1]) * DAY + value for key, value in self.settings.items() if key.endswith(" from")
+        )
+        return sorted(wait for start in starts if 0 < (wait := (start - opens) % (7 * DAY)) < bar_seconds)
+
+
+def _rates(history):
+    rates = np.zeros(len(history.bars), RATES)
+    rates["time"] = history.bars["time"].to_numpy("datetime64[s]").astype(np.int64)
+    for name in ("open", "high", "low", "close"):
+        rates[name] = history.bars[name].round(history.specification.digits)
+    for name in ("tick_volume", "spread"):
+        rates[name] = history.bars[name].clip(lower=0).round()
+    return rates
+
+
+def _terms(market):
+    """What trading costs on each bar is an input to the broker, as it is to the replica."""
+    whole = replace(market, first=0, stop=len(market.history.bars))
+    wall = pd.DatetimeIndex(whole.times) - pd.Timedelta(hours=market.clock.hours)
+    aware = wall.tz_localize(ZONES[market.clock.zone], ambiguous=False, nonexistent="shift_forward")
+    offset = (pd.DatetimeIndex(whole.times) - aware.tz_convert(None)).total_seconds()
+    columns = (
+        whole.spread_points,
+        whole.seconds // DAY,
+        offset,
+        costs.shortfall_points(whole),
+        costs.profit_rates(whole),
+    )
+    return np.ascontiguousarray(np.column_stack(columns), np.float64)
+
+
+def _symbol(specification):
+    calc_mode = specification.calc_mode.upper().replace("CFD_", "CFD")
+    every_day = specification.swap_triple_day == "none"
+    same_names = ("volume_min", "volume_max", "volume_step", "swap_long", "swap_short", "margin_initial")
+    same_names += (
+        "margin_hedged",
+        "margin_hedged_use_leg",
+        "currency_base",
+        "currency_profit",
+        "currency_margin",
+    )
+    return {f"SYMBOL_{name.upper()}": getattr(specification, name) for name in same_names} | {
+        "SYMBOL_TRADE_CONTRACT_SIZE": specification.contract_size,
+        "SYMBOL_TRADE_TICK_SIZE": specification.point,
+        "SYMBOL_TRADE_TICK_VALUE": specification.point * specification.tick_value_ratio,
+        "SYMBOL_TRADE_CALC_MODE": f"SYMBOL_CALC_MODE_{calc_mode}",
+        "SYMBOL_SWAP_MODE": f"SYMBOL_SWAP_MODE_{specification.swap_mode.upper()}",
+        "SYMBOL_SWAP_ROLLOVER3DAYS": "SUNDAY" if every_day else specification.swap_triple_day.upper(),
+        "SYMBOL_SWAP_SATURDAY": every_day,
+        "SYMBOL_SWAP_SUNDAY": every_day,
+    }
+
+
+def _account(specification, rules):
+    return {
+        "ACCOUNT_CURRENCY": specification.deposit_currency,
+        "ACCOUNT_LEVERAGE": rules.leverage,
+        "ACCOUNT_MARGIN_MODE": f"ACCOUNT_MARGIN_MODE_RETAIL_{'NETTING' if rules.netting else 'HEDGING'}",
+        "ACCOUNT_MARGIN_SO_SO": specification.stop_out_percent,
+        "margin_rate": specification.margin_rate,
+        "commission_entry": specification.commission_entry or 0.0,
+        "commission_exit": specification.commission_exit,
+        "commission_is_percent": specification.commission_unit == "percent",
+    }
+
+
+def _sessions(specification):
+    settings, counts = {"has_sessions": bool(specification.sessions)}, [0] * 7
+    for session in specification.sessions:
+        name, hours = session.split()
+        day = (WEEKDAYS.index(name) + 1) % 7
+        for end, time in zip(("from", "to"), hours.split("-"), strict=True):
+            settings[f"session {day} {counts[day]} {end}"] = pd.Timedelta(f"{time}:00").total_seconds()
+        counts[day] += 1
+    return settings
