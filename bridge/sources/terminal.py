@@ -66,7 +66,8 @@ class TerminalSource:
 
     def _pages(self, symbol: str, timeframe: str, span: tuple[int, int], page_bars: int) -> list[np.ndarray]:
         """The bars that open within `span`, as far as they are ready, newest page first."""
-        (first, last), pages = span, []
+        first, last = span
+        pages: list[np.ndarray] = []
         code = self.terminal.timeframe(timeframe)
         while last >= first:
             count = min(page_bars, 2 * OVERLAP_BARS * 4 ** len(pages))  # an update needs only a short page

@@ -47,7 +47,7 @@ def _numeric(batch: pa.Table, mark: str) -> tuple[pa.Table, int]:
     for role in batch.column_names:
         if role not in TEXT_ROLES:
             numbers[role], unreadable[role] = to_numbers(batch[role], mark)
-    priced = sum(np.isfinite(numbers[role]).astype(np.int8) for role in PRICES)
+    priced = np.isfinite([numbers[role] for role in PRICES]).sum(axis=0)
     for role, rows in unreadable.items():
         for row in rows:
             cell = batch[role][row].as_py()

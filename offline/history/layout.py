@@ -110,7 +110,7 @@ def find_columns(header: list[str] | None, rows: list[list[str]]) -> dict[str, i
             header = [header[0], *header]  # one name stands over two leading columns
             columns = _named(header)
         names = [_plain(name) for name in header]
-        if missing := [role for role in PRICES if role not in columns]:
+        if missing := [role for role in PRICES if columns.get(role, width) >= width]:
             if {"bid", "ask"} & set(names):
                 raise UserError(TICKS)
             raise UserError(

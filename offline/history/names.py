@@ -30,19 +30,15 @@ def symbol_in(path: Path) -> str | None:
     head = TIMEFRAME.split(name)[0]
     if word := mention(head) or mention(name):
         exact = re.fullmatch(
-            rf"[#.@]?(?:[A-Za-z][.-]?)?{re.escape(word)}([^_ ,=(]{{0,6}}|_[A-Za-z]{{1,2}})", head
+            rf"[#.@]?(?:[A-Za-z][.-]?)?{re.escape(word)}([^_ ,=(]{{0,8}}|_[A-Za-z]{{1,2}})", head
         )
         if exact and head != name and not exact[1].isdigit():
             return head.replace(word, re.sub(r"[-_/ ]", "", word.upper()))
         return re.sub(r"[-_/ ]", "", word.upper())
-    ticker = re.match(r"[#.@]?[A-Z][A-Z\d.$#-]*(?![a-z])", name)
-    return (
-        head
-        if head not in (name, "") and re.fullmatch(r"[^a-z_ ]{2}[^_ ]*", head)
-        else ticker[0]
-        if ticker
-        else None
-    )
+    if head != name and re.fullmatch(r"[^a-z_ ]{2}[^_]*|[A-Z][^_]* [^_]*", head):
+        return head
+    ticker = re.match(r"[#.@]?[A-Z][A-Z\d.$#-]*+(?![a-z])", name)
+    return ticker[0] if ticker else None
 
 
 def store_path(folder: Path, symbol: str, timeframe: str) -> Path:

@@ -14,7 +14,7 @@ from offline.history.bar_file import read_bar_file
 from offline.history.history import COLUMNS, History
 from offline.history.names import stem, symbol_in, timeframe_in
 from offline.history.resample import own_timeframe, resample
-from offline.history.sidecar import known_values, sidecar_path, specify
+from offline.history.sidecar import given_digits, known_values, sidecar_path, specify
 from offline.history.store import read_store
 from offline.history.table import is_parquet
 from offline.market.catalogue import instrument, mention, specification_for
@@ -65,9 +65,8 @@ def _from_file(path: Path, symbol: str | None, timeframe: str | None, given: dic
     require_sound_prices(bars, symbol)
     if not mention(symbol) and "contract_size" not in given:
         notes.append(f"{symbol} is not a built-in symbol. It is taken for a share in dollars, one a lot.")
-    specification = specification_for(symbol, bars)
-    digits = given.get("digits")
-    spreads = _spread_points(bars, 10.0**-digits if digits in range(11) else specification.point, notes)
+    specification = specification_for(symbol, bars, given_digits(given))
+    spreads = _spread_points(bars, specification.point, notes)
     volumes = bars.tick_volume.to_numpy() if "tick_volume" in bars else np.zeros(len(bars))
     counts = {"tick_volume": np.ceil(np.nan_to_num(volumes)), "spread": spreads}
     bars = bars.assign(**{name: values.clip(0, 2.0**53).astype(np.int64) for name, values in counts.items()})

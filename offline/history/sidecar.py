@@ -31,10 +31,14 @@ def known_values(specification: Specification) -> dict[str, Any]:
     return {name: value for name, value in specification if name not in (*specification.assumed, "assumed")}
 
 
+def given_digits(given: Mapping[str, Any]) -> int | None:
+    """None also for a faulty value, which `specify` reports."""
+    return int(given["digits"]) if given.get("digits") in range(11) else None
+
+
 def specify(symbol: str, bars: pd.DataFrame, given: Mapping[str, Any], source: str) -> Specification:
     """The `given` values, and built-in ones marked assumed for the rest."""
-    digits = given.get("digits")
-    built_in = specification_for(symbol, bars, digits if type(digits) is int and 0 <= digits <= 10 else None)
+    built_in = specification_for(symbol, bars, given_digits(given))
     values = dict(built_in)
     # A built-in value must not be read in a unit that it was not written for.
     mode, rates = given.get("swap_mode"), {"swap_long", "swap_short"} & given.keys()

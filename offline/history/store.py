@@ -1,5 +1,6 @@
 """The store's file: Parquet, with what the bars need to be traded in its metadata."""
 
+import zlib
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ from offline.market.timeframe import timeframe_name
 from offline.records import Record
 
 FORMAT_VERSION = 1
-KEY = b"goexplore"
+KEY, CHECKSUM_KEY = b"goexplore", b"goexplore_crc32"
 
 
 class Metadata(Record):
@@ -29,13 +30,21 @@ class Metadata(Record):
     specification: Specification
 
 
+def _checksum(text: bytes) -> bytes:
+    """Parquet's own checksums cover the bars, but not the metadata."""
+    return b"%08x" % zlib.crc32(text)
+
+
 def write_store(history: History, path: Path) -> None:
     facts = {name: getattr(history, name) for name in Metadata.model_fields if name != "format_version"}
-    metadata = Metadata(**facts | {"format_version": FORMAT_VERSION, "clock": str(history.clock)})
+    metadata = Metadata.model_validate(
+        facts | {"format_version": FORMAT_VERSION, "clock": str(history.clock)}
+    )
+    text = metadata.model_dump_json().encode()
     table = pa.Table.from_pandas(history.bars[list(COLUMNS)], preserve_index=False)
     with replacing_file(path) as draft, draft.open("wb") as file:
         pq.write_table(
-            table.replace_schema_metadata({KEY: metadata.model_dump_json()}),
+            table.replace_schema_metadata({KEY: text, CHECKSUM_KEY: _checksum(text)}),
             file,
             use_dictionary=False,
             write_page_checksum=True,
@@ -47,10 +56,13 @@ def read_store(path: Path) -> History | None:
     with path.open("rb") as source:
         try:
             file = pq.ParquetFile(source, page_checksum_verification=True)
-            if (text := (file.metadata.metadata or {}).get(KEY)) is None:
+            entries = file.metadata.metadata or {}
+            if KEY not in entries and CHECKSUM_KEY not in entries:
                 return None
-            values = from_json(text)
+            values = from_json(entries[KEY])
             if (version := values["format_version"]) <= FORMAT_VERSION:
+                if entries[CHECKSUM_KEY] != _checksum(entries[KEY]):
+                    raise ValueError("its specification fails its checksum")
                 metadata = Metadata.model_validate(values)
                 bars = file.read().select(list(COLUMNS)).to_pandas().astype({"time": "datetime64[s]"})
                 if bars.empty or not (bars.time.diff().iloc[1:].dt.total_seconds() > 0).all():

@@ -80,7 +80,7 @@ def _day(fields: tuple[int, int, int, str], order: str) -> int | None:
     orders = fields[3].split()
     if order not in orders and len(orders) > 1:
         return None
-    year, month, day = (fields[(order if order in orders else orders[0]).index(part)] for part in "ymd")
+    year, month, day = (fields[:3][(order if order in orders else orders[0]).index(part)] for part in "ymd")
     if year < 100:
         year += 2000 if year < 70 else 1900
     try:

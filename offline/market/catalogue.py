@@ -100,7 +100,7 @@ def usual_price(symbol: str) -> float | None:
 def _digits(bars: pd.DataFrame, usual: int | None, finest: int | None) -> int:
     """The decimals that the prices really use, or the usual number where they lie on no grid."""
     prices = bars[PRICES].iloc[:: len(bars) // 20_000 + 1].to_numpy(np.float64).ravel()
-    prices = prices[prices > 0]
+    prices = prices[(prices > 0) & (prices < 1e15)]
     whole = math.floor(math.log10(np.median(prices[:40]))) + 1 if len(prices) else 1
     if finest is None:
         finest = min(max(7 - whole, 3), MOST_DIGITS)

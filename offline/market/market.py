@@ -47,7 +47,7 @@ class Market:
         others = []
         for symbol in dict.fromkeys([*conversion_symbols(history.specification), *context]):
             if found := histories.find(path.parent, symbol, history.timeframe):
-                others.append(histories.read(found, symbol=symbol))
+                others.append(dataclasses.replace(histories.read(found, symbol=symbol), symbol=symbol))
         return cls.of(history, others)
 
     @classmethod

@@ -25,6 +25,7 @@ NAMES = {
     "US500.cash_H1.csv": "US500.cash",
     "GOLD_Daily.csv": "GOLD",
     "MSFT.US_H1.csv": "MSFT.US",
+    "Volatility 75 Index_H1.csv": "Volatility 75 Index",
     "AAPL.csv": "AAPL",
     "bars.csv": None,
 }

@@ -28,8 +28,13 @@ def test_a_store_gives_back_all_that_was_put_in(file, path):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: b"", lambda data: data[:-100], lambda data: data[:2500] + b"\1\2" + data[2502:]],
-    ids=["empty", "cut short", "altered prices"],
+    [
+        lambda data: b"",
+        lambda data: data[:-100],
+        lambda data: data[:2500] + b"\1\2" + data[2502:],
+        lambda data: data.replace(b'"swap_long":-7', b'"swap_long":17'),
+    ],
+    ids=["empty", "cut short", "altered prices", "altered swap"],
 )
 def test_a_damaged_store_is_refused(path, damage):
     path.write_bytes(damage(path.read_bytes()))

@@ -87,6 +87,7 @@ def test_an_unsettled_clock_is_the_best_guess_and_assumed(times, symbol, hint, c
 )
 def test_a_files_own_offsets_put_its_bars_at_the_right_instants(tmp_path, zone, rule):
     bars = hourly(100, start="2021-03-11")
+    bars["time"] = on("utc", bars.time)
     bars.assign(time=bars.time.dt.tz_localize("UTC").dt.tz_convert(zone)).to_csv(tmp_path / "EURUSD.csv")
     history = read(tmp_path / "EURUSD.csv")
     assert list(history.clock.trading_seconds(history.bars.time)) == list(UTC.trading_seconds(bars.time))

@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from bridge.sources.connection import ERRORS, READING_CALLS, connect
 from offline.history import read
+from offline.market.market import Market
 from tests.bar_files import hourly, write_export
 from tests.fake_terminal import FakeTerminal
 
@@ -150,6 +151,7 @@ def test_a_cross_brings_the_pair_with_its_own_suffix(goexplore, terminal):
     terminal(names=("GBPCADm", "USDCADz", "USDCADm"))
     goexplore("sync", "GBPCADm")
     assert sorted(path.stem for path in STORE.parent.glob("*.parquet")) == ["GBPCADm_H1", "USDCADm_H1"]
+    assert len(Market.load("history/GBPCADm_H1.parquet").conversion.bars) == 2999
 
 
 @pytest.mark.parametrize("code", [code for code in ERRORS if code != 1])
