@@ -16,6 +16,7 @@ BROKER_CLOSES = r"(sl|tp|so)\b"
 LATE = pd.Timedelta(minutes=1)
 SAME_FEED_SHARE = 0.8
 REFUSALS = {"spread": "spread", "data": "clock|history|bars", "decision": "money|margin|volume|foreign|limit"}
+NOT_FLAT = "The terminal already held positions when this began, and the replica starts flat."
 PRICE_CAUSES = {
     "data": "The bids differ, so the history is from another feed or clock, or the fill came after the open.",
     "spread": "The bids agree, so the spread differs from the one that the bar records.",
@@ -57,9 +58,20 @@ def _same_feed(alignment: Alignment) -> bool:
             asked = (sells["requested_price"] - sells["price_replica"]) / alignment.market.specification.point
             points = asked.round(3).fillna(points)
         return bool((points == 0).mean() >= SAME_FEED_SHARE)
-    sells = alignment.deals[alignment.deals["type"] == "sell"]
+    deals = alignment.deals
+    at_open = deals["time"] - alignment.market.times[alignment.bars_of(deals["time"])] < LATE
+    sells = deals[at_open & (deals["type"] == "sell") & ~deals["comment"].str.match(BROKER_CLOSES)]
     opens = alignment.market.bars["open"].to_numpy()[alignment.bars_of(sells["time"])]
     return not len(sells) or bool(np.isclose(sells["price"], opens, rtol=1e-9).mean() >= SAME_FEED_SHARE)
+
+
+def _began_with_positions(alignment: Alignment) -> bool:
+    """Something is closed that the terminal's deals never opened."""
+    deals = alignment.deals
+    opens = deals["direction"] == "in"
+    before_reversal = ~(deals["direction"] == "in/out").cummax()
+    held = deals["volume"].where(opens, -deals["volume"]).groupby((deals["type"] == "buy") == opens).cumsum()
+    return not opens[:1].all() or bool((held[before_reversal] < -1e-8).any())
 
 
 def _decisions(alignment: Alignment, window: int) -> Iterator[Mismatch]:
@@ -71,6 +83,8 @@ def _decisions(alignment: Alignment, window: int) -> Iterator[Mismatch]:
     logged = f"the EA's graph chose {row['long_units']:g} long and {row['short_units']:g} short units"
     if gap := _gap_in_history(alignment, row["bar"], window):
         cause, reason = "data", gap
+    elif _began_with_positions(alignment):
+        cause, reason = "decision", NOT_FLAT
     else:
         logged += f" and the replica's {row['long_units_replica']:g} and {row['short_units_replica']:g}"
         cause, reason = (
@@ -118,6 +132,8 @@ def _why_unmatched(alignment: Alignment, deals: pd.DataFrame, window: int) -> tu
     bar = min(int(first["bar"]), len(market) - 1)
     if gap := _gap_in_history(alignment, bar, window):
         return "data", gap
+    if _began_with_positions(alignment):
+        return "decision", NOT_FLAT
     if deals["comment"].fillna(deals["comment_replica"]).str.match(BROKER_CLOSES).any():
         cause = "spread" if first["type"] == "buy" and _same_feed(alignment) else "data"
         return cause, "A stop was reached on one side only, or in another bar."
@@ -134,7 +150,7 @@ def _why_unmatched(alignment: Alignment, deals: pd.DataFrame, window: int) -> tu
     if not _same_feed(alignment):
         return "data", PRICE_CAUSES["data"]
     if (deals["side"] == "replica").all():
-        # A session that the specification lacks leaves the same hour, or the same hour of the week, without deals.
+        # A session that the specification lacks leaves the same hour without deals.
         busy = alignment.deals["time"].dt.floor(f"{market.bar_seconds}s").dt.time
         pairs = alignment.unmatched
         missed = (pairs["when"].dt.time == first["when"].time()) & (pairs["side"] == "replica")
@@ -144,7 +160,7 @@ def _why_unmatched(alignment: Alignment, deals: pd.DataFrame, window: int) -> tu
                 "The terminal never trades at that time of day. Add its sessions to the specification.",
             )
     if alignment.log and bar not in other_targets(alignment)["bar"].to_numpy():
-        return "decision", "The graphs agree, so the EA's limits, or the positions it began with, differ."
+        return "decision", "The graphs agree, so the EA's limits or the order's size differ."
     return "decision", "The prices agree, so the model, its inputs or the bars before that differ."
 
 

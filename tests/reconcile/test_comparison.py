@@ -201,3 +201,15 @@ def test_an_order_filled_in_parts_is_the_same_decision(model, with_log):
     rows.loc[row, "volume"] = 0.01
     rows.loc[row + 0.5] = rows.loc[row]
     assert with_log(rows.sort_index()).outcome == "identical"
+
+
+def test_a_log_that_begins_with_open_positions_is_not_blamed_on_the_data(model, with_log):
+    rows = log_rows(terminal_test(model), model)
+    first = with_log(rows[rows["bar_time"] >= MARKET.time(150)]).differences[0]
+    assert (first.name, "starts flat" in first.message) == ("decision", True)
+
+
+def test_a_report_of_another_symbol_is_refused(model, tmp_path):
+    rows = report_rows(terminal_test(model).deals, market_of(BARS, symbol="GBPUSD"))
+    with pytest.raises(UserError, match="tests GBPUSD H1"):
+        reconcile_with(read(write_report(tmp_path / "report.html", rows)), model, MARKET)
