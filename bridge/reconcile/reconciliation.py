@@ -56,7 +56,7 @@ class Reconciliation:
         return "consistent" if self.checked and self.statistics["deals"] else "nothing compared"
 
     def as_json(self) -> dict[str, Any]:
-        result = {"outcome": self.outcome} | dataclasses.asdict(self)
+        result: dict[str, Any] = {"outcome": self.outcome} | dataclasses.asdict(self)
         if comparison := result["comparison"]:
             differences = comparison.pop("differences")
             result["mismatches"] += differences
