@@ -30,8 +30,6 @@ SIDE = np.dtype(
         ("count", "i8"),
         ("entries", "f8"),  # the sum of entry price times units
         ("margin_cents", "f8"),
-        ("nearest_stop", "f8"),
-        ("nearest_take", "f8"),
         ("positions", POSITION, MAX_UNITS),  # oldest first
     ]
 )
@@ -40,6 +38,8 @@ ACCOUNT = np.dtype(
         ("balance_cents", "i8"),
         ("swap_cents", "i8"),
         ("oldest", "i8"),  # the bar at which the oldest position opened
+        ("alert", "i8"),  # the earliest `alert` and the summed `risk_cents` of all opened since last flat
+        ("risk_cents", "i8"),
         ("stopped_out", "i8"),
         ("deals", "i8"),  # how many the journal holds
         ("other_equity_cents", "i8"),  # what other symbols on the same account add
@@ -51,8 +51,8 @@ ACCOUNT = np.dtype(
 
 def new_accounts(count: int, terms: np.ndarray) -> np.ndarray:
     accounts = np.zeros(count, ACCOUNT)
-    accounts["balance_cents"], accounts["oldest"] = terms["deposit_cents"][0], NEVER
-    accounts["sides"]["nearest_stop"], accounts["sides"]["nearest_take"] = -np.inf, np.inf
+    accounts["balance_cents"] = terms["deposit_cents"][0]
+    accounts["oldest"] = accounts["alert"] = NEVER
     return accounts
 
 

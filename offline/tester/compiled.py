@@ -10,18 +10,24 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
+def _compiled(function: Function, **options: bool) -> Function:
+    # Callees inherit the options that they leave unset, so every kind of kernel states both.
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    return cast(Function, jit(function))
+
+
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def inlined(function: Function) -> Function:
-    """A kernel that becomes part of its callers. It must allocate nothing: reference counting is off."""
-    return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True, _nrt=False)(function))
+    return _compiled(function, forceinline=False, _nrt=True)
 
 
 def outlined(function: Function) -> Function:
-    """A kernel that its callers seldom reach. It must allocate nothing."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    """A kernel that allocates nothing, and so can do without reference counting."""
+    return _compiled(function, forceinline=False, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """The same, and it becomes part of its callers."""
+    return _compiled(function, forceinline=True, _nrt=False)
 
 
 def _drop_stale_kernels() -> None:

@@ -65,18 +65,14 @@ def open_units(
         position = held.positions[0]
         position.entry, position.units = held.entries / held.units, held.units
         position.margin_cents = held.margin_cents
-        held.nearest_stop, held.nearest_take = quote.stop, quote.take
     else:
-        position = held.positions[held.count]
+        position = held.positions[np.uint64(held.count)]
         held.count += 1
         position.entry, position.units, position.margin_cents = quote.entry, units, margin
         position.swap_cents, position.opened = 0, now
-        held.nearest_stop, held.nearest_take = (
-            max(held.nearest_stop, quote.stop),
-            min(held.nearest_take, quote.take),
-        )
     position.priced = now
-    account.oldest = min(account.oldest, now)
+    account.oldest, account.alert = min(account.oldest, now), min(account.alert, quote.alert)
+    account.risk_cents += units * quote.risk_cents
     commission = whole_cents(units * quote.commission_cents)
     account.balance_cents -= commission
     if journal is not None:
@@ -124,11 +120,10 @@ def close_units(
 def _clear(held: Row) -> None:
     held.units = held.count = 0
     held.entries = held.margin_cents = 0.0
-    held.nearest_stop, held.nearest_take = -np.inf, np.inf
 
 
 @outlined
-def recount(account: Row, bars: np.ndarray) -> None:
+def recount(account: Row) -> None:
     """Drop closed positions, and rebuild the running totals from the rest."""
     account.oldest = NEVER
     for side in range(2):
@@ -138,15 +133,14 @@ def recount(account: Row, bars: np.ndarray) -> None:
         for slot in range(count):
             position = held.positions[slot]
             if position.units:
-                levels = bars[position.priced].sides[side]
                 held.units += position.units
                 held.entries += position.units * position.entry
                 held.margin_cents += position.margin_cents
-                held.nearest_stop = max(held.nearest_stop, levels.stop)
-                held.nearest_take = min(held.nearest_take, levels.take)
                 account.oldest = min(account.oldest, position.opened)
                 held.positions[held.count] = position
                 held.count += 1
+    if account.oldest == NEVER:
+        account.alert, account.risk_cents = NEVER, 0
 
 
 @outlined
@@ -163,7 +157,7 @@ def reduce_to(
             if units > 0:
                 close_units(account, quote, terms, now, side, position, units, quote.exit, ORDER, journal)
                 surplus -= units
-    recount(account, bars)
+    recount(account)
 
 
 @inlined
@@ -172,6 +166,7 @@ def close_on_totals(account: Row, bar: Row, terms: Row) -> None:
     long, short = account.sides[LONG], account.sides[SHORT]
     points = gain_points(long, bar.sides[LONG].exit) + gain_points(short, bar.sides[SHORT].exit)
     account.balance_cents += int(points * terms.cents_per_point) + account.swap_cents
-    account.swap_cents, account.oldest = 0, NEVER
+    account.swap_cents = account.risk_cents = 0
+    account.oldest = account.alert = NEVER
     _clear(long)
     _clear(short)

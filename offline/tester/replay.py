@@ -1,21 +1,22 @@
 """Many runs of the article's actions over one market, on all cores."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from offline.errors import UserError
 from offline.market.market import Market
 from offline.settings import Settings
-from offline.tester.account import new_accounts
-from offline.tester.compiled import outlined
+from offline.tester.account import Row, new_accounts
+from offline.tester.compiled import inlined, outlined
 from offline.tester.rules import Rules
-from offline.tester.step import WAIT, action_target, finish, step
+from offline.tester.step import CLOSE, WAIT, act, action_target, advance, finish, must_be_flat
 from offline.tester.tape import tape_of
 
-# A batch of runs goes through a block of bars together, so that the bars stay in the processor's cache.
-BATCH_RUNS, BLOCK_BARS = 64, 2048
+BATCH_RUNS = 63  # a bit each in an int64
 
 
 def core_count() -> int:
@@ -36,7 +37,8 @@ def replay(
     bars, terms = tape_of(market, rules)
     profits = np.empty(len(actions))
     threads = threads or core_count()
-    size = max(1, min(BATCH_RUNS, -(-len(actions) // threads)))
+    batches = threads * math.ceil(len(actions) / BATCH_RUNS / threads)
+    size = math.ceil(len(actions) / batches) if batches else 1
 
     def run_batch(first: int) -> None:
         batch = actions[first : first + size]
@@ -51,14 +53,37 @@ def replay(
     return profits
 
 
+@inlined
+def _act_together(
+    accounts: np.ndarray, bars: np.ndarray, terms: Row, now: int, action: int, runs: int
+) -> None:
+    while runs:
+        account = accounts[np.uint64(trailing_zeros(runs))]
+        longs, shorts = action_target(account, action)
+        act(account, bars, terms, now, longs, shorts, None)
+        runs &= runs - 1
+
+
 @outlined
 def _run(accounts: np.ndarray, bars: np.ndarray, all_terms: np.ndarray, actions: np.ndarray) -> None:
+    """At each bar the runs act in groups, one action at a time, so that the processor predicts the branches."""
     terms, count = all_terms[0], actions.shape[1]
-    for first in range(0, count, BLOCK_BARS):
+    everyone = ~(-1 << len(accounts))
+    for now in range(count):
+        bar = bars[now]
+        if bar.tradable:
+            odd = high = forced = 0
+            for run in range(len(accounts) - 1, -1, -1):
+                drawn = actions[np.uint64(run), now]
+                odd, high = 2 * odd + (drawn & 1), 2 * high + (drawn >> 1)
+                forced = 2 * forced + must_be_flat(accounts[np.uint64(run)], bar, terms, now)
+            # A wait does nothing, unless the rules close the account anyway.
+            for action in range(WAIT):
+                runs = (odd if action & 1 else ~odd) & (high if action & 2 else ~high) & everyone
+                _act_together(
+                    accounts, bars, terms, now, action, runs | forced if action == CLOSE else runs & ~forced
+                )
         for run in range(len(accounts)):
-            account = accounts[run]
-            for now in range(first, min(first + BLOCK_BARS, count)):
-                longs, shorts = action_target(account, actions[run, now])
-                step(account, bars, terms, now, longs, shorts, None)
+            advance(accounts[run], bars, terms, now, None)
     for run in range(len(accounts)):
         finish(accounts[run], bars, terms, count, None)

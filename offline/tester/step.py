@@ -8,7 +8,6 @@ import numpy as np
 from offline.tester.account import (
     Row,
     equity_cents,
-    gain_points,
     hedged_margin_cents,
     margin_cents,
     result_cents,
@@ -50,43 +49,48 @@ def step(
 
 
 @inlined
+def must_be_flat(account: Row, bar: Row, terms: Row, now: int) -> bool:
+    return bar.weekend or account.stopped_out != 0 or now - account.oldest >= terms.lifetime_bars
+
+
+@inlined
 def act(
     account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
 ) -> None:
     """Bring the account to `longs` and `shorts` units, as far as the rules allow."""
-    bar, long, short = bars[now], account.sides[LONG], account.sides[SHORT]
+    bar, long, short = bars[np.uint64(now)], account.sides[LONG], account.sides[SHORT]
     if not bar.tradable:
         return
     longs, shorts = min(longs, terms.max_units), min(shorts, terms.max_units)
-    if bar.weekend or account.stopped_out or now - account.oldest >= terms.lifetime_bars:
+    if must_be_flat(account, bar, terms, now):
         longs = shorts = 0
     if terms.netting:
         longs, shorts = max(longs - shorts, 0), max(shorts - longs, 0)
         if longs * short.units + shorts * long.units and not _can_reverse(account, bar, terms, longs, shorts):
             return
+    if journal is None and terms.adds_up and longs + shorts == 0:
+        close_on_totals(account, bar, terms)
+        return
     if (longs < long.units) | (shorts < short.units):
-        if journal is None and terms.adds_up and longs + shorts == 0:
-            close_on_totals(account, bar, terms)
-            return
         reduce_to(account, bars, terms, now, longs, shorts, journal)
-    longs, shorts = longs - long.units, shorts - short.units
-    while longs + shorts:
-        side = int(longs == 0)
-        units = shorts if side else longs
-        if _far_from_margin(account, bar, terms, units) or _can_open(account, bar, terms, side, units):
-            open_units(account, bar.sides[side], terms, now, side, units, journal)
-        longs, shorts = 0, shorts - units * side
+    for side in range(2):
+        quote, units = bar.sides[side], (shorts if side else longs) - account.sides[side].units
+        if units > 0 and (
+            _calm(account, now, units * quote.risk_cents) or _can_open(account, bar, terms, side, units)
+        ):
+            open_units(account, quote, terms, now, side, units, journal)
 
 
 @inlined
 def advance(account: Row, bars: np.ndarray, terms: Row, now: int, journal: Journal) -> None:
-    bar, following = bars[now], bars[now + 1]
-    if _may_trigger(account, bar, terms):
-        _settle(account, bars, terms, now, False, journal)
+    following, calm = bars[np.uint64(now + 1)], _calm(account, now + 1, 0)
+    if not calm:
+        _settle(account, bars, terms, now, np.False_, journal)
     if following.rollover:
         _book_swap(account, following, terms)
-    if _may_trigger(account, following, terms):
-        _settle(account, bars, terms, now + 1, True, journal)
+        calm = _calm(account, now + 1, 0)
+    if not calm:
+        _settle(account, bars, terms, now + 1, np.True_, journal)
 
 
 @outlined
@@ -104,21 +108,16 @@ def finish(account: Row, bars: np.ndarray, terms: Row, now: int, journal: Journa
         close_units(
             account, quote, terms, now, side, position, position.units, quote.exit, END_OF_TEST, journal
         )
-    recount(account, bars)
+    recount(account)
 
 
 @inlined
-def _far_from_margin(account: Row, bar: Row, terms: Row, more_units: int) -> bool:
-    """A quick bound: twice the bar's worst loss leaves twice the unhedged margin, with `more_units` too."""
-    long, short = account.sides[LONG], account.sides[SHORT]
-    quote = bar.sides[LONG]
-    points = min(0.0, gain_points(long, quote.worst)) + min(0.0, gain_points(short, bar.sides[SHORT].worst))
-    needed = long.margin_cents + short.margin_cents + more_units * quote.margin_cents
-    needed -= points * terms.cents_per_point * quote.rate
+def _calm(account: Row, until: int, more_risk_cents: int) -> bool:
+    """Whether it is certain that no level and no margin rule comes into play, up to and in bar `until`."""
     funds = (
         account.balance_cents + account.swap_cents + account.other_equity_cents - account.other_margin_cents
     )
-    return funds > 2 * needed + 100
+    return (until < account.alert) & (funds > account.risk_cents + more_risk_cents)
 
 
 @outlined
@@ -145,16 +144,6 @@ def _book_swap(account: Row, bar: Row, terms: Row) -> None:
             cents = whole_cents(bar.sides[side].swap_cents * position.units * scale)
             position.swap_cents += cents
             account.swap_cents += cents
-
-
-@inlined
-def _may_trigger(account: Row, bar: Row, terms: Row) -> bool:
-    """Whether `_settle` has anything to look at. It decides nothing, so it may read the whole bar."""
-    near = not _far_from_margin(account, bar, terms, 0)
-    for side in range(2):
-        held, quote = account.sides[side], bar.sides[side]
-        near |= (quote.worst <= held.nearest_stop) | (quote.best >= held.nearest_take)
-    return near
 
 
 @inlined
@@ -204,4 +193,4 @@ def _settle(account: Row, bars: np.ndarray, terms: Row, now: int, at_open: bool,
                     close_units(
                         account, quote, terms, now, side, position, position.units, reached, reason, journal
                     )
-    recount(account, bars)
+    recount(account)

@@ -13,10 +13,11 @@ from offline.market import costs
 from offline.market.market import Market
 from offline.market.timeframe import DAY
 from offline.tester import money
+from offline.tester.compiled import outlined
 from offline.tester.rules import WEEKEND_START, Rules
 
 LONG, SHORT = 0, 1
-SIGNS = np.array([1.0, -1.0])
+LONGEST_CALM_BARS = 256
 
 QUOTE = np.dtype(
     [
@@ -30,6 +31,8 @@ QUOTE = np.dtype(
         ("margin_cents", "f8"),  # these three are for one unit, unrounded
         ("commission_cents", "f8"),
         ("swap_cents", "f8"),
+        ("alert", "i8"),  # see `_bound_risks`
+        ("risk_cents", "i8"),
     ]
 )
 BAR = np.dtype(
@@ -71,7 +74,9 @@ _latest: WeakKeyDictionary[Market, tuple[Rules, Tape]] = WeakKeyDictionary()
 
 def tape_of(market: Market, rules: Rules) -> Tape:
     if market not in _latest or _latest[market][0] != rules:
-        _latest[market] = rules, Tape(_bars(market, rules), _terms(market, rules))
+        tape = Tape(_bars(market, rules), _terms(market, rules))
+        _bound_risks(*tape)
+        _latest[market] = rules, tape
     return _latest[market][1]
 
 
@@ -164,3 +169,28 @@ def _terms(market: Market, rules: Rules) -> np.ndarray:
         and not (converted or rules.netting or specification.commission_exit),
     }
     return np.array([tuple(values[name] for name in TERMS.names or ())], TERMS)
+
+
+@outlined
+def _bound_risks(bars: np.ndarray, all_terms: np.ndarray) -> None:
+    """For a unit opened at each bar: until bar `alert` it meets no level, and ties up less than `risk_cents`.
+
+    This looks ahead, but only lets the step function skip checks that would find nothing.
+    """
+    terms = all_terms[0]
+    for now in range(len(bars)):
+        for side in range(2):
+            opened = bars[now].sides[side]
+            alert, loss = now, 0.0
+            while alert < min(len(bars), now + terms.lifetime_bars + 1, now + LONGEST_CALM_BARS):
+                quote = bars[alert].sides[side]
+                if quote.worst <= opened.stop or quote.best >= opened.take:
+                    break
+                rate = terms.points_per_price / abs(quote.worst) if terms.converts_at_deal else quote.rate
+                loss = max(loss, (opened.entry - quote.worst) * rate)
+                alert += 1
+            loss = max(loss, (opened.entry - opened.exit) * opened.rate)
+            opened.alert = alert
+            opened.risk_cents = (
+                int(loss * terms.cents_per_point + 2 * opened.margin_cents + 2 * opened.rate) + 4
+            )
