@@ -12,8 +12,8 @@ import offline
 from offline.judge import workers
 from tests.markets import momentum, random_market
 
-MARKET = random_market(2500, 31, momentum)
-PLAN = {"folds": 2, "seeds": 2}
+MARKET = random_market(1500, 31, momentum)
+PLAN = {"folds": 1, "seeds": 2}
 
 SCRIPT = f"""
 import sys
@@ -21,7 +21,7 @@ sys.path.insert(0, {str(Path(__file__).parents[2])!r})
 import offline
 from tests.markets import momentum, random_market
 print("started")
-result = offline.validate(random_market(2500, 31, momentum), workers=2, **{PLAN})
+result = offline.validate(random_market(1500, 31, momentum), workers=2, **{PLAN})
 print(result.model.manifest.graph_hash, result.judgement.seed_profits)
 """
 

@@ -1,0 +1,124 @@
+"""How often the verdict is right: python -m benchmarks.verdicts [PART ...]
+
+positions  given positions on synthetic markets, with and without an edge; no training
+none       20 markets without an edge: planted.py's `none`, and real EURUSD with its bars shuffled
+rollover   a market whose only pattern is a bid dip at the rollover, on two clocks
+planted    planted.py's six markets with an edge
+"""
+
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import offline
+from benchmarks.markets import PLANTED, planted, planted_tool, reference_data
+from offline import history
+from offline.judge.evidence import Stretch, measure
+from offline.tester.rules import Rules
+from offline.tester.run import run_targets
+
+SETTINGS = offline.Settings(max_position=0.01)
+PRICES = ["open", "high", "low", "close"]
+BARS_FILE = "EURUSD_H1.csv"
+RUNS = 100
+
+
+def with_moves(bars: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
+    """`shapes` has each bar's four prices as ratios to the close before."""
+    closes = bars["open"].iloc[0] * np.concatenate([[1], shapes[:-1, -1].cumprod()])
+    return bars.assign(**dict(zip(PRICES, (shapes * closes[:, None]).round(5).T, strict=True)))
+
+
+def shuffled(bars: pd.DataFrame, seed: int) -> pd.DataFrame:
+    shapes = bars[PRICES].div(bars["close"].shift().fillna(bars["open"]), axis=0).to_numpy()
+    return with_moves(bars, np.random.default_rng(seed).permutation(shapes))
+
+
+def with_rollover_dip(bars: pd.DataFrame, dip: float = 0.0006) -> pd.DataFrame:
+    """On the usual server clock: the bid drops just before midnight and is back by 02:00."""
+    hours = bars["time"].dt.hour
+    opens, closes = bars["open"] - dip * hours.isin([0, 1]), bars["close"] - dip * hours.isin([23, 0])
+    low = np.minimum(bars["low"], np.minimum(opens, closes))
+    return bars.assign(open=opens, low=low, close=closes).round(dict.fromkeys(PRICES, 5))
+
+
+def in_utc(bars: pd.DataFrame) -> pd.DataFrame:
+    new_york = (bars["time"] - pd.Timedelta(hours=7)).dt.tz_localize("America/New_York")
+    return bars.assign(time=new_york.dt.tz_convert(None))
+
+
+def planted_bars(kind: str, seed: int) -> pd.DataFrame:
+    return offline.Market.load(planted(kind, seed) / BARS_FILE).bars
+
+
+def verdict(name: str, bars: pd.DataFrame, test_from: str | None = None, clock: str | None = None) -> str:
+    """Through a file, so that the clock is inferred as it is for a user."""
+    with tempfile.TemporaryDirectory() as folder:
+        bars.to_csv(Path(folder) / BARS_FILE, index=False)
+        market = offline.Market.load(Path(folder) / BARS_FILE, clock=clock)
+        judgement = offline.train(market, SETTINGS, test_from, ledger=folder).judgement
+    print(
+        f"  {name:<28}{judgement.verdict:<16}{judgement.trades:>6} trades {judgement.net_profit:>10.2f} USD"
+        f"  Sharpe {judgement.sharpe_ratio:5.2f}",
+        flush=True,
+    )
+    return judgement.verdict
+
+
+def tally(name: str, verdicts: Iterable[str]) -> None:
+    counts = Counter(verdicts)
+    print(f"{name}: edge on {counts['edge']} of {counts.total()}", flush=True)
+
+
+def judge_positions(seed: int, years: int, sharpe: float, drift: float) -> str:
+    """Daily bars, nearly free to trade. Positions are random, mostly long, and earn the annual `sharpe`."""
+    rng, days = np.random.default_rng(seed), 261 * years
+    sides = rng.choice([-1, 1], days, p=[0.3, 0.7] if drift else None).repeat(3)[:days]
+    returns = 0.004 * (rng.standard_t(5, days) * 0.6**0.5 + (sharpe * sides + drift) / 261**0.5)
+    times = pd.bdate_range("2010-01-04", periods=days) + pd.Timedelta(hours=12)
+    shapes = 1 + np.column_stack([0 * returns, returns.clip(min=0), returns.clip(max=0), returns])
+    bars = with_moves(pd.DataFrame({"time": times, "open": 1.1, "tick_volume": 1, "spread": 1}), shapes)
+    sample = history.sample()
+    terms = sample.specification.replace(swap_long=0.0, swap_short=0.0, commission_entry=0.0)
+    market = offline.Market.of(history.History("EURUSD", "D1", bars, terms, sample.clock))
+    rules = Rules.resolve(SETTINGS, terms, "D1")
+    backtest = run_targets(market, rules, np.column_stack([sides > 0, sides < 0]).astype(int))
+    return measure(market, backtest, [Stretch(market, rules, backtest)]).verdict
+
+
+def positions() -> None:
+    for years, sharpe, drift in ((1, 0, 0), (8, 0, 0), (8, 0, 1.5), (8, 1, 0), (1, 1, 0), (1, 3, 0)):
+        name = f"{years} years, Sharpe {sharpe}, the market's own Sharpe {drift}"
+        tally(name, (judge_positions(seed, years, sharpe, drift) for seed in range(RUNS)))
+
+
+def none() -> None:
+    split = planted_tool().SPLIT
+    verdicts = [verdict(f"none {seed}", planted_bars("none", seed), split) for seed in range(1, 11)]
+    for feed in ("raw", "vantage"):
+        bars = offline.Market.load(reference_data() / "history" / f"EURUSD_H1_{feed}.csv").bars
+        verdicts += [verdict(f"shuffled {feed} {seed}", shuffled(bars, seed)) for seed in range(1, 6)]
+    tally("Without an edge", verdicts)
+
+
+def rollover() -> None:
+    bars, split = with_rollover_dip(planted_bars("none", 1)), planted_tool().SPLIT
+    tally("A rollover dip", [verdict("server clock", bars, split), verdict("UTC", in_utc(bars), split)])
+    verdict("control: UTC, misdeclared", in_utc(bars), split, clock="ny+7")
+
+
+def with_an_edge() -> None:
+    tally("With an edge", [verdict(kind, planted_bars(kind, 1), planted_tool().SPLIT) for kind in PLANTED])
+
+
+if __name__ == "__main__":
+    parts = {"positions": positions, "none": none, "rollover": rollover, "planted": with_an_edge}
+    if set(sys.argv[1:]) - set(parts):
+        raise SystemExit(__doc__)
+    for part in sys.argv[1:] or parts:
+        parts[part]()

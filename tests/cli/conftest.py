@@ -1,0 +1,1 @@
+from tests.judge.follower import fits as fits

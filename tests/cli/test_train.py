@@ -1,0 +1,74 @@
+import json
+
+import pandas as pd
+import pytest
+
+from benchmarks.verdicts import in_utc, with_rollover_dip
+from offline import Model
+from tests.markets import momentum, random_bars
+
+DATA = ("--data", "EURUSD_H1.csv")
+
+
+@pytest.fixture
+def bars(tmp_path):
+    bars = random_bars(4000, 1, momentum)
+    bars.to_csv(tmp_path / DATA[1], index=False)
+    return bars
+
+
+def test_train_finds_a_pattern_and_writes_the_model_folder(goexplore, bars, tmp_path):
+    result = goexplore("train", *DATA, "--test-from", "2021-05-03", "--json").json
+    folder = tmp_path / "models" / "EURUSD_H1"
+    assert result["verdict"] == Model.load(folder).manifest.verdict == "edge"
+    assert (folder / "report.html").is_file()
+    deals = pd.read_csv(folder / "test" / "deals.csv")
+    assert deals["time"].min() >= "2021-05-03"
+    assert deals["balance"].iloc[-1] - 10_000 == pytest.approx(result["statistics"]["net_profit"])
+
+
+def test_the_summary_starts_with_the_verdict_and_ends_with_the_next_command(goexplore, fits, bars):
+    lines = goexplore("train", *DATA, "--out", "my models/first").out.splitlines()
+    assert lines[0] == "Verdict: TOO LITTLE DATA"
+    assert lines[-1].endswith('goexplore deploy "my models/first"')
+
+
+def test_a_second_run_gets_its_own_folder_and_counts_the_first(goexplore, fits, bars):
+    first, second = (goexplore("train", *DATA, "--seed", seed, "--json").json for seed in (1, 2))
+    assert first["path"] != second["path"]
+    assert (first["judgement"]["trials"], second["judgement"]["trials"]) == (1, 2)
+
+
+@pytest.mark.parametrize("command", ["train", "validate"])
+@pytest.mark.parametrize("out", [".", DATA[1], f"{DATA[1]}/model"])
+def test_an_unusable_out_is_refused_before_training(goexplore, fits, bars, command, out):
+    assert goexplore(command, *DATA, "--out", out).code == 2
+    assert not fits
+
+
+def test_validate_writes_the_stitched_test_and_a_rerun_fits_nothing(goexplore, fits, bars, tmp_path):
+    arguments = ("validate", *DATA, "--folds", 2, "--seeds", 1, "--workers", 1, "--vary", "rollout-bars=1,4")
+    result = goexplore(*arguments, "--out", "one", "--json").json
+    manifest = json.loads((tmp_path / "one" / "manifest.json").read_bytes())
+    assert result["verdict"] == manifest["verdict"] == "edge"
+    assert result["judgement"]["overfitting_probability"] == 0
+    assert len(pd.read_csv(tmp_path / "one" / "test" / "equity.csv")) == 2400
+    fits.clear()
+    assert "rollout_bars=4" in goexplore(*arguments, "--out", "two").out
+    assert not fits
+
+
+def test_vary_without_values_shows_an_example(goexplore, bars):
+    outcome = goexplore("validate", *DATA, "--vary", "lifetime_bars")
+    assert (outcome.code, "lifetime_bars=24,48" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("utc", "stated", "verdict"),
+    [(False, (), "no edge"), (True, (), "no edge"), (True, ("--clock", "ny+7"), "edge")],
+    ids=["server clock", "UTC", "control: a misdeclared clock lets the dip be traded"],
+)
+def test_a_bid_dip_at_the_rollover_is_no_edge(goexplore, tmp_path, utc, stated, verdict):
+    bars = with_rollover_dip(random_bars(8000, 2), 0.002)
+    (in_utc(bars) if utc else bars).to_csv(tmp_path / DATA[1], index=False)
+    assert goexplore("train", *DATA, *stated, "--json").json["verdict"] == verdict

@@ -1,0 +1,45 @@
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from offline.judge import holdout
+from offline.learn import fit as fitting
+from offline.model import contract
+from offline.model.export import export
+from offline.model.policy import Policy, decision, net_units
+
+
+class Follower(Policy):
+    """Trades with the last six bars' move, or against it."""
+
+    window = 7
+
+    def __init__(self, side):
+        super().__init__()
+        self.side = side
+
+    def forward(self, bars, account):
+        move = (bars[6:, contract.CLOSE] - bars[:-6, contract.CLOSE]).float()[:, None] + 0 * net_units(
+            account
+        )
+        return decision(self.side * torch.sign(move), move)
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """Replaces learning by a rule, and lists the fits. With `rollout_bars=1` the rule trades the other way."""
+    calls, graphs = [], {}
+
+    def fit(market, settings, progress=None, held_out=None):
+        calls.append(SimpleNamespace(market=market, settings=settings))
+        side = -1 if settings.rollout_bars == 1 else 1
+        if side not in graphs:
+            graphs[side] = export(Follower(side), market, settings)
+        rules = graphs[side].manifest.rules.resolve(settings, market.specification, market.timeframe)
+        trained = {"first_trained": market.time(0), "last_trained": market.time(-1)}
+        return graphs[side].amended(settings=settings, rules=rules, **trained)
+
+    monkeypatch.setattr(fitting, "fit", fit)
+    monkeypatch.setattr(holdout, "fit", fit)
+    return calls
