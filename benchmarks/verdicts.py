@@ -18,7 +18,8 @@ import pandas as pd
 import offline
 from benchmarks.markets import PLANTED, planted, planted_tool, reference_data
 from offline import history
-from offline.judge.evidence import Stretch, measure
+from offline.judge.evidence import measure
+from offline.judge.stretch import Stretch
 from offline.tester.rules import Rules
 from offline.tester.run import run_targets
 

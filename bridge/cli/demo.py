@@ -28,9 +28,10 @@ def demo(
 
     history, models = store_sample(root / STORE).path, root / summary.MODELS
     market = Market.load(history)
-    folder = summary.default_out(models, market)
     with progress_bars() as progress:
-        result = train(market, ledger=models, progress=progress).save(folder)
+        result = train(market, ledger=models, progress=progress)
+    folder = summary.default_out(models, market)
+    result = result.save(folder)
     deployed = deploy(result.model, root)
     lines = [
         f"Synced the bundled sample to {history}: {summary.period(market)}",

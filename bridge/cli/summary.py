@@ -31,7 +31,16 @@ def check_out(out: Path | None, home: Path) -> Path:
 
 
 def default_out(home: Path, market: "Market") -> Path:
-    return atomic.unused(home / re.sub(r"[^\w-]", "_", f"{market.symbol}_{market.timeframe}"))
+    """An unused name, claimed as an empty folder so that runs that end together do not both take it."""
+    while True:
+        folder = atomic.unused(home / re.sub(r"[^\w-]", "_", f"{market.symbol}_{market.timeframe}"))
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            if not folder.exists():
+                raise
+        else:
+            return folder
 
 
 def check_model_out(out: Path | None) -> Path:
@@ -39,7 +48,7 @@ def check_model_out(out: Path | None) -> Path:
     from offline.judge import ledger
 
     home = check_out(out, MODELS)
-    ledger.read(home)
+    ledger.require_readable(home)
     return home
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from offline.errors import UserError
 from offline.judge import split
-from offline.judge.evidence import Stretch, measure
+from offline.judge.evidence import measure
 from offline.judge.identity import key, market_key, settings_key
 from offline.judge.ledger import Trial
 from offline.judge.result import Result
+from offline.judge.stretch import Stretch
 from offline.learn.fit import fit
 from offline.market.market import Market, Moment
 from offline.model.backtest import backtest
@@ -40,7 +41,7 @@ def train(
     def trial(tried: Settings, net_profit: float) -> Trial:
         return Trial.of(key(market_key(market), first, settings_key(tried)), held_out, net_profit)
 
-    model = split.inherit(fit(training, settings, progress, held_out), ancestor)
+    model = fit(training, settings, progress, held_out)
     progress("Testing on held-out bars", 0, 1)
     tested = backtest(model, held_out)
     judgement = measure(held_out, tested, [Stretch(held_out, model.manifest.rules, tested)])
@@ -59,7 +60,7 @@ def train(
             scratch_sharpe_ratio=figures["our_sharpe_ratio"],
         )
 
-    model = model.amended(
+    model = split.inherit(model, ancestor).amended(
         first_tested=held_out.time(0), last_tested=held_out.time(-1), assumptions=market.assumptions
     )
     return Result(model, judgement, held_out, tested, tuple(trials)).counted(Path(ledger) if ledger else None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from offline import atomic
 from offline.errors import UserError
@@ -53,7 +53,17 @@ class Trial(Record):
 _of_this_process: dict[str, Trial] = {}
 
 
-def read(folder: Path) -> dict[str, Trial]:
+def _locked(folder: Path) -> BaseFileLock:
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / f".{LEDGER_FILE}.lock")
+
+
+def require_readable(folder: Path) -> None:
+    with _locked(folder):  # Windows cannot replace a file while it is being read
+        _read(folder)
+
+
+def _read(folder: Path) -> dict[str, Trial]:
     path = folder / LEDGER_FILE
     try:
         lines = path.read_bytes().splitlines() if path.exists() else []
@@ -74,9 +84,8 @@ def enter(folder: Path | None, trials: Iterable[Trial]) -> tuple[Trial, ...]:
         _of_this_process.update(new)
         known = dict(_of_this_process)
     else:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / f".{LEDGER_FILE}.lock"):
-            known = read(folder) | new
+        with _locked(folder):
+            known = _read(folder) | new
             with atomic.replacing_file(folder / LEDGER_FILE) as draft:
                 draft.write_text("".join(f"{trial.model_dump_json()}\n" for trial in known.values()), "utf-8")
     own = known.pop(next(iter(new)))

@@ -10,11 +10,12 @@ import numpy as np
 
 from offline.errors import UserError
 from offline.judge import FOLDS, SEEDS, jobs, split, sweep
-from offline.judge.evidence import Stretch, bar_profits, by_day, measure, stitch
+from offline.judge.evidence import measure
 from offline.judge.identity import key, market_key, settings_key
 from offline.judge.jobs import Done, Job
 from offline.judge.ledger import Trial
 from offline.judge.result import Result
+from offline.judge.stretch import Stretch, bar_profits, by_day, stitch
 from offline.judge.verdict import Fold
 from offline.judge.workers import Workers, workers_for
 from offline.market.market import Market, Moment

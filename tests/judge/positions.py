@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from offline.judge.evidence import Stretch, measure
+from offline.judge.evidence import measure
+from offline.judge.stretch import Stretch
 from offline.settings import Settings
 from offline.tester.rules import Rules
 from offline.tester.run import run_targets

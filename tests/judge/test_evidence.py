@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from offline.judge.evidence import bar_profits, stitch
+from offline.judge.stretch import bar_profits, stitch
 from tests.judge.positions import follow_momentum, judge, random_sides, stretch_of
 from tests.markets import market_of, momentum, random_bars, random_market
 
