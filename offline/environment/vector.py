@@ -12,6 +12,9 @@ from offline.environment.stepping import BALANCE, FIGURES, REWARD, TERMINATED, T
 from offline.environment.timeline import Data
 from offline.errors import UserError
 
+MASKS = tuple(f"_{name}" for name in (*FIGURES[BALANCE:], "time"))
+"""Gymnasium pairs each key of a vector's info with the environments that have it."""
+
 
 class TradingVectorEnv(VectorEnv):
     """`options` are those of `Episodes`. All three of Gymnasium's autoreset modes work."""
@@ -35,11 +38,12 @@ class TradingVectorEnv(VectorEnv):
         self.single_observation_space = episodes.observation_space
         self.action_space = batch_space(episodes.action_space, num_envs)
         self.observation_space = batch_space(episodes.observation_space, num_envs)
-        self._over, self._begun = np.ones(num_envs, bool), False
+        self._everywhere = np.ones(num_envs, bool)
+        self._over, self._begun = self._everywhere, False
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
-        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        mask = np.asarray((options or {}).get("reset_mask", self._everywhere))
         if mask.shape != self._over.shape or mask.dtype != bool or not (self._begun or mask.all()):
             raise UserError(f"reset_mask must be {self.num_envs} booleans, all true at the first reset.")
         self._begun = True
@@ -48,21 +52,21 @@ class TradingVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict]:
         episodes = self.episodes
         try:
-            np.copyto(episodes.actions, np.reshape(actions, episodes.actions.shape))
+            np.copyto(episodes.actions, np.asarray(actions).reshape(episodes.actions.shape))
         except (TypeError, ValueError) as error:
             raise episodes.refusal(actions) from error
-        if self._over.any():
+        if np.count_nonzero(self._over):
             if not self._begun or self.autoreset_mode is AutoresetMode.DISABLED:
                 raise ResetNeeded("Some episodes are not running. Call reset().")
-            episodes.restart(np.flatnonzero(self._over), self.np_random)
+            episodes.restart(self._over.nonzero()[0], self.np_random)
         observations, figures, info = self._play(moves=True)
-        terminated, truncated = figures[TERMINATED] > 0, figures[TRUNCATED] > 0
+        terminated, truncated = figures[TERMINATED].astype(bool), figures[TRUNCATED].astype(bool)
         self._over = over = terminated | truncated
         if self.autoreset_mode is AutoresetMode.SAME_STEP and over.any():
             last = np.full(self.num_envs, None)
             for index in np.flatnonzero(over):
                 last[index] = observations[index]
-            final_info = info | {name: over.copy() for name in info if name.startswith("_")}
+            final_info = info | {name: over.copy() for name in MASKS}
             observations, info = self._restart_now(over)
             info |= {
                 "final_obs": last,
@@ -84,8 +88,7 @@ class TradingVectorEnv(VectorEnv):
         observations, figures = np.empty(episodes.shape, np.float32), np.empty((len(FIGURES), self.num_envs))
         if not episodes.play(observations, figures, moves):
             raise episodes.refusal(episodes.actions.squeeze())
-        info = dict(zip(FIGURES[BALANCE:], figures[BALANCE:], strict=True))
-        info["time"] = self.timeline.times[episodes.records["moment"]]
-        present = np.ones((len(info), self.num_envs), bool)
-        info |= {f"_{name}": mask for name, mask in zip(info, present, strict=True)}
+        info = {name: figures[row] for row, name in enumerate(FIGURES[BALANCE:], BALANCE)}
+        info["time"] = self.timeline.times.take(episodes.records["moment"])
+        info |= {name: self._everywhere.copy() for name in MASKS}
         return observations.reshape(self.num_envs, -1), figures, info
