@@ -3,7 +3,9 @@
 // False if the history is not there to be read.
 bool ReadNewDeals(PastDeal &deals[])
   {
-   long from = g_state.last_deal_time > DAY_SECONDS ? g_state.last_deal_time - DAY_SECONDS : 0;
+   if(g_state.bar == 0)
+      g_state.started = (long)TimeCurrent();
+   long from = g_state.last_deal_time - DAY_SECONDS > g_state.started ? g_state.last_deal_time - DAY_SECONDS : g_state.started;
    if(!HistorySelect((datetime)from, (datetime)((long)TimeCurrent() + WEEK_SECONDS)))
       return false;
    for(int index = 0; index < HistoryDealsTotal(); index++)

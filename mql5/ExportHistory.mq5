@@ -7,8 +7,9 @@
 
 input bool InpReplace = false; // Replace the files of an earlier export
 
-#define LOAD_ATTEMPTS 60
-#define QUIET_ATTEMPTS 3
+#define FIRST_REQUEST_BARS 100000
+#define LOAD_ATTEMPTS      120
+#define QUIET_ATTEMPTS     3
 #define PAUSE_MILLISECONDS 1000
 
 bool g_write_failed = false;
@@ -34,7 +35,9 @@ int LoadBars(MqlRates &rates[])
    int quiet = 0;
    for(int attempt = 0; attempt < LOAD_ATTEMPTS && !IsStopped(); attempt++)
      {
-      int copied = CopyRates(_Symbol, _Period, 1, TerminalInfoInteger(TERMINAL_MAXBARS) - 1, rates);
+      // Asking for more than there is starts a download. "Unlimited" bars would be too much to ask at once.
+      int wanted = (int)MathMin(TerminalInfoInteger(TERMINAL_MAXBARS) - 1, MathMax(FIRST_REQUEST_BARS, 2.0 * count));
+      int copied = CopyRates(_Symbol, _Period, 1, wanted, rates);
       quiet = copied > 0 && copied == count ? quiet + 1 : 0;
       count = copied;
       if(quiet == QUIET_ATTEMPTS)
@@ -89,15 +92,14 @@ void WriteFlag(const int file, const string key, const bool value)
 // SYMBOL_SWAP_MODE_POINTS becomes "points".
 string ShortName(const string constant, const string prefix)
   {
-   string name = constant;
-   StringReplace(name, prefix, "");
+   string name = StringSubstr(constant, StringLen(prefix));
    StringToLower(name);
    return name;
   }
 
 string DayName(const int day)
   {
-   return ShortName(EnumToString((ENUM_DAY_OF_WEEK)day), " ");
+   return ShortName(EnumToString((ENUM_DAY_OF_WEEK)day), "");
   }
 
 string CalcModeName()
@@ -198,7 +200,7 @@ void WriteSpecification(const string name)
    FileClose(file);
   }
 
-string Export()
+string ExportChart()
   {
    string timeframe = StringSubstr(EnumToString(_Period), StringLen("PERIOD_"));
    string stem = _Symbol + "_" + timeframe;
@@ -232,5 +234,5 @@ string Export()
 
 void OnStart()
   {
-   Alert(Export());
+   Alert(ExportChart());
   }

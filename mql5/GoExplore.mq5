@@ -27,7 +27,9 @@ string g_alerted = "";
 
 bool IsConnected()
   {
-   return InTester() || TerminalInfoInteger(TERMINAL_CONNECTED) != 0;
+   // Until the account's figures arrive they are 0, which the loss limits must not take for ruin.
+   return InTester() || (TerminalInfoInteger(TERMINAL_CONNECTED) != 0
+                         && (AccountInfoDouble(ACCOUNT_BALANCE) != 0.0 || AccountInfoDouble(ACCOUNT_EQUITY) != 0.0));
   }
 
 string CheckInputs()
@@ -54,7 +56,7 @@ string CheckVerdict()
   }
 
 // The part of start-up that needs the broker. A terminal that has just opened is not connected yet.
-string Start()
+string StartTrading()
   {
    string fault = CheckVerdict();
    if(fault == "")
@@ -140,7 +142,9 @@ void Decide(const MqlTick &tick)
 // What needs the trader is said aloud, once.
 void AlertIfStopped()
   {
-   string cause = g_clock_fault;
+   string cause = "";
+   if(g_clock_doubts > 1)
+      cause = g_clock_fault;
    if(g_state.drawn_down)
       cause = "The drawdown limit is reached. Raise the reset input to go on.";
    if(cause != "" && cause != g_alerted)
@@ -162,13 +166,13 @@ int OnInit()
    if(fault == "")
       fault = LoadGraph();
    if(fault == "" && IsConnected())
-      fault = Start();
+      fault = StartTrading();
    if(fault != "")
      {
       ReportFault(fault);
       return INIT_FAILED;
      }
-   Comment(ModelLine() + "\nWaiting for a tick.");
+   Comment(ModelLine() + "\nWaiting for a tick on a connected, funded account.");
    return INIT_SUCCEEDED;
   }
 
@@ -182,7 +186,7 @@ void OnTick()
      }
    string fault = "";
    if(!g_started)
-      fault = Start();
+      fault = StartTrading();
    if(fault != "")
      {
       ReportFault(fault);

@@ -24,8 +24,6 @@ void UpdateLossLimits(const long bar_open)
       g_state.day_lost = false;
      }
    g_state.peak_equity = MathMax(g_state.peak_equity, equity);
-   if(g_state.peak_equity <= 0.0)
-      return; // not funded yet
    if(HasLost(equity, g_state.day_equity, InpMaxDailyLoss))
       g_state.day_lost = true;
    if(HasLost(equity, g_state.peak_equity, InpMaxDrawdown))

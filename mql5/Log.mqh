@@ -100,7 +100,7 @@ string QuoteCells(const MqlTick &tick)
 
 void LogDecision(const MqlTick &tick, const float &decision[], const string comment)
   {
-   string cells = DoubleToString(decision[0], 0) + "," + DoubleToString(decision[1], 0) + ","
+   string cells = IntegerToString((long)MathRound(decision[0])) + "," + IntegerToString((long)MathRound(decision[1])) + ","
                   + DoubleToString(decision[2], 6) + "," + LotsText(g_unit_lots);
    LogRow("decision", g_state.bar, (long)tick.time, cells + QuoteCells(tick), comment);
   }
@@ -129,7 +129,8 @@ void LogDeal(const PastDeal &deal, const double balance)
    string comment = deal.comment;
    string request = ",";
    if(deal.reason == DEAL_REASON_EXPERT && deal.magic == InpMagic && deal.comment != "end of test")
-      request = DoubleToString(g_state.requested_price, _Digits) + "," + DoubleToString(g_state.requested_spread, 0);
+      request = DoubleToString(deal.type == DEAL_TYPE_BUY ? g_state.requested_ask : g_state.requested_bid, _Digits)
+                + "," + DoubleToString((g_state.requested_ask - g_state.requested_bid) / _Point, 0);
    if(deal.reason == DEAL_REASON_SL)
      {
       comment = "sl";

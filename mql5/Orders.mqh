@@ -186,8 +186,8 @@ void SendOrder(const PlannedOrder &order, const MqlTick &tick)
 
    // Saved first: a crash during OrderSend must not lead to the same order again.
    Expect(order, order.lots);
-   g_state.requested_price = request.price;
-   g_state.requested_spread = SpreadPoints(tick);
+   g_state.requested_bid = tick.bid;
+   g_state.requested_ask = tick.ask;
    if(!SaveState() && order.opens)
      {
       g_state.in_flight = false;

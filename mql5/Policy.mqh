@@ -4,7 +4,7 @@
 
 long g_graph = INVALID_HANDLE;
 
-bool RunGraph(const double &bars[], const double &account[], float &decision[])
+bool RunGraph(double &bars[], double &account[], float &decision[])
   {
    ArrayResize(decision, DECISION_COLUMNS);
    return OnnxRun(g_graph, ONNX_NO_CONVERSION, bars, account, decision)

@@ -15,6 +15,7 @@
 ClockRule g_clock;
 string    g_clock_fault = "";
 long      g_clock_checked = 0;
+int       g_clock_doubts = 0; // in a row; the first may only mean that history is still loading
 
 // Counts weeks from Saturday noon, when no currency trades on any clock.
 long WeekNumber(const long time)
@@ -52,6 +53,9 @@ double FitWeeks(const string symbol, double &fits[])
    long bar_seconds = PeriodSeconds(timeframe);
    long opening = IsCurrencyPair(symbol) ? 0 : HOUR_SECONDS;
    datetime times[];
+   // In that mode the first timeframe asked of a symbol is the lowest that it serves from then on.
+   if(InTester())
+      CopyTime(symbol, _Period, 0, 1, times);
    int count = CopyTime(symbol, timeframe, 0, HISTORY_BARS, times);
    int weeks = 0;
    for(int bar = 1; bar < count; bar++)
@@ -171,13 +175,16 @@ void ReviewClock(const long now)
       else
          g_clock_fault = InferClock(now);
       g_clock_checked = now;
+      g_clock_doubts = g_clock_fault == "" ? 0 : g_clock_doubts + 1;
      }
   }
 
 void ForgetClock()
   {
+   ZeroMemory(g_summer);
    g_clock.zone = ZONE_NEW_YORK;
    g_clock.hours = TRADING_CLOCK_HOURS;
    g_clock_fault = "";
    g_clock_checked = 0;
+   g_clock_doubts = 0;
   }

@@ -95,7 +95,8 @@ void MarkSignals(const MqlTick &tick)
   {
    for(int index = ArraySize(g_held) - 1; index >= 0; index--)
      {
-      Holding holding = g_held[index];
+      Holding holding;
+      holding = g_held[index];
       double price = FillPrice(!holding.is_long, tick);
       double side = holding.is_long ? 1.0 : -1.0;
       double profit = 0.0;

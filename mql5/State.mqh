@@ -11,6 +11,7 @@ struct SavedState
    double            peak_equity;
    bool              day_lost;
    bool              drawn_down;
+   long              started;        // when the EA first ran here; older deals are not its business
    ulong             last_deal;      // the newest deal that has been logged or passed over
    long              last_deal_time;
    long              bar;            // open time of the bar being worked on
@@ -23,8 +24,8 @@ struct SavedState
    bool              in_flight;      // an order is out, and the positions do not show it yet
    double            expected_long_lots;
    double            expected_short_lots;
-   double            requested_price;
-   double            requested_spread;
+   double            requested_bid;  // the quote at the last order
+   double            requested_ask;
   };
 
 SavedState g_state;

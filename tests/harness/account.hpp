@@ -63,7 +63,7 @@ double commission(double lots, double price, bool entry, bool is_long) {
   double rate = number(entry ? "commission_entry" : "commission_exit");
   if (number("commission_is_percent")) rate = from_profit_currency(rate / 100 * contract() * price, price, is_long);
   if (entry) rate += from_profit_currency(market::terms().extra_commission * state.point * contract(), price, is_long);
-  return -cents(rate * lots);
+  return cents(-rate * lots);
 }
 
 double margin_a_lot(double price, bool is_long) {
@@ -223,6 +223,7 @@ const Deal &deal(ulong ticket) {
 long AccountInfoInteger(ENUM_ACCOUNT_INFO_INTEGER property) { return (long)host::number(EnumToString(property).text); }
 string AccountInfoString(ENUM_ACCOUNT_INFO_STRING property) { return host::text(EnumToString(property).text); }
 double AccountInfoDouble(ENUM_ACCOUNT_INFO_DOUBLE property) {
+  if (host::number("account_is_loading")) return 0;
   if (property == ACCOUNT_BALANCE) return account::books.balance;
   if (property == ACCOUNT_EQUITY) return account::equity();
   return property == ACCOUNT_MARGIN ? account::margin() : host::number(EnumToString(property).text);

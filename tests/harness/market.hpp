@@ -10,6 +10,7 @@ struct Terms {
 };
 struct Market {
   std::unordered_map<std::string, std::vector<MqlRates>> series;  // by symbol and timeframe
+  std::unordered_map<std::string, ENUM_TIMEFRAMES> first_periods;
   std::vector<MqlRates> bars;
   std::vector<Terms> terms;
   int bar = -1, digits = 0;
@@ -58,7 +59,8 @@ struct View {
   }
 };
 View view(const string &name, ENUM_TIMEFRAMES period) {
-  if (period < state.period && number("MQL_TESTER")) stop_program("wrong timeframe request in open prices mode");
+  ENUM_TIMEFRAMES first_asked = state.first_periods.emplace(name.text, name == state.symbol ? state.period : period).first->second;
+  if (period < first_asked && number("MQL_TESTER")) stop_program("wrong timeframe request in open prices mode");
   const auto &bars = state.series[name.text + " " + EnumToString(period).text];
   int withheld = std::min((int)bars.size(), (int)number("withheld_bars"));
   View all = {bars.data() + withheld, (int)bars.size() - withheld, PeriodSeconds(period)};

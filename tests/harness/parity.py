@@ -22,6 +22,8 @@ def run_tester(model, market, *, edit=None, suffix="", others=(), tester=True, *
     for bar in range(venue.first, venue.stop):
         if bar > venue.first:
             terminal.next_bar()
+        if terminal.library.is_stopped_out():
+            break  # as the tester does
         terminal.tick()
         if market.specification.sessions:
             for seconds in venue.session_starts(bar, market.bar_seconds):

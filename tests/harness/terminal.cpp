@@ -61,6 +61,7 @@ void quote(long seconds, double move_points, double spread_points) {
   set_quote(bar.open + move_points * state.point, spread_points < 0 ? market::terms().spread_points : spread_points);
   dealer::fill_what_is_due();
   account::trigger_stops(state.bid, state.bid, true);
+  account::stop_out();
 }
 void open_bar(long bar) {
   long day = (long)state.terms[bar].trading_day, previous = state.bar < 0 ? day : (long)market::terms().trading_day;
@@ -89,6 +90,7 @@ void place(const char *symbol, long magic, double lots) {
 }
 void queue_mishap(long mishap, long delay) { dealer::desk.mishaps.insert(dealer::desk.mishaps.begin(), {(dealer::Mishap)mishap, delay}); }
 void clear_mishaps() { dealer::desk.mishaps.clear(); }
+long is_stopped_out() { return books.deals.back().reason == DEAL_REASON_SO; }
 long deal_count() { return books.deals.size(); }
 double held_lots(long magic, long is_long) {
   double lots = 0;

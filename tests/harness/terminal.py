@@ -22,8 +22,10 @@ Mishap = enum.IntEnum(
     "CRASH_LOST CRASH_LATE",
     start=0,
 )
-REQUEST = np.dtype([(name, "f8") for name in "time buy lots position sl tp owner unfilled code".split()])
-DEAL_COLUMNS = "time position type direction reason magic volume price commission swap profit balance".split()
+REQUEST_COLUMNS = ["time", "buy", "lots", "position", "sl", "tp", "owner", "unfilled", "code"]
+REQUEST = np.dtype([(name, "f8") for name in REQUEST_COLUMNS])
+DEAL_COLUMNS = ["time", "position", "type", "direction", "reason", "magic"]
+DEAL_COLUMNS += ["volume", "price", "commission", "swap", "profit", "balance"]
 REASON_REMOVE, REASON_PARAMETERS = 1, 5
 
 

@@ -11,8 +11,10 @@ from offline.market.specification import WEEKDAYS
 from offline.market.timeframe import DAY, HOUR
 
 RATES = np.dtype(
-    [("time", "i8"), *((name, "f8") for name in ("open", "high", "low", "close"))]
-    + [("tick_volume", "i8"), ("spread", "i4"), ("real_volume", "i8")],
+    {
+        "names": ["time", "open", "high", "low", "close", "tick_volume", "spread", "real_volume"],
+        "formats": ["i8", "f8", "f8", "f8", "f8", "i8", "i4", "i8"],
+    },
     align=True,
 )
 ACCOUNT_NUMBER = 51_234_567
@@ -36,6 +38,7 @@ DEFAULTS = {
     "SYMBOL_TRADE_STOPS_LEVEL": 0,
     "closed": False,
     "disk_full": False,
+    "account_is_loading": False,
     "withheld_bars": 0,  # the oldest bars, not downloaded yet; each Sleep halves their number
     "computer_clock_error": 0,
 }

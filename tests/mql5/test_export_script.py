@@ -1,0 +1,101 @@
+import tomllib
+
+import pandas as pd
+import pytest
+
+from bridge.deploy.expert import write_export_script
+from offline import history
+from offline.market.specification import CALC_MODES, SWAP_MODES
+from offline.settings import Settings
+from offline.tester.rules import Rules
+from tests.harness.terminal import Program, Terminal
+from tests.harness.venue import ACCOUNT_NUMBER, Venue
+from tests.markets import EURUSD, market_of, random_bars
+
+BROKER = EURUSD.replace(
+    volume_max=37,
+    margin_hedged=50_000,
+    margin_rate=1.5,
+    swap_triple_day="friday",
+    sessions=("monday 00:05-12:00", "monday 13:00-24:00", "sunday 23:00-24:00"),
+    deposit_currency="EUR",
+    leverage=30,
+    netting=True,
+    stop_out_percent=20,
+)
+UNKNOWN = {
+    "commission_entry",
+    "commission_exit",
+    "commission_unit",
+    "typical_cost_points",
+    "typical_cost_percent",
+}
+UNKNOWN |= {"daily_move_percent", "tick_value_ratio", "assumed"}
+BARS = random_bars(600)
+
+
+@pytest.fixture(scope="module")
+def script(tmp_path_factory):
+    return Program.of(write_export_script(tmp_path_factory.mktemp("script")))
+
+
+@pytest.fixture
+def export(script):
+    def run(specification=BROKER, **settings):
+        market = market_of(BARS, specification).slice(-1)
+        terminal = Terminal(Venue.of(market, Rules.resolve(Settings(), specification, "H1")), **settings)
+        terminal.run_script(script)
+        return terminal
+
+    return run
+
+
+def exported_values(terminal):
+    return tomllib.loads(terminal.files["Files\\EURUSD_H1.toml"].decode())
+
+
+def test_the_files_read_back_as_the_closed_bars_and_the_brokers_specification(export, tmp_path):
+    terminal = export(withheld_bars=500)
+    assert sorted(terminal.files) == ["Files\\EURUSD_H1.csv", "Files\\EURUSD_H1.toml"]
+    for name, content in terminal.files.items():
+        assert str(ACCOUNT_NUMBER).encode() not in content
+        (tmp_path / name.removeprefix("Files\\")).write_bytes(content)
+    read = history.read(tmp_path / "EURUSD_H1.csv")
+    assert (read.symbol, read.timeframe) == ("EURUSD", "H1")
+    pd.testing.assert_frame_equal(read.bars, BARS.iloc[:-1], check_dtype=False)
+    known = dict(BROKER).keys() - UNKNOWN
+    assert exported_values(terminal).keys() == known
+    assert read.specification.model_dump(include=known) == BROKER.model_dump(include=known)
+    assert not known & set(read.specification.assumed)
+
+
+def test_modes_have_the_specifications_names(export):
+    for name, modes in (("calc_mode", CALC_MODES), ("swap_mode", SWAP_MODES), ("swap_triple_day", ["none"])):
+        for mode in modes:
+            assert exported_values(export(BROKER.replace(**{name: mode})))[name] == mode
+    assert (
+        exported_values(export(SYMBOL_TRADE_CALC_MODE="SYMBOL_CALC_MODE_FUTURES"))["calc_mode"] == "futures"
+    )
+
+
+def test_what_the_terminal_does_not_know_is_left_out(export):
+    values = exported_values(
+        export(EURUSD, ACCOUNT_MARGIN_SO_MODE="ACCOUNT_STOPOUT_MODE_MONEY", margin_rate=0)
+    )
+    assert not {"stop_out_percent", "margin_rate", "sessions"} & values.keys()
+
+
+def test_a_history_cut_by_max_bars_is_reported(export):
+    assert "Max bars in chart cut the history" in export(TERMINAL_MAXBARS=300).said("alerts")
+    assert "Max bars" not in export().said("alerts")
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"), [({}, "already exists"), ({"InpReplace": True, "disk_full": True}, "Cannot write")]
+)
+def test_an_earlier_export_is_replaced_only_when_asked_and_only_whole(export, settings, words):
+    earlier = {"Files\\EURUSD_H1.toml": b"commission_entry = 3"}
+    terminal = export(**earlier, **settings)
+    assert terminal.files == earlier
+    assert words in terminal.said("alerts")
+    assert "digits" in exported_values(export(**earlier, InpReplace=True))
