@@ -6,8 +6,9 @@ async function unpack({ first, unit, type, steps }) {
   const text = atob(steps), bytes = new Uint8Array(text.length);
   for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  let whole = first;
-  return new Float64Array(new ARRAYS[type](await new Response(stream).arrayBuffer())).map(step => (whole += step) * unit);
+  const values = new Float64Array(new ARRAYS[type](await new Response(stream).arrayBuffer()));
+  for (let index = 0, whole = first; index < values.length; index++) values[index] = (whole += values[index]) * unit;
+  return values;
 }
 
 async function unpackTable(table) {
@@ -64,9 +65,9 @@ function dealTraces(book, rows) {
   // Deals of one bar lie on top of each other, so each marker tells of them all.
   const text = row => between(countBelow(deals.bar, deals.bar[row]), countBelow(deals.bar, deals.bar[row] + 1)).map(other => dealText(book, other)).join("<br>");
   const markers = (name, symbol, tone, chosen) => ({
-    name, mode: "markers", hoverinfo: "text", text: chosen.map(text),
+    name, mode: "markers", cliponaxis: false, hoverinfo: "text", text: chosen.map(text),
     x: chosen.map(row => deals.bar[row]), y: chosen.map(row => deals.price[row]),
-    marker: { symbol, color: colour(tone), size: symbol === "circle" ? 8 : 11, line: { color: colour("paper"), width: 1 } },
+    marker: { symbol, color: colour(tone), size: symbol === "circle-open" ? 15 : 10, line: { width: symbol === "circle-open" ? 2 : 0 } },
   });
   const links = (tone, chosen) => ({
     mode: "lines", hoverinfo: "skip", showlegend: false, line: { color: colour(tone), width: 1, dash: "dot" },
@@ -79,7 +80,8 @@ function dealTraces(book, rows) {
     links("gain", won), links("loss", lost),
     markers("Buy", "triangle-up", "policy", entries.filter(row => deals.buys[row])),
     markers("Sell", "triangle-down", "short", entries.filter(row => !deals.buys[row])),
-    markers("Exit, won", "circle", "gain", won), markers("Exit, lost", "circle", "loss", lost),
+    // Rings, so that an entry at the same price shows through.
+    markers("Won", "circle-open", "gain", won), markers("Lost", "circle-open", "loss", lost),
   ];
 }
 

@@ -51,7 +51,8 @@ function drawHabits(period, { labels: x, long, short, profit, trades }) {
   const held = (name, tone, shares, sign) => ({
     name, x, y: shares.map(share => sign * share), customdata: shares, type: "bar", marker: { color: colour(tone) }, hovertemplate: "%{customdata:.1f}% of bars",
   });
-  const most = Math.max(...long, ...short, 2), mark = Math.floor(most / 2) * 2, ticks = [-mark, -mark / 2, 0, mark / 2, mark];
+  const most = Math.max(...long, ...short), step = [25, 10, 5, 1].find(size => 2 * size <= most) ?? 0.5;
+  const ticks = between(-4, 5).map(count => count * step);
   return draw(element(`${period}-chart`), [
     held("Long", "policy", long, 1), held("Short", "short", short, -1),
     {
@@ -87,5 +88,4 @@ async function drawAll() {
   for (const period in habits) await drawHabits(period, habits[period]);
   if (fqf?.length) await drawLosses(fqf);
   if (exploration) await drawHindsight(exploration);
-  document.body.classList.add("drawn");
 }

@@ -1,8 +1,8 @@
 """The report: one HTML file that needs no network."""
 
 import calendar
+import functools
 import importlib.resources
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +42,8 @@ def write_report(
     profits, holding = series.bar_profits(backtest), yardsticks.buy_and_hold(market, rules)
     figures = {
         "equity": _equity_figure(market, backtest, holding, span, judgement),
-        "candles": series.candles(market, backtest, rules.netting),
-        "habits": series.habits(market, backtest, rules.netting) if statistics["trades"] else {},
+        "candles": series.candles(market, backtest),
+        "habits": series.habits(market, backtest) if statistics["trades"] else {},
         "exploration": manifest.findings.get("exploration"),
         "fqf": manifest.findings.get("fqf"),
     }
@@ -98,6 +98,7 @@ def _equity_figure(
     }
 
 
+@functools.cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER),
@@ -111,6 +112,6 @@ def _template() -> jinja2.Template:
         "money": "{:z,.2f}".format,
         "signed": lambda amount: f"{amount:+,.2f}" if round(amount, 2) else "0.00",
         "share": lambda share: "none" if share is None else f"{share:.1%}",
-        "day": lambda moment: datetime.strftime(moment, "%Y-%m-%d"),
+        "day": "{:%Y-%m-%d}".format,
     }
     return environment.get_template("page.jinja")

@@ -65,30 +65,29 @@ def deal_bars(market: Market, deals: pd.DataFrame) -> np.ndarray:
     return market.times.searchsorted(deals["time"].to_numpy(), side="right") - 1
 
 
-def entry_deals(deals: pd.DataFrame, netting: bool) -> np.ndarray:
+def entry_deals(deals: pd.DataFrame) -> np.ndarray:
     """For each deal, the row of the latest entry into the position that it closes; an entry's own row."""
-    rows = pd.Series(np.arange(len(deals)), deals.index)
-    positions = np.zeros(len(deals)) if netting else deals["position"]
-    earlier = rows.where(deals["direction"] != "out").groupby(positions).ffill().groupby(positions).shift()
-    return rows.where(deals["direction"] == "in", earlier).to_numpy(int)
+    rows, direction = pd.Series(np.arange(len(deals)), deals.index), deals["direction"]
+    entries = rows.where(direction != "out")
+    # Only a netting account reverses, and there the entry before is always into the same position.
+    latest = entries.ffill().shift()
+    closed = entries.groupby(deals["position"]).ffill().where(direction == "out").fillna(latest)
+    return rows.where(direction == "in", closed).to_numpy(int)
 
 
-def habits(market: Market, backtest: Backtest, netting: bool) -> dict[str, dict[str, list]]:
+def habits(market: Market, backtest: Backtest) -> dict[str, dict[str, list]]:
     """By hour and by weekday of the trading clock: how often each side is held, and what entries then made."""
     deals = backtest.deals
-    entered = deal_bars(market, deals)[entry_deals(deals, netting)]
+    entered = deal_bars(market, deals)[entry_deals(deals)]
     results = deals[["profit", "swap", "commission"]].to_numpy(float).sum(axis=1)
+    held = pd.DataFrame({side: backtest.equity[f"{side}_lots"] > 0 for side in ("long", "short")})
     periods = {"weekday": (weekday(market.seconds), DAY_NAMES)}
     if market.bar_seconds < DAY:
         periods["hour"] = (market.seconds % DAY // HOUR, tuple(f"{hour:02d}" for hour in range(24)))
     found = {}
     for period, (groups, labels) in periods.items():
         present = np.unique(groups)
-        totals = {
-            side: 100 * np.bincount(groups, backtest.equity[f"{side}_lots"] > 0)[present]
-            / np.bincount(groups)[present]
-            for side in ("long", "short")
-        }  # fmt: skip
+        totals = {side: shares.to_numpy() for side, shares in (100 * held.groupby(groups).mean()).items()}
         for name, weights in (("profit", results), ("trades", deals["direction"] != "in")):
             totals[name] = np.bincount(groups[entered], weights, len(labels))[present]
         found[period] = {name: values.round(2).tolist() for name, values in totals.items()}
@@ -106,7 +105,7 @@ def packed(values: Any, unit: float = 1) -> dict[str, Any]:
     return {"first": wholes[:1].sum(), "unit": unit, "type": kind, "steps": text}
 
 
-def candles(market: Market, backtest: Backtest, netting: bool) -> dict[str, Any]:
+def candles(market: Market, backtest: Backtest) -> dict[str, Any]:
     """Every bar and every deal; the page draws those in view."""
     deals, specification = backtest.deals, market.specification
     comment_codes, comments = pd.factorize(deals["comment"])
@@ -123,7 +122,7 @@ def candles(market: Market, backtest: Backtest, netting: bool) -> dict[str, Any]
         },
         "deals": {
             "bar": packed(deal_bars(market, deals)),
-            "entry": packed(entry_deals(deals, netting)),
+            "entry": packed(entry_deals(deals)),
             "buys": packed(deals["type"] == "buy"),
             "direction": packed(pd.Index(DIRECTIONS).get_indexer(deals["direction"])),
             "comment": packed(comment_codes),

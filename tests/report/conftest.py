@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from offline.judge.evidence import Stretch, measure
+from offline.report.page import write_report
+from offline.tester.run import run_targets
+from tests.markets import random_market
+from tests.policies import busy_model
+
+TRAINED_BARS = 1000
+
+
+@pytest.fixture(scope="session")
+def market():
+    return random_market(3000)
+
+
+@pytest.fixture(scope="session")
+def manifest(market):
+    return busy_model(market.slice(0, TRAINED_BARS)).manifest
+
+
+@pytest.fixture(scope="session")
+def trade(manifest):
+    """Backtests random targets, each kept for some bars, or `targets`."""
+
+    def run(market, targets=None, **rules):
+        if targets is None:
+            targets = (
+                np.random.default_rng(0).integers(0, 4, (len(market), 2)).repeat(5, axis=0)[: len(market)]
+            )
+        return run_targets(market, manifest.rules.replace(**rules), targets)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def held_out(market, manifest, trade):
+    """The market, backtest and judgement of a test after the trained bars."""
+    later = market.slice(TRAINED_BARS)
+    tested = trade(later)
+    return later, tested, measure(later, tested, [Stretch(later, manifest.rules, tested)])
+
+
+@pytest.fixture
+def report(tmp_path, manifest):
+    """Writes a report and gives its path; `changes` are to the manifest."""
+
+    def write(market, backtest, judgement=None, name="model", **changes):
+        path = tmp_path / "a folder" / "report.html"
+        write_report(path, manifest.replace(**changes), market, backtest, judgement, name=name)
+        return path
+
+    return write

@@ -1,0 +1,152 @@
+import dataclasses
+import json
+import subprocess
+import sys
+
+import lxml.html
+import numpy as np
+import pytest
+
+from offline.judge.verdict import Fold
+from tests.markets import market_of, random_bars
+from tests.report.conftest import TRAINED_BARS
+from tests.report.findings import findings
+
+
+def read(path):
+    return lxml.html.parse(path).getroot()
+
+
+def words(page, xpath):
+    return [" ".join(" ".join(node.itertext()).split()) for node in page.xpath(xpath)]
+
+
+def section(page, name):
+    return " ".join(words(page, f"//section[@id='{name}']"))
+
+
+def tiles(page):
+    return words(page, "//dl/div[not(@class='seen')]")
+
+
+def figures(page):
+    return json.loads(page.get_element_by_id("figures").text)
+
+
+def test_the_verdict_comes_first_and_hindsight_last_and_nowhere_else(report, held_out):
+    page = read(report(*held_out, findings={"exploration": findings()["exploration"]}))
+    names, judgement = page.xpath("//section/@id"), held_out[2]
+    assert (names[0], names[-1]) == ("verdict", "hindsight")
+    assert words(page, "//*[@id='verdict']//h2") == [judgement.verdict.capitalize()]
+    assert words(page, "//*[@id='verdict']//li") == list(judgement.reasons)
+    assert words(page, "//*[@id='assumptions']//li") == list(held_out[0].assumptions)
+    assert f"{judgement.net_profit:+,.2f}" in tiles(page)[0]
+    assert "87,654" in section(page, "hindsight")
+    assert words(page, "//main")[0].count("87,654") == 1
+    assert words(page, "//*[@class='tag']") == ["hindsight"]
+    assert {link[1:] for link in page.xpath("//nav/a/@href")} <= set(names)
+
+
+def test_a_backtest_keeps_in_sample_profit_apart(report, market, trade):
+    tested = trade(market)
+    page = read(report(market, tested, verdict="no edge", reasons=("Stored.",)))
+    at_split = tested.equity["equity"][TRAINED_BARS]
+    assert tiles(page) == [
+        f"On unseen bars, USD {tested.deals['balance'].iloc[-1] - at_split:+,.2f} 2,000 bars of this run"
+    ]
+    assert "not from this backtest No edge" in section(page, "verdict")
+    assert "Stored." in section(page, "verdict")
+    assert figures(page)["equity"]["seen"]["bars"] == [0, TRAINED_BARS]
+    for name in ("equity", "candles", "statistics", "months", "headroom", "habits"):
+        assert words(page, f"//*[@id='{name}']/h2/*") == ["partly in sample"]
+    hatched = words(page, "//*[@id='months']//td[contains(@class, 'seen')]/small")
+    assert hatched == ["Jan", "Feb", "Mar", "Year", "USD"]
+
+
+def test_a_backtest_of_trained_bars_alone_shows_no_earnings(report, market, trade):
+    trained = market.slice(0, TRAINED_BARS)
+    page = read(report(trained, trade(trained)))
+    assert tiles(page) == ["On unseen bars none every bar is in sample"]
+    assert not page.xpath("//*[@class='gain']")
+
+
+def test_a_stored_edge_does_not_hide_a_loss_on_new_bars(report, held_out):
+    market, tested, _ = held_out
+    loss = f"lost {-tested.statistics['net_profit']:,.2f} USD"
+    assert loss in words(read(report(market, tested, verdict="edge")), "//*[@class='warning']")[0]
+
+
+def test_a_walk_forward_is_held_out_although_its_last_model_saw_every_bar(report, held_out):
+    market, tested, judgement = held_out
+    folds = tuple(
+        Fold(market.time(first), market.time(first + 1), market.time(first + 999), profit, 3, {"lot": 0.02})
+        for first, profit in ((0, 12.5), (1000, -34.5))
+    )
+    judgement = dataclasses.replace(
+        judgement, folds=folds, seed_profits={0: 1.0, 1: -56.5}, overfitting_probability=0.42
+    )
+    page = read(report(market, tested, judgement, last_trained=market.time(-1)))
+    assert figures(page)["equity"]["seen"] is None
+    assert not page.xpath("//*[@class='tag']")
+    assert all(text in section(page, "folds") for text in ("+12.50", "-34.50", "0.02", "-56.50", "42.0%"))
+
+
+def test_transfer_shows_training_from_scratch_and_the_bars_that_the_first_model_saw(
+    report, manifest, held_out, monkeypatch
+):
+    market, tested, judgement = held_out
+    ancestor = manifest.replace(first_trained=market.time(100), last_trained=market.time(299))
+    monkeypatch.setattr("offline.report.page.ancestor_of", lambda settings: ancestor)
+    judgement = dataclasses.replace(judgement, seen_bars=200, scratch_profit=77.0, scratch_sharpe_ratio=1.5)
+    page = read(report(market, tested, judgement))
+    assert "Trained from scratch, without --init +77.00" in section(page, "equity")
+    assert figures(page)["equity"]["seen"]["bars"] == [100, 300]
+
+
+def test_too_little_data_passes_no_test(report, held_out):
+    market, tested, judgement = held_out
+    lucky = dataclasses.replace(judgement, profit_interval=(5.0, 9.0))
+    assert "Passed" in section(read(report(market, tested, lucky)), "luck")
+    assert "Passed" not in section(read(report(market, tested, dataclasses.replace(lucky, days=9))), "luck")
+
+
+def test_the_q_table_shows_sign_size_unseen_states_and_the_cells_that_trade(report, held_out):
+    page = read(report(*held_out, findings=findings()))
+    cells = page.xpath("//table[contains(@class, 'qtable')]//td")
+    assert [(cell.text, cell.get("class").split(), cell.get("style")) for cell in cells] == [
+        ("▲40", ["up", "trades"], "--size: 1.0"),
+        ("▼10", ["down"], "--size: 0.25"),
+        ("unseen", ["unseen"], None),
+        ("0", [], "--size: 0.0"),
+    ]
+    assert all(text in section(page, "learner") for text in ("Buy when text.", "deployed +101.00", "+202.00"))
+
+
+def test_meta_shows_its_confusion_precision_and_both_results(report, held_out):
+    said = section(read(report(*held_out, findings=findings())), "learner")
+    for text in (
+        "Was up 7 8 19",
+        "60.0% , against 35.0%",
+        "No signals",
+        "supervisor +303.00",
+        "size -404.00",
+    ):
+        assert text in said
+
+
+@pytest.mark.parametrize(("timeframe", "bars"), [("H1", 1), ("H1", 2), ("D1", 50)])
+def test_few_bars_and_daily_bars_make_a_page(report, trade, timeframe, bars):
+    frame = random_bars(2000, start="2023-01-02")
+    market = market_of(frame[:: 24 if timeframe == "D1" else 1].reset_index(drop=True), timeframe=timeframe)
+    market = market.slice(5, 5 + bars)
+    page = read(report(market, trade(market, np.tile([1, 0], (bars, 1)))))
+    assert ("hour" in figures(page)["habits"]) == (timeframe == "H1")
+    assert not {"nan", "inf", "None"} & set(words(page, "//main")[0].split())
+
+
+def test_the_report_imports_nothing_heavy():
+    program = "import sys, offline.report.page; print(*sys.modules)"
+    modules = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout
+    assert not {"torch", "arch", "scipy.stats", "plotly.graph_objs"} & set(modules.split())
