@@ -40,7 +40,7 @@ function drawEquity({ times: x, policy, holding, drawdown, seen, folds }) {
     line("Policy", "policy", { x, y: policy }, { line: { color: colour("policy"), width: 2 } }),
     ...(still ? [] : [line("Drawdown", "loss", { x, y: drawdown }, { yaxis: "y2", fill: "tozeroy", fillcolor: tint("loss", 0.15), line: { color: colour("loss"), width: 1 }, showlegend: false })]),
   ], {
-    ...marks, shapes: [...(marks.shapes ?? []), ...starts],
+    ...marks, hoversubplots: "axis", shapes: [...(marks.shapes ?? []), ...starts],
     xaxis: dates({ anchor: still ? "y" : "y2" }),
     yaxis: titled("Profit", { domain: [still ? 0 : 0.28, 1], hoverformat: ",.2f", separatethousands: true, exponentformat: "none" }),
     yaxis2: titled("Drawdown", { domain: [0, 0.22], ticksuffix: "%", hoverformat: ".2f", exponentformat: "none", nticks: 4 }),

@@ -11,10 +11,11 @@ import numpy as np
 
 from offline.atomic import replacing_file
 from offline.judge.split import ancestor_of, trained_span
+from offline.judge.stretch import Stretch, bar_profits, buy_and_hold, headroom
 from offline.judge.verdict import Judgement
 from offline.market.market import Market
 from offline.model.folder import Manifest
-from offline.report import series, tables, yardsticks
+from offline.report import series, tables
 from offline.tester.run import Backtest
 
 FOLDER = Path(__file__).parent
@@ -39,7 +40,7 @@ def write_report(
     span = _seen_span(manifest, market, judgement)
     seen = np.zeros(len(market), bool)
     seen[span.start : span.stop] = True
-    profits, holding = series.bar_profits(backtest), yardsticks.buy_and_hold(market, rules)
+    profits, holding = bar_profits(backtest), buy_and_hold(market, rules)
     figures = {
         "equity": _equity_figure(market, backtest, holding, span, judgement),
         "candles": series.candles(market, backtest),
@@ -61,7 +62,7 @@ def write_report(
         unseen={"bars": len(market) - len(span), "profit": profits[~seen].sum()},
         held_share=backtest.equity[["long_lots", "short_lots"]].to_numpy().any(axis=1).mean(),
         charges=backtest.deals[["commission", "swap"]].sum().to_dict(),
-        headroom=yardsticks.headroom(market, rules, backtest, judgement) if statistics["trades"] else None,
+        headroom=judgement or headroom(market, backtest, [Stretch(market, rules, backtest)]),
         years=series.monthly(market, profits, seen),
         month_names=calendar.month_abbr[1:],
         statistics_tables=tables.statistics_tables(statistics),

@@ -14,7 +14,7 @@ from offline.tester.deals import DIRECTIONS
 from offline.tester.run import Backtest
 
 CURVE_BUCKETS = 600
-DAY_NAMES = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+DAY_NAMES: tuple[str, ...] = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 def extremes(values: np.ndarray, buckets: int = CURVE_BUCKETS) -> np.ndarray:
@@ -39,11 +39,6 @@ def curves(times: np.ndarray, **named: np.ndarray) -> dict[str, Any]:
 def closed_equity(backtest: Backtest) -> np.ndarray:
     """Equity at each bar's open, and then the final balance."""
     return np.append(backtest.equity["equity"], backtest.deposit + backtest.statistics["net_profit"])
-
-
-def bar_profits(backtest: Backtest) -> np.ndarray:
-    """The change in equity over each bar. They sum to the net profit."""
-    return np.diff(closed_equity(backtest)[1:], prepend=backtest.deposit)
 
 
 def drawdown_percent(equity: np.ndarray, deposit: float) -> np.ndarray:

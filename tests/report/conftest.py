@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from offline.judge.evidence import Stretch, measure
+from offline.judge.evidence import measure
+from offline.judge.stretch import Stretch
 from offline.report.page import write_report
 from offline.tester.run import run_targets
 from tests.markets import random_market

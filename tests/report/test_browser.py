@@ -3,7 +3,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from offline.judge.evidence import Stretch, measure
+from offline.judge.evidence import measure
+from offline.judge.stretch import Stretch
 from tests.markets import market_of, random_bars
 from tests.report.browser import CHROMIUM, chromium, opened
 from tests.report.findings import findings
@@ -41,6 +42,10 @@ def test_every_chart_is_drawn_and_markup_stays_text(browser, report, held_out, w
     path = report(market, tested, judgement, name=MARKUP, symbol=MARKUP, findings=findings(MARKUP))
     with opened(browser, path, width) as page:
         assert_drawn(page, "equity", "candles", "hour", "weekday", "losses", "hindsight", "coverage")
+        page.locator("#equity-chart").hover()
+        assert all(
+            name in page.text_content("#equity-chart .hoverlayer .legend") for name in ("Policy", "Drawdown")
+        )
         assert page.inner_text("h1") == f"{MARKUP} H1 · {MARKUP}"
         assert page.title().startswith(f"{MARKUP}: {MARKUP}")
         for part in ("#verdict ul", "#assumptions", "#learner", "#losses-chart .legend", "footer"):

@@ -70,6 +70,15 @@ def test_a_backtest_of_trained_bars_alone_shows_no_earnings(report, market, trad
     assert not page.xpath("//*[@class='gain']")
 
 
+def test_a_backtest_has_the_baseline_and_headroom_that_a_judgement_has(report, held_out):
+    market, tested, judgement = held_out
+    judged, plain = read(report(*held_out)), read(report(market, tested))
+    assert section(plain, "headroom") == section(judged, "headroom")
+    assert f"breaks even {judgement.break_even_spread_points:.1f} points" in section(plain, "headroom")
+    assert f"doubled {judgement.doubled_costs_profit:+,.2f}" in section(plain, "headroom")
+    assert f"Buy and hold {judgement.buy_and_hold_profit:+,.2f}" in section(plain, "equity")
+
+
 def test_a_stored_edge_does_not_hide_a_loss_on_new_bars(report, held_out):
     market, tested, _ = held_out
     loss = f"lost {-tested.statistics['net_profit']:,.2f} USD"

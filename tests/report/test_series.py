@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offline.judge.evidence import Stretch, measure
-from offline.report import series, yardsticks
+from offline.judge.stretch import bar_profits
+from offline.report import series
 from tests.markets import market_of, random_bars
 
 
@@ -43,7 +43,7 @@ def test_the_drawdown_curve_reaches_the_statistics_figure(held_out):
 
 def test_months_hours_and_weekdays_each_add_up_to_the_net_profit(held_out):
     market, tested, _ = held_out
-    years = series.monthly(market, series.bar_profits(tested), np.zeros(len(market)))
+    years = series.monthly(market, bar_profits(tested), np.zeros(len(market)))
     totals = [sum(month["profit"] for months in years.values() for month in months.values())]
     totals += [sum(period["profit"]) for period in series.habits(market, tested).values()]
     assert totals == pytest.approx([tested.statistics["net_profit"]] * 3)
@@ -68,12 +68,3 @@ def test_habits_are_on_the_trading_clock_and_results_go_to_the_entry_hour(trade)
 def test_an_exit_is_linked_to_its_own_entry(market, trade, netting, targets, entries):
     deals = trade(market.slice(5, 10), np.array(targets), netting=netting).deals
     assert series.entry_deals(deals).tolist() == entries
-
-
-@pytest.mark.parametrize("netting", [False, True])
-def test_a_backtests_yardsticks_are_the_judges(market, manifest, trade, netting):
-    rules, tested = manifest.rules.replace(netting=netting), trade(market, netting=netting)
-    judgement = measure(market, tested, [Stretch(market, rules, tested)])
-    judged = yardsticks.headroom(market, rules, tested, judgement)
-    assert yardsticks.headroom(market, rules, tested, None) == pytest.approx(judged)
-    assert yardsticks.buy_and_hold(market, rules).statistics["net_profit"] == judgement.buy_and_hold_profit
