@@ -217,7 +217,7 @@ void OnTick()
 
 void OnTrade()
   {
-   if(g_started)
+   if(g_started && IsConnected())
       FollowDeals();
   }
 

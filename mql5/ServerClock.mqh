@@ -133,7 +133,8 @@ string InferClock(const long now)
    double best = FitServer(fits);
    double chosen_fit = 0.0;
    bool rivalled = false;
-   ClockRule chosen = g_clock;
+   ClockRule chosen;
+   chosen = g_clock;
    for(int index = 0; index < CLOCK_RULES; index++)
      {
       ClockRule rule;

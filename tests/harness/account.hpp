@@ -45,8 +45,10 @@ double from_currency(const char *currency, double amount, double price, bool is_
 
 double profit(bool is_long, double lots, double open, double close) {
   double size = lots * contract(), side = is_long ? 1 : -1;
-  if (number("SYMBOL_TRADE_CALC_MODE") <= SYMBOL_CALC_MODE_FOREX_NO_LEVERAGE && is_deposit("SYMBOL_CURRENCY_PROFIT"))
-    return cents(side * (cents(close * size) - cents(open * size)));
+  // Forex mode rounds each leg, except where the result is converted at the deal's own price.
+  bool own_price = is_deposit("SYMBOL_CURRENCY_BASE") && !is_deposit("SYMBOL_CURRENCY_PROFIT");
+  if (number("SYMBOL_TRADE_CALC_MODE") <= SYMBOL_CALC_MODE_FOREX_NO_LEVERAGE && !own_price)
+    return cents(from_profit_currency(side * (cents(close * size) - cents(open * size)), close, is_long));
   return cents(from_profit_currency(side * (close - open) * size, close, is_long));
 }
 double floating(const Position &position) {
@@ -200,12 +202,12 @@ void trigger_stops(double low, double high, bool gap) {
         close(index--, loss && gap ? exit_price(is_long) : level, loss ? DEAL_REASON_SL : DEAL_REASON_TP, loss ? "[sl]" : "[tp]");
       }
 }
+// The documentation leaves open whether one position goes or all. Here all do, the long side first.
 void stop_out() {
-  while (margin() > 0 && 100 * equity() / margin() <= number("ACCOUNT_MARGIN_SO_SO")) {
-    auto worst = std::min_element(books.positions.begin(), books.positions.end(),
-                                  [](const Position &one, const Position &other) { return floating(one) < floating(other); });
-    close(worst - books.positions.begin(), exit_price(worst->is_long), DEAL_REASON_SO, "[so]");
-  }
+  if (margin() == 0 || 100 * equity() / margin() > number("ACCOUNT_MARGIN_SO_SO")) return;
+  for (bool is_long : {true, false})
+    for (size_t index = 0; index < books.positions.size(); index++)
+      if (books.positions[index].is_long == is_long) close(index--, exit_price(is_long), DEAL_REASON_SO, "[so]");
 }
 
 const Position *selected;

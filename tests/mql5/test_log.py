@@ -31,6 +31,17 @@ def test_the_log_has_each_decision_and_every_deal_the_brokers_own_included(sampl
     assert (ordered["requested_price"] == ordered["price"]).all()
 
 
+def test_reconcile_reads_the_log_and_finds_the_replicas_deals(sample, sample_model, goexplore, tmp_path):
+    market = sample.slice(100, 400)
+    (tmp_path / "log.csv").write_bytes(run_tester(sample_model, market).log_bytes)
+    sample.bars.to_csv(tmp_path / "EURUSD_H1.csv", index=False)
+    (tmp_path / "model").mkdir()
+    sample_model.write(tmp_path / "model")
+    outcome = goexplore("reconcile", "log.csv", "--model", "model", "--data", "EURUSD_H1.csv", "--json")
+    assert outcome.json["mismatches"] == []
+    assert outcome.json["statistics"]["trades"] > 100
+
+
 def test_a_decision_is_logged_as_the_graph_gave_it():
     terminal = live([(15, 0), (2, 0)], Settings(lifetime_bars=1))
     terminal.tick()

@@ -118,6 +118,12 @@ def test_each_rule_is_the_replicas(sample, settings, reads_account, seen):
     assert ("in/out" in set(terminal.deals["direction"])) == model.manifest.rules.netting
 
 
+def test_a_stop_out_is_the_replicas(sample):
+    settings = Settings(deposit=60, leverage=500, max_daily_loss_percent=0, max_drawdown_percent=0)
+    market = sample.slice(0, 400)
+    assert "so" in comments(assert_matches_replica(busy_model(market, settings), market))
+
+
 def test_commission_and_sessions_are_the_replicas(sample, sample_model):
     days = ("monday", "tuesday", "wednesday", "thursday", "friday")
     sessions = tuple(f"{day} 06:05-17:00" for day in days)
