@@ -12,6 +12,7 @@ from torch import nn
 from offline import history
 from offline.environment.view import View
 from offline.errors import UserError
+from offline.features.market_state import CHUNK_ROWS
 from offline.market.market import Market
 from offline.settings import Settings
 from offline.tester.rules import Rules
@@ -48,6 +49,8 @@ class Timeline:
         self.bars, self.terms = (np.concatenate(parts) for parts in zip(*tapes, strict=True))
         self.features = np.concatenate(features)
         self.first_rows = np.cumsum([0, *(len(bars) for bars, _ in tapes)])
+        alerts = self.bars["sides"]["alert"]  # row numbers, so they move with the rows
+        alerts[:] = self.first_rows[:-1].repeat(np.diff(self.first_rows))[:, None] + self.rows_a_bar * alerts
 
         warm_ups = [len(market) + 1 - len(seen) for market, seen in zip(self.markets, features, strict=True)]
         seconds = self._moments(warm_ups)
@@ -140,7 +143,13 @@ def _view(market: Market, choice: Any) -> Any:
 def _features(market: Market, view: Any) -> np.ndarray:
     """A row for each open that has a full window before it, and one for after the last close."""
     bars = dataclasses.replace(market, stop=market.stop + 1).graph_bars(view.window)
-    values = view(torch.from_numpy(bars)).float().numpy()
-    if values.ndim != 2 or len(values) != len(bars) - view.window + 1 or not np.isfinite(values).all():
-        raise UserError("A view must turn (rows, 7) bars into (rows - window + 1, values) finite numbers.")
-    return np.ascontiguousarray(values)
+    parts = []
+    for row in range(0, len(bars) - view.window + 1, CHUNK_ROWS):
+        chunk = torch.from_numpy(bars[row : row + CHUNK_ROWS + view.window - 1])
+        values = view(chunk).float()
+        if values.ndim != 2 or len(values) != len(chunk) - view.window + 1 or not values.isfinite().all():
+            raise UserError(
+                "A view must turn (rows, 7) bars into (rows - window + 1, values) finite numbers."
+            )
+        parts.append(values)
+    return torch.cat(parts).contiguous().numpy()

@@ -1,7 +1,10 @@
 """`--learner ppo`, `a2c` and `dqn`: stable-baselines3 on the native vector environment."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
+
+import torch
 
 from offline.environment.agent import AgentPolicy
 from offline.environment.view import View
@@ -28,7 +31,7 @@ TUNING: dict[str, dict[str, Any]] = {
     },
     "a2c": {"n_steps": 32, "gamma": 0.95, "gae_lambda": 0.8, "learning_rate": 1e-3, "ent_coef": 0.005},
     "dqn": {
-        "buffer_size": 200_000,
+        "buffer_size": 500_000,
         "learning_starts": 4096,
         "batch_size": 1024,
         "train_freq": 2,
@@ -37,6 +40,12 @@ TUNING: dict[str, dict[str, Any]] = {
         "exploration_final_eps": 0.2,
         "gamma": 0.9,
         "learning_rate": lambda remaining: 1e-3 * remaining,
+        # With the library's defaults the action values memorise noise.
+        "policy_kwargs": {
+            "activation_fn": torch.nn.Tanh,
+            "optimizer_class": torch.optim.AdamW,
+            "optimizer_kwargs": {"weight_decay": 0.1},
+        },
     },
 }
 
@@ -63,7 +72,7 @@ def train_agent(market: Market, settings: Settings, steps: int, goes_on: Callabl
     longest = min(EPISODE_BARS, decisions)
     env = TradingVecEnv(ENVIRONMENTS, market, settings=settings, episode_bars=(longest // 2, longest))
     agent = getattr(library, settings.learner.upper())(
-        "MlpPolicy", env, seed=settings.seed, device=settings.device, **TUNING[settings.learner]
+        "MlpPolicy", env, seed=settings.seed, device=settings.device, **deepcopy(TUNING[settings.learner])
     )
     agent.set_logger(Logger(None, []))  # the default one leaves a folder behind
     agent.learn(steps, callback=lambda *_: goes_on(agent.num_timesteps))
