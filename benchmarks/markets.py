@@ -50,7 +50,9 @@ DEVELOPMENT: dict[str, Edge] = {
     "pullback": lambda past: 20 * np.sign(past.z(70)) * (past.z(5) * np.sign(past.z(70)) < -0.5),
     "morning": lambda past: 15 * np.tanh(past.z(3, past.time.hour - 10)) if 10 <= past.time.hour < 17 else 0,
     "delayed": lambda past: 9 * np.tanh(past.z(20, skip=15)),
-    "threefold": lambda past: 22 * np.tanh(past.z(18)) * (7 <= past.time.hour < 19) * (past.activity(9) > 0.7),
+    "threefold": lambda past: (
+        24 * np.tanh(past.z(18)) * (7 <= past.time.hour < 19) * (past.volumes[-9:].mean() > 1.08)
+    ),
 }
 # These were first run after the learner was final.
 KEPT_ASIDE: dict[str, Edge] = {
@@ -105,7 +107,9 @@ def _make(edge: Edge, seed: int, folder: Path) -> None:
     volumes, wicks = rng.lognormal(0, 0.4, count), np.abs(rng.normal(0, 0.5, (2, count)))
     expected = np.zeros(count)
     for now, time in enumerate(times, lead):
-        expected[now] = edge(Past(moves[:now], volumes[:now], wicks[0, :now], wicks[1, :now], time)) / tool.NOISE
+        expected[now] = (
+            edge(Past(moves[:now], volumes[:now], wicks[0, :now], wicks[1, :now], time)) / tool.NOISE
+        )
         moves[now] += expected[now]
     path = np.concatenate([[0], (moves * size).round()[lead:].cumsum()])
     path += 100_000 - path.min()
@@ -120,4 +124,6 @@ def _make(edge: Edge, seed: int, folder: Path) -> None:
         "spread": tool.SPREAD,
     }
     pd.DataFrame(bars).to_csv(folder / "EURUSD_H1.csv", index=False, float_format="%.5f")
-    pd.DataFrame({"time": times, "expected": (expected * size)[lead:]}).to_csv(folder / "truth.csv", index=False)
+    pd.DataFrame({"time": times, "expected": (expected * size)[lead:]}).to_csv(
+        folder / "truth.csv", index=False
+    )

@@ -10,22 +10,24 @@ from offline.features import calendar, indicators
 from offline.features.series import highest, lagged, means, previous, sums
 from offline.market import costs
 from offline.market.market import Market
-from offline.market.timeframe import DAY
+from offline.market.timeframe import DAY, HOUR
 from offline.model import contract
 
 WINDOW = 256
 LONG_RUN = 240
 # Every horizon up to half a day of hourly bars, then four to an octave.
 MOVE_SPANS = (*range(1, 13), 14, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 120, 160, 200, 240)
-CHANNEL_SPANS = (6, 12, 24, 48, 120, 240)
+CHANNEL_SPANS = (6, 12, 24, 36, 48, 72, 120, 240)
 AVERAGE_SPANS = (5, 10, 20, 50, 100, 200)
 RUN_SPANS = (2, 3, 4, 5, 8, 16)
 ACTIVITY_SPANS = (1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 120)
 COARSE_SPANS = (1, 4, 12, 24, 72)
 SINGLE_LAGS = (*range(1, 26), 47, 119)
+SESSION_ENDS, SESSION_HOURS = tuple(range(0, 24, 2)), 4
 ROUND_NUMBER_POINTS = (500, 1000)
 COST_BARS = 24
 LIMIT = 5.0
+CHUNK_ROWS = 4096
 
 SIGNED = (
     len(MOVE_SPANS)
@@ -35,7 +37,7 @@ SIGNED = (
     + 2 * len(COARSE_SPANS)
     + 10
 )
-ECHOES = len(SINGLE_LAGS)
+ECHOES = len(SINGLE_LAGS) + len(SESSION_ENDS)
 LEVELS = 2 * len(ACTIVITY_SPANS) + 2 * len(COARSE_SPANS) + len(CHANNEL_SPANS) + 3
 HOURS, WEEKDAYS, MONTH_PARTS = 24, 7, 11
 CALENDAR = HOURS + WEEKDAYS + MONTH_PARTS
@@ -46,12 +48,19 @@ class View(NamedTuple):
     """A row for each decision."""
 
     values: Tensor
-    """`SIGNED` measures that flip with the market's direction, `ECHOES` of single past moves, `LEVELS` of
+    """`SIGNED` measures that flip with the market's direction, `ECHOES` of past bars and sessions, `LEVELS` of
     activity, then the last closed bar's hour, weekday and part of the month, one-hot."""
     move_points: Tensor
     """The usual size of a bar's move."""
     cost_points: Tensor
     """The expected cost of a round trip."""
+
+
+def _chunks(market: Market) -> tuple[Tensor, ...]:
+    bars = torch.from_numpy(market.graph_bars(WINDOW))
+    return tuple(
+        bars[row : row + CHUNK_ROWS + WINDOW - 1] for row in range(0, len(bars) - WINDOW + 1, CHUNK_ROWS)
+    )
 
 
 class MarketState(nn.Module):
@@ -75,7 +84,7 @@ class MarketState(nn.Module):
         self.commission_points = float(costs.commission_points(market)[-LONG_RUN:].mean())
         self.register_buffer("centre", torch.zeros(SIZE - CALENDAR))
         self.register_buffer("spread", torch.ones(SIZE - CALENDAR))
-        raw = self._measures(torch.from_numpy(market.graph_bars(WINDOW)))[0]
+        raw = torch.cat([self._measures(bars)[0] for bars in _chunks(market)])
         self.centre[-LEVELS:] = raw[:, -LEVELS:].median(0).values
         self.spread.copy_((raw - self.centre).square().mean(0).sqrt().clamp(min=1e-3))
 
@@ -91,6 +100,10 @@ class MarketState(nn.Module):
         ]
         return View(torch.cat(values, 1), move_points, self._cost_points(bars))
 
+    def view(self, market: Market) -> View:
+        """`forward` on all of a market, in pieces, so that the working memory stays small."""
+        return View(*(torch.cat(parts) for parts in zip(*map(self, _chunks(market)), strict=True)))
+
     def _points(self, bars: Tensor, column: int) -> Tensor:
         return torch.round(bars[:, column] * self.points_per_price)
 
@@ -99,6 +112,13 @@ class MarketState(nn.Module):
         price = self._points(bars, contract.CLOSE)[WINDOW - 1 :].float()
         typical = (price * self.typical_share).clamp(min=self.typical_points)
         return torch.maximum(spread + self.commission_points, typical) + self.surcharge * typical
+
+    def _session_moves(self, close: Tensor, seconds: Tensor) -> Tensor:
+        """The move over the latest whole stretch of hours that ended at each of `SESSION_ENDS`."""
+        since = (seconds.long()[:, None] + self.bar_seconds - torch.tensor(SESSION_ENDS) * HOUR) % DAY
+        ended = torch.div(since, self.bar_seconds, rounding_mode="trunc")
+        began = ended + max(1, SESSION_HOURS * HOUR // self.bar_seconds)
+        return lagged(close, ended.clamp(max=LONG_RUN)) - lagged(close, began.clamp(max=LONG_RUN))
 
     def _measures(self, bars: Tensor) -> tuple[Tensor, Tensor]:
         opens, high, low, close = (
@@ -149,6 +169,7 @@ class MarketState(nn.Module):
             *(points.float() / usual for points in signed_points),
             *signed_ratios,
             lagged(moves, SINGLE_LAGS).float() / usual,
+            self._session_moves(close, seconds).float() / usual,
             *levels,
         ]
         return torch.cat(columns, 1)[WINDOW - 1 :], usual[WINDOW - 1 :, 0]

@@ -11,6 +11,8 @@ from offline.model.folder import Model
 from offline.progress import Progress, silent
 from offline.settings import Settings
 
+MOST_BARS = 2_000_000
+
 # Each module has `learn(market, settings, progress) -> Policy`.
 MODULES = {
     "goexplore": "goexplore",
@@ -28,6 +30,11 @@ def fit(
 ) -> Model:
     """Learn from all of `market`, and from nothing after it. `held_out` only adds to the findings."""
     _require_usable(settings)
+    if len(market) > MOST_BARS:
+        raise UserError(
+            f"Training takes at most {MOST_BARS:,} bars, and these are {len(market):,}. "
+            "Narrow the dates, or give a longer --timeframe."
+        )
     learner = importlib.import_module(f"offline.learn.{MODULES[settings.learner]}")
     threads = torch.get_num_threads()
     # Sums depend on how many threads share them; one thread gives the same model whatever the cores.

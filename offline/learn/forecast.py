@@ -14,7 +14,8 @@ import torch
 from torch import Tensor, nn
 
 from offline.features import market_state as state
-from offline.progress import Progress
+from offline.features.market_state import CHUNK_ROWS
+from offline.progress import Progress, silent
 
 # A curve rises from 0 to 1 between two values of a standardised measure.
 DRIVER_RISES = ((0.0, 3.0), (0.0, 1.0), (0.5, 0.9), (1.0, 1.4), (1.6, 2.0))
@@ -22,12 +23,17 @@ LEVEL_RISES = tuple((middle - 0.2, middle + 0.2) for middle in (-1.2, -0.6, 0.0,
 GATE_RISES = ((-1.2, -0.8), (-0.2, 0.2), (0.8, 1.2))
 
 MOST_EFFECTS = 10
-SWEEPS = 2
 PRIOR_OF_AN_EFFECT = 0.3
-PRIOR_SIZES = (0.02, 0.05, 0.12, 0.3)  # of an effect where it applies, in standard deviations of the reward
+PRIOR_SIZES = (
+    0.04,
+    0.1,
+    0.24,
+    0.6,
+)  # of an effect at its driver's full strength, in deviations of the reward
 TEMPERATURE = 1.5
 KEPT_PAIRS = 400
-CHUNK_ROWS = 4096
+TRANSFER_DOUBT = 0.5
+STAGE = "Phase 3: rewards"
 
 
 def _rising(values: Tensor, rises: tuple[tuple[float, float], ...]) -> Tensor:
@@ -60,14 +66,18 @@ class Forecast(nn.Module):
     """`View.values` to the expected move of a bar, in usual moves."""
 
     weights: Tensor
+    emphasis: Tensor
+    """A further gate on the whole sum, for an edge that takes two conditions."""
 
     def __init__(self) -> None:
         super().__init__()
         blank = torch.zeros(1, state.SIZE)
         self.register_buffer("weights", torch.zeros(drivers(blank).shape[1], conditions(blank).shape[1]))
+        self.register_buffer("emphasis", torch.zeros(conditions(blank).shape[1], 1))
 
     def forward(self, values: Tensor) -> Tensor:
-        return ((drivers(values) @ self.weights) * conditions(values)).sum(1)
+        holding = conditions(values)
+        return ((drivers(values) @ self.weights) * holding).sum(1) * (1 + (holding @ self.emphasis)[:, 0])
 
 
 class Gates(NamedTuple):
@@ -109,33 +119,32 @@ def _gates(count: int) -> Gates:
     )
 
 
+Chunks = list[Tensor]
+"""A table in pieces of `CHUNK_ROWS`, in half precision to save memory."""
+
+
 class Evidence:
     """Weighted regressions of a residual on every pair at once."""
 
-    def __init__(self, values: Tensor, rewards: Tensor, weights: Tensor) -> None:
-        self.drivers = torch.cat([drivers(chunk) for chunk in values.split(CHUNK_ROWS)])
-        self.conditions = torch.cat([conditions(chunk) for chunk in values.split(CHUNK_ROWS)])
-        self.weights = weights
-        self.mix, square, gate_prior = (part.to(values.device) for part in _gates(self.conditions.shape[1]))
+    def __init__(self, drivers: Chunks, conditions: Chunks, rewards: Tensor, weights: Tensor) -> None:
+        self.drivers, self.conditions, self.weights = drivers, conditions, weights
+        self.shape = drivers[0].shape[1], conditions[0].shape[1]
+        self.mix, square, gate_prior = (part.to(rewards.device) for part in _gates(self.shape[1]))
         self.energy = (self._products(weights, power=2) @ square).clamp(min=1e-6)
         # Each pair's own variance, so that volatile hours do not pass for evidence; never below the common one,
         # so that neither does a handful of quiet bars.
         noise = (weights * rewards.square()).mean()
         robust = self._products((weights * rewards).square(), power=2) @ square
         self.variance = torch.maximum(robust, noise * self.energy) / self.energy.square()
-        self.prior_variances = [noise * (size * 2) ** 2 for size in PRIOR_SIZES]
-        driver_prior = torch.full(
-            (self.drivers.shape[1],), 0.75 / self.drivers.shape[1], device=values.device
-        )
+        self.prior_variances = [noise * size**2 for size in PRIOR_SIZES]
+        driver_prior = rewards.new_full(self.shape[:1], 0.75 / self.shape[0])
         driver_prior[0] += 0.25
         self.log_prior = driver_prior.log()[:, None] + gate_prior.log()
 
     def _products(self, factor: Tensor, power: int = 1) -> Tensor:
-        total = self.drivers.new_zeros(self.drivers.shape[1], self.conditions.shape[1])
-        for left, right, scale in zip(
-            *(part.split(CHUNK_ROWS) for part in (self.drivers, self.conditions, factor)), strict=True
-        ):
-            total.addmm_((left if power == 1 else left.square()).T, right * scale[:, None])
+        total = factor.new_zeros(self.shape)
+        for left, right, scale in zip(self.drivers, self.conditions, factor.split(CHUNK_ROWS), strict=True):
+            total.addmm_(left.float().pow_(power).T, right.float().mul_(scale[:, None]))
         return total
 
     def single_effect(self, residual: Tensor) -> tuple[Tensor, float]:
@@ -156,31 +165,50 @@ class Evidence:
 
     def predict(self, weights: Tensor) -> Tensor:
         used = weights.any(1)
-        chunks = zip(self.drivers.split(CHUNK_ROWS), self.conditions.split(CHUNK_ROWS), strict=True)
-        return torch.cat([((left[:, used] @ weights[used]) * right).sum(1) for left, right in chunks])
+        chunks = zip(self.drivers, self.conditions, strict=True)
+        return torch.cat([((left[:, used].float() @ weights[used]) * right).sum(1) for left, right in chunks])
+
+    def effects(self, residual: Tensor, progress: Progress = silent) -> tuple[list[Tensor], Tensor]:
+        """The weights of each effect that is more likely there than not, and what they leave unexplained."""
+        effects: list[Tensor] = []
+        while len(effects) < MOST_EFFECTS:
+            effect, probability = self.single_effect(residual)
+            if probability < 0.5:
+                break
+            effects.append(effect)
+            residual = residual - self.predict(effect)
+            progress(STAGE, len(effects), MOST_EFFECTS + 1)
+        # Each effect but the last was found without knowing the later ones.
+        for index in range(len(effects) if len(effects) > 1 else 0):
+            residual = residual + self.predict(effects[index])
+            effects[index], _ = self.single_effect(residual)
+            residual = residual - self.predict(effects[index])
+        return effects, residual
 
 
 def fit_forecast(
     forecast: Forecast, values: Tensor, rewards: Tensor, weights: Tensor, progress: Progress
 ) -> int:
     """Add to `forecast` the effects that it still misses in `rewards`. Returns how many were found."""
-    evidence = Evidence(values, rewards, weights)
-    residual = rewards - evidence.predict(forecast.weights)
-    effects: list[tuple[Tensor, Tensor]] = []
-    stage, total = "Phase 3: rewards", MOST_EFFECTS * SWEEPS
-    while len(effects) < MOST_EFFECTS:
-        effect, probability = evidence.single_effect(residual)
-        if probability < 0.5:
-            break
-        effects.append((effect, evidence.predict(effect)))
-        residual = residual - effects[-1][1]
-        progress(stage, len(effects), total)
-    # Each effect was found without knowing the later ones.
-    for _ in range(SWEEPS - 1 if len(effects) > 1 else 0):
-        for index, (_, explained) in enumerate(effects):
-            effect, _ = evidence.single_effect(residual + explained)
-            effects[index] = effect, evidence.predict(effect)
-            residual = residual + explained - effects[index][1]
-    progress(stage, total, total)
-    forecast.weights += sum(effect for effect, _ in effects)
+    holding = [conditions(chunk).half() for chunk in values.split(CHUNK_ROWS)]
+    evidence = Evidence(
+        [drivers(chunk).half() for chunk in values.split(CHUNK_ROWS)], holding, rewards, weights
+    )
+    known = evidence.predict(forecast.weights)
+    if known.any():
+        # Effects from another market are trusted by half until this one's bars say more or less.
+        noise = (weights * rewards.square()).mean() / TRANSFER_DOUBT**2
+        trust = (((weights * known) @ rewards + noise / 2) / ((weights * known) @ known + noise)).clamp(min=0)
+        forecast.weights *= trust
+        known = known * trust
+    effects, residual = evidence.effects(rewards - known, progress)
+    forecast.weights += sum(effects)
+    forecast.emphasis.zero_()
+    if effects:
+        summed = rewards - residual
+        size = 2 * summed.square().mean().sqrt()
+        pieces = [chunk[:, None].half() for chunk in (summed / size).split(CHUNK_ROWS)]
+        for effect in Evidence(pieces, holding, rewards, weights).effects(residual)[0]:
+            forecast.emphasis += effect.T / size
+    progress(STAGE, MOST_EFFECTS + 1, MOST_EFFECTS + 1)
     return len(effects)

@@ -1,15 +1,20 @@
 """The default learner: explore (Phase 1), learn from the archive (Phase 2), fine-tune on rewards (Phase 3)."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from offline.errors import UserError
 from offline.explore.search import explore
 from offline.features import market_state
-from offline.features.market_state import MarketState
-from offline.learn.experience import experience
-from offline.learn.forecast import CHUNK_ROWS, Forecast, fit_forecast
+from offline.features.market_state import CHUNK_ROWS, MarketState, View
+from offline.learn.experience import Experience, experience
+from offline.learn.forecast import Forecast, fit_forecast
 from offline.market.market import Market
+from offline.model.export import weights_of
+from offline.model.folder import Model
 from offline.model.policy import Policy, decision, net_units
 from offline.progress import Progress
 from offline.settings import Settings
@@ -47,7 +52,7 @@ class Trader(Policy):
             nn.Linear(HIDDEN, 2),
         )
 
-    def inputs(self, view: market_state.View, forecast: Tensor) -> Tensor:
+    def inputs(self, view: View, forecast: Tensor) -> Tensor:
         cost = view.cost_points / view.move_points
         return torch.cat([view.values / 4, torch.stack([forecast / self.forecast_size, cost.log()], 1)], 1)
 
@@ -66,62 +71,65 @@ def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     steps = experience(market, rules, Trader.window)
     trader = Trader(market, rules.max_units)
-    view = market_state.View(
-        *(
-            part[steps.rows].to(settings.device)
-            for part in trader.state(torch.from_numpy(market.graph_bars(trader.window)))
-        )
-    )
+    view = View(*(part[steps.rows].to(settings.device) for part in trader.state.view(market)))
+    if settings.init:
+        _start_from(trader, settings.init, settings.freeze_layers)
     trader.to(settings.device)
-    usual, costs = view.move_points, view.cost_points
 
-    def tensor(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(settings.device, torch.float32)
-
-    teacher = torch.zeros_like(costs)
-    if settings.phases != "rewards":
-        found = explore(market, settings.replace(rollouts=settings.rollouts or TEACHER_ROLLOUTS), progress)
-        trader.findings["exploration"] = found.findings(market)
-        teacher = tensor(np.sign(found.units[steps.bars, LONG] - found.units[steps.bars, SHORT]))
-    # Worth twice its cost: the policy follows the best path's side where that is more likely than not.
-    taught = 2 * torch.stack([teacher, -teacher], 1)
-
-    spans, effects = tensor(steps.spans), 0
-    if settings.phases != "archive":
+    taught = None if settings.phases == "rewards" else _teacher(trader, market, settings, steps, progress)
+    spans = view.values.new_tensor(steps.spans)
+    if settings.phases != "archive" and not settings.freeze_layers:
         limit = REWARD_LIMIT * spans.sqrt()
-        rewards = (tensor(steps.move_points) / usual).clamp(-limit, limit) / spans
-        effects = fit_forecast(trader.forecast, view.values, rewards, spans, progress)
-        trader.findings["effects"] = effects
+        rewards = (spans.new_tensor(steps.move_points) / view.move_points).clamp(-limit, limit) / spans
+        trader.findings["effects"] = fit_forecast(trader.forecast, view.values, rewards, spans, progress)
     forecast = torch.cat([trader.forecast(chunk) for chunk in view.values.split(CHUNK_ROWS)])
-    trader.forecast_size.fill_(float(forecast.square().mean().sqrt()) or 1.0)
-    inputs = trader.inputs(view, forecast)
-    optimiser = torch.optim.AdamW(trader.layers.parameters(), LEARNING_RATE, weight_decay=0.1, fused=True)
+    if settings.phases != "archive" and not forecast.any():
+        return _stay_out(trader)
 
-    if settings.phases != "rewards":
+    trader.forecast_size.fill_(float(forecast.square().mean().sqrt()) or 1.0)
+    inputs, costs = trader.inputs(view, forecast), view.cost_points[:, None]
+    optimiser = torch.optim.AdamW(trader.layers.parameters(), LEARNING_RATE, weight_decay=0.1, fused=True)
+    if taught is not None:
         _regress(trader.layers, optimiser, inputs, taught, LEARNING_RATE)
         progress("Phase 2: the archive", 1, 1)
-    if settings.phases == "archive":
-        return trader
-    if not effects:
-        _stay_out(trader)
-        return trader
-    expected_points = (forecast * usual * spans).cpu().numpy()
-    for done in range(ROUNDS):
+    expected_points = (forecast * view.move_points * spans).cpu().numpy()
+    for done in range(0 if settings.phases == "archive" else ROUNDS):
         with torch.no_grad():
-            values = (trader.layers(inputs) * costs[:, None]).cpu().numpy()
-        targets = (
-            tensor(_returns(values, expected_points, steps.swap_points, costs.cpu().numpy())) / costs[:, None]
-        )
-        if settings.phases == "all" and done < len(TEACHER_WEIGHTS):
+            values = (trader.layers(inputs) * costs).cpu().numpy()
+        returns = _returns(values, expected_points, steps.swap_points, view.cost_points.cpu().numpy())
+        targets = costs.new_tensor(returns) / costs
+        if taught is not None and done < len(TEACHER_WEIGHTS):
             targets = targets.lerp(taught, TEACHER_WEIGHTS[done])
         _regress(trader.layers, optimiser, inputs, targets, LEARNING_RATE * (1 - done / ROUNDS))
         progress("Phase 3: the policy", done + 1, ROUNDS)
     return trader
 
 
-def _stay_out(trader: Trader) -> None:
+def _teacher(
+    trader: Trader, market: Market, settings: Settings, steps: Experience, progress: Progress
+) -> Tensor:
+    """Phase 1's best path as values: its side is worth twice the cost, so it is followed where it is likely."""
+    found = explore(market, settings.replace(rollouts=settings.rollouts or TEACHER_ROLLOUTS), progress)
+    trader.findings["exploration"] = found.findings(market)
+    side = np.sign(found.units[steps.bars, LONG] - found.units[steps.bars, SHORT])
+    return trader.forecast_size.new_tensor(2 * np.column_stack([side, -side]))
+
+
+def _start_from(trader: Trader, folder: Path, frozen_layers: int) -> None:
+    """Take another model's forecast and network; the scaling stays this market's. The forecast is layer 1."""
+    model = Model.load(folder)
+    stored = weights_of(model.graph)
+    own = {name: value for name, value in trader.state_dict().items() if not name.startswith("state.")}
+    if any(name not in stored or stored[name].shape != value.shape for name, value in own.items()):
+        raise UserError(f"--init needs a model of this version's goexplore learner, and {folder} is not one.")
+    trader.load_state_dict({name: torch.tensor(stored[name]) for name in own}, strict=False)
+    trader.layers[: 2 * max(0, frozen_layers - 1)].requires_grad_(False)
+
+
+def _stay_out(trader: Trader) -> Trader:
     for parameter in trader.layers[-1].parameters():
         nn.init.zeros_(parameter)
+    return trader
 
 
 def _regress(

@@ -56,6 +56,15 @@ def export(policy: Policy, market: Market, settings: Settings) -> Model:
     return Model(manifest, graph, _checks(policy, graph, bars, account))
 
 
+def weights_of(graph: bytes) -> dict[str, np.ndarray]:
+    """The exported policy's `state_dict`."""
+    body = onnx.load_from_string(graph).graph
+    weights = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in body.initializer}
+    # The exporter stores equal tensors once.
+    copies = [node for node in body.node if node.op_type == "Identity" and node.input[0] in weights]
+    return weights | {node.output[0]: weights[node.input[0]] for node in copies}
+
+
 def _sample_states(rules: Rules) -> np.ndarray:
     account = every_position(rules.max_units)[[0, rules.max_units, -1]]
     held = account[:, contract.LONG_UNITS] + account[:, contract.SHORT_UNITS] > 0

@@ -1,0 +1,98 @@
+import json
+import os
+import subprocess
+
+import numpy as np
+import onnx
+import pytest
+
+import offline
+from offline.errors import UserError
+from offline.learn.fit import fit
+from offline.model.export import export
+from offline.model.folder import Model
+from offline.settings import Settings
+from offline.tester.rules import Rules
+from tests.markets import EURUSD, market_of, momentum, random_bars, random_market
+from tests.policies import Busy, busy_model
+
+MARKET = random_market(900)
+RUN_CHECKS = """
+import json, sys, numpy, onnxruntime
+session = onnxruntime.InferenceSession(sys.argv[1] + "/policy.onnx", providers=["CPUExecutionProvider"])
+checks = json.load(open(sys.argv[1] + "/checks.json"))
+inputs = [{"bars": numpy.array(check["bars"]), "account": numpy.array([check["account"]])} for check in checks]
+print(json.dumps([onnxruntime.__version__, [session.run(None, each)[0].ravel().tolist() for each in inputs]]))
+"""
+
+
+@pytest.fixture(scope="module")
+def model():
+    return busy_model(MARKET.slice(0, 500))
+
+
+@pytest.fixture
+def folder(model, tmp_path):
+    model.write(tmp_path)
+    return tmp_path
+
+
+def test_a_model_opens_whole(model, folder):
+    assert Model.load(folder) == model
+
+
+@pytest.mark.parametrize("name", ["policy.onnx", "manifest.json", "checks.json"])
+def test_a_cut_file_is_reported_as_damage(folder, name):
+    (folder / name).write_bytes((folder / name).read_bytes()[:-40])
+    with pytest.raises(UserError, match="damaged"):
+        Model.load(folder)
+
+
+def test_a_newer_format_asks_for_an_upgrade(folder):
+    (folder / "manifest.json").write_text('{"format_version": 99}', encoding="utf-8")
+    with pytest.raises(UserError, match="newer goexplore"):
+        Model.load(folder)
+
+
+@pytest.mark.parametrize("learner", ["goexplore", "fqf", "qtable", "meta", "ppo"])
+def test_an_old_runtime_gives_the_stored_decisions(learner, tmp_path):
+    python = os.environ.get("GOEXPLORE_OLD_RUNTIME")
+    if not python:
+        pytest.skip("GOEXPLORE_OLD_RUNTIME does not name a Python with onnxruntime 1.15")
+    model = fit(random_market(1500, edge=momentum), Settings(learner=learner, steps=100, rollouts=8))
+    graph = onnx.load_from_string(model.graph)
+    assert (graph.ir_version, [(each.domain, each.version) for each in graph.opset_import]) == (8, [("", 17)])
+    model.write(tmp_path)
+    version, decisions = json.loads(subprocess.check_output([python, "-c", RUN_CHECKS, tmp_path]))
+    assert version.startswith("1.15")
+    np.testing.assert_allclose(decisions, [check.decision for check in model.checks], rtol=1e-3, atol=1e-3)
+
+
+def test_a_policy_that_reads_beyond_its_window_is_not_exported():
+    class Peeking(Busy):
+        def forward(self, bars, account):
+            return super().forward(bars, account) + bars[-1, 5].float()
+
+    with pytest.raises(UserError, match="disagrees with torch"):
+        export(Peeking(Rules.resolve(Settings(), EURUSD, "H1")), MARKET, Settings())
+
+
+def test_one_run_over_all_positions_equals_a_run_at_each_bar(model):
+    stepwise = offline.backtest(model.amended(reads_account=True), MARKET)
+    assert len(stepwise.deals) > 200
+    assert stepwise.deals.equals(offline.backtest(model, MARKET).deals)
+
+
+def test_bars_without_a_full_window_wait(model):
+    assert offline.backtest(model, MARKET).deals["time"].iloc[0] >= MARKET.time(model.manifest.window)
+
+
+def test_a_backtest_says_how_many_bars_the_model_has_seen(model):
+    assert "100 of these 500 bars" in offline.backtest(model, MARKET.slice(400)).notes[0]
+    assert not offline.backtest(model, MARKET.slice(500)).notes
+
+
+def test_another_symbol_is_refused(model):
+    other = market_of(random_bars(100), EURUSD.replace(currency_base="GBP", currency_margin="GBP"), "GBPUSD")
+    with pytest.raises(UserError, match="trades EURUSD and these bars are GBPUSD"):
+        offline.backtest(model, other)
