@@ -5,6 +5,7 @@ import dataclasses
 import pandas as pd
 import pytest
 
+from offline.history.resample import resample
 from offline.market.clock import ZONES, Clock
 from offline.market.market import Market
 from offline.model.backtest import backtest
@@ -22,19 +23,6 @@ def on_clock(market, rule):
     wall = bars["time"].dt.tz_localize("UTC").dt.tz_convert(ZONES[clock.zone]).dt.tz_localize(None)
     moved = bars.assign(time=wall + pd.Timedelta(hours=clock.hours))
     return Market.of(dataclasses.replace(market.history, bars=moved, clock=clock))
-
-
-def resampled(market, timeframe, rule):
-    summary = {
-        "open": "first",
-        "high": "max",
-        "low": "min",
-        "close": "last",
-        "tick_volume": "sum",
-        "spread": "min",
-    }
-    bars = market.history.bars.resample(rule, on="time").agg(summary).dropna().reset_index()
-    return Market.of(dataclasses.replace(market.history, bars=bars, timeframe=timeframe))
 
 
 def with_specification(market, **changes):
@@ -133,9 +121,9 @@ def test_commission_and_sessions_are_the_replicas(sample, sample_model):
     assert (terminal.deals["commission"] < 0).all()
 
 
-@pytest.mark.parametrize(("timeframe", "rule"), [("H4", "4h"), ("D1", "D")])
-def test_long_timeframes_are_the_replicas(sample, timeframe, rule):
-    market = resampled(on_clock(sample, "ny+7"), timeframe, rule).slice(0, 400)
+@pytest.mark.parametrize("timeframe", ["H4", "D1"])
+def test_long_timeframes_are_the_replicas(sample, timeframe):
+    market = Market.of(resample(on_clock(sample, "ny+7").history, timeframe)).slice(0, 400)
     assert_matches_replica(busy_model(market), market, least_trades=100, **WORK_IT_OUT)
 
 
