@@ -91,6 +91,10 @@ def stitch(stretches: Sequence[Stretch]) -> Backtest:
         gained += part.statistics["net_profit"]
         positions += part.deals["position"].nunique()
     parts = [stretch.backtest for stretch in stretches]
-    frames = (deals, equity, [part.decisions for part in parts])
-    notes = tuple(note for part in parts for note in part.notes)
-    return Backtest(parts[0].deposit, *(pd.concat(each, ignore_index=True) for each in frames), notes)
+    return Backtest(
+        parts[0].deposit,
+        pd.concat(deals, ignore_index=True),
+        pd.concat(equity, ignore_index=True),
+        pd.concat([part.decisions for part in parts], ignore_index=True),
+        tuple(note for part in parts for note in part.notes),
+    )
