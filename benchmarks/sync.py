@@ -1,21 +1,19 @@
 """How long `goexplore sync --file` takes on the terminal's export format, start-up included.
 
-python benchmarks/sync.py [BARS ...]
+python -m benchmarks.sync [BARS ...]
 """
 
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pyarrow.csv
 
-PROGRAM = "import sys; from bridge.cli.main import main; sys.exit(main())"
+from benchmarks.process import goexplore
+
 MINUTES_A_DAY, REPEATS = 1440, 3
 
 
@@ -44,27 +42,15 @@ def write_export(path: Path, count: int) -> None:
         pyarrow.csv.write_csv(pa.table(columns, names), file, options)
 
 
-def measure(file: Path, out: Path) -> tuple[float, float, float]:
-    """Seconds on the clock, seconds of CPU, and peak megabytes, the last two sampled every 20 ms."""
-    started, cpu, peak = time.perf_counter(), 0.0, 0
-    command = [sys.executable, "-c", PROGRAM, "sync", "--file", str(file), "--out", str(out)]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        cpu, peak = sum(process.cpu_times()[:2]), max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    if process.returncode:
-        raise SystemExit("sync failed")
-    return time.perf_counter() - started, cpu, peak / 1e6
-
-
 def main() -> None:
-    print(f"{'bars':>12} {'seconds':>8} {'CPU s':>8} {'peak MB':>8}   (best of {REPEATS})")
+    print(f"{'bars':>12} {'seconds':>8} {'peak MB':>8}   (best of {REPEATS})")
     for count in map(int, sys.argv[1:] or (1_000_000, 10_000_000)):
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "EURUSD_M1.csv")
             write_export(file, count)
-            seconds, cpu, peak = min(measure(file, Path(folder, str(run))) for run in range(REPEATS))
-        print(f"{count:>12,} {seconds:>8.2f} {cpu:>8.2f} {peak:>8.0f}")
+            runs = (goexplore("sync", "--file", file, "--out", run, folder=folder) for run in range(REPEATS))
+            best = min(runs)
+        print(f"{count:>12,} {best.seconds:>8.2f} {best.peak_megabytes:>8.0f}")
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def return_to(archive: Archive, row: int, cell: int, walker: np.ndarray) -> None
 @inlined
 def random_actions(length: int) -> int:
     """Each action repeats the one before it half the time, and is otherwise drawn afresh."""
-    bits = np.int64(random.getrandbits(63))
+    bits = int(np.int64(random.getrandbits(63)))
     actions = action = bits & 3
     for index in range(1, length):
         bits >>= 3

@@ -28,42 +28,56 @@ class Specification(Record):
 
     digits: int = Field(ge=0, le=10, description="Decimal places of a price")
     contract_size: float = Field(gt=0, description="Units of the asset in one lot")
-    volume_min: float = Field(0.01, gt=0, description="Smallest order, in lots")
-    volume_max: float = Field(100.0, gt=0, description="Largest order, in lots")
-    volume_step: float = Field(0.01, gt=0, description="Order sizes are multiples of this")
+    volume_min: float = Field(default=0.01, gt=0, description="Smallest order, in lots")
+    volume_max: float = Field(default=100.0, gt=0, description="Largest order, in lots")
+    volume_step: float = Field(default=0.01, gt=0, description="Order sizes are multiples of this")
     currency_base: str = Field(description="What is bought")
     currency_profit: str = Field(description="What prices are quoted in")
     currency_margin: str = Field(description="What margin is computed in")
-    calc_mode: str = Field("forex", description=f"One of {', '.join(CALC_MODES)}")
-    tick_value_ratio: float = Field(1.0, gt=0, description="Tick value over tick size; cfd_index margin only")
-    margin_rate: float = Field(1.0, ge=0, description="Multiplies the margin")
-    margin_initial: float = Field(0.0, ge=0, description="Margin a lot in place of the formula; 0 for none")
-    margin_hedged: float = Field(0.0, ge=0, description="Contract size charged for a hedged lot; 0 is free")
-    margin_hedged_use_leg: bool = Field(False, description="Charge margin on the larger side alone")
-    swap_mode: str = Field("points", description=f"One of {', '.join(SWAP_MODES)}")
+    calc_mode: str = Field(default="forex", description=f"One of {', '.join(CALC_MODES)}")
+    tick_value_ratio: float = Field(
+        default=1.0, gt=0, description="Tick value over tick size; cfd_index margin only"
+    )
+    margin_rate: float = Field(default=1.0, ge=0, description="Multiplies the margin")
+    margin_initial: float = Field(
+        default=0.0, ge=0, description="Margin a lot in place of the formula; 0 for none"
+    )
+    margin_hedged: float = Field(
+        default=0.0, ge=0, description="Contract size charged for a hedged lot; 0 is free"
+    )
+    margin_hedged_use_leg: bool = Field(default=False, description="Charge margin on the larger side alone")
+    swap_mode: str = Field(default="points", description=f"One of {', '.join(SWAP_MODES)}")
     swap_long: float = Field(description="Swap of a long lot for one night; negative is a cost")
     swap_short: float = Field(description="Swap of a short lot for one night; negative is a cost")
     swap_triple_day: TripleDay = Field(
-        "wednesday", description="The day that is charged three nights; none charges all seven days once"
+        default="wednesday",
+        description="The day that is charged three nights; none charges all seven days once",
     )
-    commission_entry: float | None = Field(None, ge=0, description="Commission on opening; unset is unknown")
-    commission_exit: float = Field(0.0, ge=0, description="Commission on closing")
+    commission_entry: float | None = Field(
+        default=None, ge=0, description="Commission on opening; unset is unknown"
+    )
+    commission_exit: float = Field(default=0.0, ge=0, description="Commission on closing")
     commission_unit: Literal["per_lot", "percent"] = Field(
-        "per_lot", description="Deposit currency a lot, or percent of the deal's value"
+        default="per_lot", description="Deposit currency a lot, or percent of the deal's value"
     )
     typical_cost_points: float = Field(gt=0, description="A usual round trip, spread and commission together")
     typical_cost_percent: float = Field(
-        0.0, ge=0, description="The same as a share of price; the larger counts"
+        default=0.0, ge=0, description="The same as a share of price; the larger counts"
     )
     daily_move_percent: float = Field(gt=0, description="A usual day's move; sizes the protective stop")
     sessions: tuple[Session, ...] = Field(
-        (), description='Trading hours on the source\'s clock, such as "monday 00:05-23:55"; none is always'
+        default=(),
+        description='Trading hours on the source\'s clock, such as "monday 00:05-23:55"; none is always',
     )
-    deposit_currency: str = Field("USD", description="The account's currency")
-    leverage: int = Field(100, gt=0, description="100 means 1:100")
-    netting: bool = Field(False, description="One position a symbol; false is hedging")
-    stop_out_percent: float = Field(50.0, ge=0, le=100, description="Margin level at which the broker closes")
-    assumed: tuple[str, ...] = Field((), description="The fields that neither a terminal nor the user gave")
+    deposit_currency: str = Field(default="USD", description="The account's currency")
+    leverage: int = Field(default=100, gt=0, description="100 means 1:100")
+    netting: bool = Field(default=False, description="One position a symbol; false is hedging")
+    stop_out_percent: float = Field(
+        default=50.0, ge=0, le=100, description="Margin level at which the broker closes"
+    )
+    assumed: tuple[str, ...] = Field(
+        default=(), description="The fields that neither a terminal nor the user gave"
+    )
 
     @property
     def point(self) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
@@ -12,8 +12,8 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 def _compiled(function: Function, **options: bool) -> Function:
     # Callees inherit the options that they leave unset, so every kind of kernel states both.
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    return cast(Function, jit(function))
+    common: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**common | options)(function))
 
 
 def kernel(function: Function) -> Function:

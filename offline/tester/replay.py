@@ -45,7 +45,7 @@ def replay(
         if batch.min() < 0 or batch.max() > WAIT:
             raise UserError("actions must be 0 (buy), 1 (sell), 2 (close all) or 3 (wait).")
         accounts = new_accounts(len(batch), terms)
-        _run(accounts, bars, terms, np.require(batch, np.int8, "CW"))
+        _run(accounts, bars, terms, np.require(batch, np.int8, ["C", "W"]))
         profits[first : first + size] = (accounts["balance_cents"] - terms["deposit_cents"]) / 100
 
     with ThreadPoolExecutor(threads) as pool:
@@ -58,7 +58,7 @@ def _act_together(
     accounts: np.ndarray, bars: np.ndarray, terms: Row, now: int, action: int, runs: int
 ) -> None:
     while runs:
-        account = accounts[np.uint64(trailing_zeros(runs))]
+        account = accounts[np.uint64(trailing_zeros(runs))]  # type: ignore[call-arg]
         longs, shorts = action_target(account, action)
         act(account, bars, terms, now, longs, shorts, None)
         runs &= runs - 1

@@ -49,9 +49,8 @@ class Rules(Record):
             "netting": settings.account == "netting" if settings.account else specification.netting,
             "stop_loss_percent": stop,
         }
-        return cls(
-            **{name: getattr(settings, name) for name in cls.model_fields.keys() - resolved} | resolved
-        )
+        copied = {name: getattr(settings, name) for name in cls.model_fields.keys() - resolved}
+        return cls.model_validate(copied | resolved)
 
 
 def _whole(ratio: float) -> int:

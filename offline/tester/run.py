@@ -57,11 +57,11 @@ class Run:
         self.bars, self.terms = tape_of(market, rules)
         self.accounts, self.journal = new_accounts(1, self.terms), new_journal(len(market))
         self.curve = np.zeros(len(market), POINT)
-        self.limits = np.full(1, -1, np.int64).repeat(len(LIMITS)).view(LIMITS)
+        self.limits = np.full(1, -1, LIMITS)
 
     def play(self, decisions: np.ndarray) -> None:
         """`decisions` is (bars, states, 3): one state, or one for each net position from the shortest up."""
-        table = np.require(decisions, np.float32, "CW")
+        table = np.require(decisions, np.float32, ["C", "W"])
         _play(self.accounts, self.limits, self.bars, self.terms, self.now, table, self.journal, self.curve)
         self.now += len(table)
 

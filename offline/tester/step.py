@@ -148,7 +148,7 @@ def _book_swap(account: Row, bar: Row, terms: Row) -> None:
 
 @inlined
 def _outcome(
-    bars: np.ndarray, now: int, side: int, position: Row, price: float, at_open: bool
+    bars: np.ndarray, now: int, side: int, position: Row, price: float, at_open: np.bool_
 ) -> tuple[float, int]:
     """Where a position stands once its exit price has moved to `price`, and why it closed; STOP_OUT if not."""
     levels = bars[position.priced].sides[side]
@@ -161,7 +161,9 @@ def _outcome(
 
 
 @outlined
-def _settle(account: Row, bars: np.ndarray, terms: Row, now: int, at_open: bool, journal: Journal) -> None:
+def _settle(
+    account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.bool_, journal: Journal
+) -> None:
     """What the broker closes by itself, at the bar's open or within the bar.
 
     A bar does not say which extreme came first, so the stop-out is tried first, then stops, then take profits.

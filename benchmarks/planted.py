@@ -1,0 +1,110 @@
+"""How much of a known edge each learner captures on unseen bars.
+
+python -m benchmarks.planted [SUITE ...] [--jobs N]
+
+Each run is `goexplore train --test-from 2018-01-01 --max-position 0.01`, scored by planted.py.
+"""
+
+import argparse
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from benchmarks import markets
+from benchmarks.process import goexplore, python
+
+PEER, REAL = "PPO, 60 s", "EURUSD"
+PEER_PROGRAM = """
+import sys, pathlib, offline
+from benchmarks.ppo import train_ppo
+market = offline.Market.load(sys.argv[1])
+model = train_ppo(market.between(None, sys.argv[2]), offline.Settings(max_position=0.01, seed=int(sys.argv[3])), 60)
+offline.backtest(model, market.between(sys.argv[2])).write(pathlib.Path(sys.argv[4]))
+"""
+VARIANTS = {
+    "default": (),
+    "cap of 0.1 lot": ("--max-position", 0.1),
+    "Phase 2 alone": ("--phases", "archive"),
+    "Phase 3 alone": ("--phases", "rewards"),
+    "article preset": ("--preset", "article"),
+    **{name: ("--learner", name) for name in ("qtable", "meta", "ppo", "a2c", "dqn")},
+}
+ALL = (*markets.PLANTED, "none")
+
+
+class Suite(NamedTuple):
+    variants: tuple[str, ...]
+    kinds: tuple[str, ...]
+    seeds: tuple[int, ...]
+
+
+SUITES = {
+    "default": Suite(("default", PEER), ALL, (1, 2, 3)),
+    "cap": Suite(("cap of 0.1 lot",), ("trend", "none"), (1, 2, 3)),
+    "own": Suite(("default",), tuple(markets.OWN), (2,)),
+    "ablation": Suite(("Phase 2 alone", "Phase 3 alone"), ALL, (1, 2, 3)),
+    "learners": Suite(
+        ("default", "article preset", "qtable", "meta", "ppo", "a2c", "dqn"), (*ALL, REAL), (1,)
+    ),
+}
+
+
+def run(variant: str, kind: str, seed: int) -> dict[str, Any]:
+    tool, row = markets.planted_tool(), {"variant": variant, "market": kind, "seed": seed}
+    with tempfile.TemporaryDirectory() as folder:
+        if kind == REAL:
+            data = ("--data", markets.reference_data() / "history" / "EURUSD_H1_vantage.csv")
+        else:
+            data = ("--data", markets.planted(kind, seed) / "EURUSD_H1.csv", "--test-from", tool.SPLIT)
+        test = Path(folder, "model", "test")
+        if variant == PEER:
+            test.parent.mkdir()
+            done = python(PEER_PROGRAM, data[1], tool.SPLIT, seed, test, folder=Path(__file__).parents[1])
+        else:
+            options = ("--max-position", 0.01, *VARIANTS[variant], "--out", "model", "--json")
+            done = goexplore("train", *data, *options, folder=folder)
+            row |= {
+                "verdict": done.json["verdict"],
+                **{name: done.json["statistics"][name] for name in ("trades", "net_profit")},
+            }
+        if kind == REAL:
+            row["score"] = row["net_profit"]
+        else:
+            points, reference = tool.score(
+                markets.planted(kind, seed), pd.read_csv(test / "equity.csv", parse_dates=["time"])
+            )
+            row["score"] = points if kind == "none" else points / reference
+    print(row | {"seconds": round(done.seconds, 1)}, flush=True)
+    return row | {"seconds": done.seconds}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", default=["default"], help=", ".join(SUITES))
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="runs side by side; more than one spoils the times"
+    )
+    arguments = parser.parse_args()
+    for name in arguments.suites:
+        variants, kinds, seeds = SUITES[name]
+        for kind in set(kinds) - {REAL}:
+            for seed in seeds:
+                markets.planted(kind, seed)
+        cases = [(variant, kind, seed) for variant in variants for kind in kinds for seed in seeds]
+        with ThreadPoolExecutor(arguments.jobs) as pool:
+            rows = pd.DataFrame(pool.map(lambda case: run(*case), cases))
+        table = rows.pivot_table("score", "variant", "market", sort=False)
+        edges = rows[~rows["market"].isin(["none", REAL])].groupby("variant")
+        table["mean"], table["lowest"] = edges["score"].mean(), edges["score"].min()
+        table["edge verdicts"] = edges["verdict"].agg(
+            lambda verdicts: f"{(verdicts == 'edge').sum()} of {verdicts.count()}"
+        )
+        table["longest run, s"] = rows.groupby("variant")["seconds"].max()
+        print(f"\n{name}: share captured; `none` in points, {REAL} in USD\n{table.round(2).to_string()}\n")
+
+
+if __name__ == "__main__":
+    main()
