@@ -7,6 +7,8 @@ import gymnasium
 
 if TYPE_CHECKING:
     from offline.errors import UserError as UserError
+    from offline.judge.holdout import train as train
+    from offline.judge.walk_forward import validate as validate
     from offline.market.market import Market as Market
     from offline.model.backtest import backtest as backtest
     from offline.model.folder import Model as Model
