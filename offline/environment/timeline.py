@@ -96,7 +96,7 @@ class Timeline:
 def _markets(data: Data) -> list[Market]:
     if data is None:
         return [Market.of(history.sample())]
-    sources = data if isinstance(data, list | tuple) else [data]
+    sources: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
     if not sources or not all(isinstance(source, Source) for source in sources):
         raise UserError("data must be a bar file's path, a Market, or a list of them.")
     return [source if isinstance(source, Market) else Market.load(source) for source in sources]

@@ -12,7 +12,8 @@ from offline.market.market import Market
 
 COMPACT_MOVE_SPANS = (1, 2, 4, 8, 12, 16, 24, 32, 48, 96)
 COMPACT_ACTIVITY_SPANS = (8, 32)
-HOUR_HARMONICS = (1, 2)
+HOUR_HARMONICS = (1, 2, 3)
+HOUR_AMPLITUDE = 2.0  # or the many correlated moves drown the hour out
 
 
 class View(nn.Module):
@@ -41,6 +42,6 @@ def _compact_mix() -> Tensor:
     unit = torch.eye(state.SIZE)
     moves = np.searchsorted(state.MOVE_SPANS, COMPACT_MOVE_SPANS)
     activity = state.SIGNED + state.ECHOES + np.searchsorted(state.ACTIVITY_SPANS, COMPACT_ACTIVITY_SPANS)
-    hours = unit[:, -state.CALENDAR :][:, : state.HOURS]
+    hours = HOUR_AMPLITUDE * unit[:, -state.CALENDAR :][:, : state.HOURS]
     angles = torch.outer(torch.arange(state.HOURS) * 2 * math.pi / state.HOURS, torch.tensor(HOUR_HARMONICS))
     return torch.cat([unit[:, moves], unit[:, activity], hours @ angles.sin(), hours @ angles.cos()], 1)

@@ -18,7 +18,7 @@ from offline.tester.rules import Rules
 
 ENVIRONMENTS = 64
 EPISODE_BARS = 512
-DEFAULT_STEPS = {"ppo": 1_000_000, "a2c": 1_500_000, "dqn": 500_000}
+DEFAULT_STEPS = {"ppo": 800_000, "a2c": 1_200_000, "dqn": 500_000}
 TUNING: dict[str, dict[str, Any]] = {
     "ppo": {
         "n_steps": 128,

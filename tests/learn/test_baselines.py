@@ -14,7 +14,7 @@ SHORT_MARKET = random_market(400)
 
 @pytest.fixture(scope="module")
 def trending():
-    return random_market(7000, seed=1, edge=momentum)
+    return random_market(8000, seed=1, edge=momentum)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
