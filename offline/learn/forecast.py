@@ -1,9 +1,9 @@
 """The expected reward of the next bar, as a sum of a few simple effects.
 
 An effect is a driver (a measure of the market, through a simple curve) times a gate (a condition, such as a
-stretch of hours or a calm market). There are several hundred thousand such pairs and rewards are nearly all
+stretch of hours or a calm market). There are about a million such pairs and rewards are nearly all
 noise, so no pair is ever picked outright. Each effect is a posterior over all pairs and over "nothing", as in
-the sum of single effects regression of Wang, Sarkar, Carbonetto and Stephens (2020). Without evidence the
+the sum of single effects regression of Wang and others (2020). Without evidence the
 posterior stays on "nothing" and the forecast is zero; with it, similar pairs share the credit.
 """
 
