@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-PROGRAM = "import sys; from bridge.cli.main import main; sys.exit(main())"
+PROGRAM = "from bridge.cli.main import program; program()"
 
 
 class Measured(NamedTuple):

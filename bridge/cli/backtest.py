@@ -22,8 +22,8 @@ def backtest(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    from offline.judge.split import trained_span
     from offline.model.backtest import backtest as run
+    from offline.model.backtest import trained_span
     from offline.model.folder import Model
     from offline.report.page import write_report
 

@@ -1,5 +1,6 @@
 """The `goexplore` program. Only the command that is asked for gets imported, so help is instant."""
 
+import gc
 import importlib
 import json
 import sys
@@ -53,3 +54,11 @@ def main(arguments: list[str] | None = None) -> int:
     if "--json" in arguments:
         print(json.dumps({"error": message}))
     return EXPECTED_FAILURE
+
+
+def program() -> None:
+    """`main` as a process. The libraries make millions of objects that never need collecting."""
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)

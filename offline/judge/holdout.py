@@ -12,7 +12,7 @@ from offline.judge.result import Result
 from offline.judge.stretch import Stretch
 from offline.learn.fit import fit
 from offline.market.market import Market, Moment
-from offline.model.backtest import backtest
+from offline.model.backtest import backtest, trained_span
 from offline.progress import Progress, silent
 from offline.settings import Settings
 
@@ -55,7 +55,7 @@ def train(
         trials.append(trial(plain, figures["net_profit"]))
         judgement = dataclasses.replace(
             judgement,
-            seen_bars=len(split.trained_span(held_out, ancestor)),
+            seen_bars=len(trained_span(held_out, ancestor)),
             scratch_profit=figures["net_profit"],
             scratch_sharpe_ratio=figures["our_sharpe_ratio"],
         )

@@ -1,24 +1,14 @@
 """Which bars are held out, and which a model has seen through the model that it started from."""
 
-import numpy as np
-import pandas as pd
-
 from offline.errors import UserError
 from offline.market.market import Market, Moment
+from offline.model.backtest import trained_span
 from offline.model.folder import Manifest, Model
 from offline.settings import Settings
 
 
 def ancestor_of(settings: Settings) -> Manifest | None:
     return Model.load(settings.init).manifest if settings.init else None
-
-
-def trained_span(market: Market, manifest: Manifest | None) -> range:
-    """The bars within a model's training period. Dates alone decide, since symbols move together."""
-    if manifest is None:
-        return range(0)
-    last = pd.Timestamp(manifest.last_trained).to_datetime64()
-    return range(market.index(manifest.first_trained), int(np.searchsorted(market.times, last, side="right")))
 
 
 def first_held_out(market: Market, test_from: Moment, share: float, ancestor: Manifest | None) -> int:

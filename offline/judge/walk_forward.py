@@ -19,6 +19,7 @@ from offline.judge.stretch import Stretch, bar_profits, by_day, stitch
 from offline.judge.verdict import Fold
 from offline.judge.workers import Workers, workers_for
 from offline.market.market import Market, Moment
+from offline.model.backtest import trained_span
 from offline.model.folder import Model
 from offline.progress import Progress, silent
 from offline.settings import Settings
@@ -92,7 +93,7 @@ def validate(
     held_out, stitched = market.slice(first), stitch(by_seed[0])
     judgement = dataclasses.replace(
         measure(held_out, stitched, by_seed[0]),
-        seen_bars=len(split.trained_span(held_out, ancestor)),
+        seen_bars=len(trained_span(held_out, ancestor)),
         folds=tuple(
             _fold(market, each[0], part, vary) for each, part in zip(chosen, by_seed[0], strict=True)
         ),

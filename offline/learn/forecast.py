@@ -33,7 +33,7 @@ PRIOR_SIZES = (
 TEMPERATURE = 1.5
 KEPT_PAIRS = 400
 TRANSFER_DOUBT = 0.5
-STAGE = "Phase 3: rewards"
+STAGE = "Forecasting rewards"
 
 
 def _rising(values: Tensor, rises: tuple[tuple[float, float], ...]) -> Tensor:

@@ -4,10 +4,11 @@ import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 
 from offline.errors import UserError
 from offline.market.market import Market
-from offline.model.folder import Model
+from offline.model.folder import Manifest, Model
 from offline.model.runtime import decide, every_position
 from offline.tester.replay import core_count
 from offline.tester.rules import Rules
@@ -26,17 +27,20 @@ def backtest(model: Model, market: Market, rules: Rules | None = None) -> Backte
         raise UserError(
             f"The model needs {window} bars before its first decision, and there are {len(bars)}."
         )
-    run, session = Run(market, rules or manifest.rules), model.session
-    run.play(np.tile([HOLD, HOLD, 0], (len(market) - decided, 1, 1)))
-    if manifest.reads_account:
-        for row in range(decided):
-            run.play(decide(session, bars[row : row + window], run.state()))
-    else:
-        account = every_position(run.rules.max_units)
-        chunks = (bars[row : row + CHUNK_BARS + window - 1] for row in range(0, decided, CHUNK_BARS))
-        with ThreadPoolExecutor(core_count()) as pool:
-            for decisions in pool.map(lambda chunk: decide(session, chunk, account), chunks):
-                run.play(decisions)
+    rules, session = rules or manifest.rules, model.session
+    account = every_position(rules.max_units)
+    starts = () if manifest.reads_account else range(0, decided, CHUNK_BARS)
+    with ThreadPoolExecutor(core_count()) as pool:
+        # The graph runs while the replica's kernels load.
+        tables = pool.map(
+            lambda row: decide(session, bars[row : row + CHUNK_BARS + window - 1], account), starts
+        )
+        run = Run(market, rules)
+        run.play(np.tile([HOLD, HOLD, 0], (len(market) - decided, 1, 1)))
+        for decisions in tables:
+            run.play(decisions)
+    for row in range(decided if manifest.reads_account else 0):
+        run.play(decide(session, bars[row : row + window], run.state()))
     result = run.result()
     return dataclasses.replace(result, notes=(*_in_sample_warning(model, market), *result.notes))
 
@@ -56,12 +60,16 @@ def _require_same_market(model: Model, market: Market) -> None:
         )
 
 
+def trained_span(market: Market, manifest: Manifest | None) -> range:
+    """The bars within a model's training period. Dates alone decide, since symbols move together."""
+    if manifest is None:
+        return range(0)
+    last = pd.Timestamp(manifest.last_trained).to_datetime64()
+    return range(market.index(manifest.first_trained), int(np.searchsorted(market.times, last, side="right")))
+
+
 def _in_sample_warning(model: Model, market: Market) -> list[str]:
-    seen = market.index(model.manifest.last_trained) + (
-        model.manifest.last_trained in market.bars["time"].array
-    )
-    seen -= market.index(model.manifest.first_trained)
-    if seen <= 0:
+    if not (seen := len(trained_span(market, model.manifest))):
         return []
     return [
         f"IN SAMPLE: the model was trained on {seen:,} of these {len(market):,} bars (up to "

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from offline.market.market import Market
 from offline.model import contract
@@ -44,9 +46,12 @@ class Backtest:
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         for name in ("deals", "equity"):
-            frame = getattr(self, name)
-            times = np.strings.replace(frame["time"].to_numpy().astype("datetime64[s]").astype("T"), "T", " ")
-            frame.assign(time=times.tolist()).to_csv(folder / f"{name}.csv", index=False, encoding="utf-8")
+            table = pa.Table.from_pandas(
+                getattr(self, name).astype({"time": "datetime64[s]"}), preserve_index=False
+            )
+            with (folder / f"{name}.csv").open("wb") as file:
+                file.write(f"{','.join(table.column_names)}\n".encode())
+                csv.write_csv(table, file, csv.WriteOptions(include_header=False, quoting_style="none"))
 
 
 class Run:
