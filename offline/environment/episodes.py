@@ -1,13 +1,14 @@
 """What the single and the vector environment share: their options, their spaces and their accounts."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any, Literal
 
+import numba
 import numpy as np
 from gymnasium import spaces
 
-from offline.environment.stepping import ARTICLE_ACTIONS, EPISODE, play, restart
+from offline.environment.stepping import ARTICLE_ACTIONS, EPISODE, FIGURES, play, restart
 from offline.environment.timeline import Data, Timeline
 from offline.errors import UserError
 from offline.settings import Settings
@@ -50,9 +51,25 @@ class Episodes:
         self.actions = np.zeros((count, symbols), np.int64)
         recorded_bars = MAX_UNITS + (self.lengths[1] if count == 1 else 0)
         self.journals = new_journal(symbols * recorded_bars).reshape(symbols, -1)
+
+    @cached_property
+    def play(self) -> Callable[[np.ndarray, np.ndarray, bool], bool]:
+        """The kernel, given all but its last three arguments: arrays as `outputs` makes them, and `moves`.
+
+        It is bound to their types once, since numba takes longer to look at a call's records than to step.
+        """
+        timeline = self.timeline
         fixed = timeline.slots, timeline.bars, timeline.terms, timeline.features, self.choices
-        self.play = partial(play, self.records, self.accounts, *fixed, self.actions, self.journals)
-        """Takes the kernel's last three arguments."""
+        bound = self.records, self.accounts, *fixed, self.actions, self.journals
+        types = tuple(map(numba.typeof, (*bound, *self.outputs(), True)))
+        return partial(play.compile(types), *bound)  # type: ignore[attr-defined]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "play"}
+
+    def outputs(self) -> tuple[np.ndarray, np.ndarray]:
+        """New arrays for `play`'s observations and figures."""
+        return np.empty(self.shape, np.float32), np.empty((len(FIGURES), self.shape[0]))
 
     def restart(self, which: np.ndarray, random: np.random.Generator) -> None:
         """Begin anew at these indices. `play` must look at them once before it moves them."""

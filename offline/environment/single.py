@@ -9,7 +9,6 @@ import pandas as pd
 
 from offline.environment import charts
 from offline.environment.episodes import Episodes
-from offline.environment.stepping import FIGURES
 from offline.environment.timeline import Data
 from offline.errors import UserError
 from offline.tester.deals import END_OF_TEST, STOP_OUT
@@ -30,7 +29,7 @@ class TradingEnv(gymnasium.Env):
         self.episodes = episodes = Episodes(1, data, **options)
         self.timeline, self.views = episodes.timeline, episodes.timeline.views
         self.action_space, self.observation_space = episodes.action_space, episodes.observation_space
-        self._observations, self._figures = np.empty(episodes.shape, np.float32), np.empty((len(FIGURES), 1))
+        self._observations, self._figures = episodes.outputs()
         self._alone = len(self.timeline.markets) == 1
         self._start, self._over, self._stopped = 0, True, False
         self._balances: list[float] = []

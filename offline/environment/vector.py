@@ -85,7 +85,7 @@ class TradingVectorEnv(VectorEnv):
 
     def _play(self, moves: bool) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
         episodes = self.episodes
-        observations, figures = np.empty(episodes.shape, np.float32), np.empty((len(FIGURES), self.num_envs))
+        observations, figures = episodes.outputs()
         if not episodes.play(observations, figures, moves):
             raise episodes.refusal(episodes.actions.squeeze())
         info = {name: figures[row] for row, name in enumerate(FIGURES[BALANCE:], BALANCE)}
