@@ -97,6 +97,11 @@ void NthRule(const int index, ClockRule &rule)
    rule.hours = FIRST_HOURS + index / ZONES;
   }
 
+int RuleIndex(const ClockRule &rule)
+  {
+   return (rule.hours - FIRST_HOURS) * ZONES + rule.zone;
+  }
+
 string RuleName(const ClockRule &rule)
   {
    string name = "utc";

@@ -20,6 +20,7 @@
 #include "Plan.mqh"
 #include "Signals.mqh"
 #include "Orders.mqh"
+#include "Stops.mqh"
 #include "Panel.mqh"
 
 bool   g_started = false;
@@ -41,7 +42,7 @@ string CheckInputs()
       return "Lots and points cannot be negative.";
    if(InpMaxDailyLoss < 0.0 || InpMaxDailyLoss >= 100.0 || InpMaxDrawdown < 0.0 || InpMaxDrawdown >= 100.0)
       return "A loss limit is a percentage from 0 to below 100.";
-   if(InpServerClock != "" && !ParseRule(InpServerClock, rule))
+   if(!IsEmpty(InpServerClock) && !ParseRule(InpServerClock, rule))
       return InpServerClock + " is not a clock rule. Use ny+7, eu, utc, or an offset such as utc+3.";
    return "";
   }
@@ -53,6 +54,14 @@ string CheckVerdict()
       return "";
    return "This is a real account, and the model's verdict is '" + MODEL_VERDICT
           + "'. Use a demo account, or set the input that allows it.";
+  }
+
+// Once it has run here, a look at another timeframe must not take the EA off the chart and orphan its positions.
+string CheckTimeframe()
+  {
+   if(_Period == MODEL_TIMEFRAME || g_state.bar > 0)
+      return "";
+   return "The model is for " + MODEL_TIMEFRAME_NAME + ". Change the chart's timeframe.";
   }
 
 // The part of start-up that needs the broker. A terminal that has just opened is not connected yet.
@@ -68,6 +77,8 @@ string StartTrading()
    if(fault == "")
       fault = LoadState();
    if(fault == "")
+      fault = CheckTimeframe();
+   if(fault == "")
       fault = StartLog();
    if(fault != "")
       return fault;
@@ -79,7 +90,7 @@ string StartTrading()
    LoadSignals();
    if(AccountIsNetting() != MODEL_NETTING)
       Print("GoExplore: of this account and the tested one, only one is netting. Deals will differ from the backtest's.");
-   if(InpServerClock == "" && HoursAreHidden())
+   if(IsEmpty(InpServerClock) && HoursAreHidden())
       Print("GoExplore: a test above H1 cannot see the hours, so it takes the model's clock, ", MODEL_CLOCK);
    g_started = true;
    return "";
@@ -145,6 +156,8 @@ void AlertIfStopped()
    string cause = "";
    if(g_clock_doubts > 1)
       cause = g_clock_fault;
+   if(g_stops_refused)
+      cause = "The broker refuses its stop losses. Ask the broker why, then attach the EA again.";
    if(g_state.drawn_down)
       cause = "The drawdown limit is reached. Raise the reset input to go on.";
    if(cause != "" && cause != g_alerted)
@@ -158,11 +171,14 @@ int OnInit()
    g_started = false;
    g_alerted = "";
    g_waiting_since = 0;
+   g_protect_at = 0;
+   g_stop_refusals = 0;
+   g_stops_refused = false;
    ForgetFailures();
    ForgetClock();
    string fault = CheckInputs();
    if(fault == "")
-      fault = CheckChart();
+      fault = CheckSymbol();
    if(fault == "")
       fault = LoadGraph();
    if(fault == "" && IsConnected())
@@ -180,10 +196,7 @@ void OnTick()
   {
    MqlTick tick;
    if(!IsConnected() || !SymbolInfoTick(_Symbol, tick) || tick.bid <= 0.0 || tick.ask <= 0.0)
-     {
-      g_waiting_since = 0;
       return;
-     }
    string fault = "";
    if(!g_started)
       fault = StartTrading();
@@ -194,8 +207,8 @@ void OnTick()
       return;
      }
    long now = (long)tick.time;
-   long bar = (long)iTime(_Symbol, _Period, 0);
-   if(now >= bar + PeriodSeconds(_Period))
+   long bar = (long)iTime(_Symbol, MODEL_TIMEFRAME, 0);
+   if(now >= bar + PeriodSeconds(MODEL_TIMEFRAME))
       return; // the chart has not caught up with this tick
    if(InpSignalsOnly)
       MarkSignals(tick);
@@ -208,9 +221,15 @@ void OnTick()
          BeginBar(bar);
       if(!g_state.decided && PositionsAreSettled(now))
          Decide(tick);
-      AlertIfStopped();
      }
    WorkTowardsTarget();
+   if(!ProtectPositions(tick))
+     {
+      SetTarget(0.0, 0.0);
+      WorkTowardsTarget();
+     }
+   AlertIfStopped();
+   PushSignals(now);
    FlushLog();
    DrawPanel(now);
   }

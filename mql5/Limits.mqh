@@ -1,5 +1,7 @@
 // The rules that override the model. Times here are on the trading clock.
 
+bool g_stops_refused = false; // until the EA starts again
+
 void ResetLossLimits()
   {
    g_state.day = 0;
@@ -47,11 +49,13 @@ string FlatReason(const long bar_open, const int age_bars)
   {
    if(g_state.drawn_down)
       return "drawdown limit";
+   if(g_stops_refused)
+      return "stop loss refused";
    if(g_state.day_lost)
       return "daily loss limit";
    if(age_bars >= MODEL_LIFETIME_BARS)
       return "lifetime";
-   if(MODEL_CLOSE_BEFORE_WEEKEND && SecondOfWeek(bar_open) + PeriodSeconds(_Period) > WEEKEND_START)
+   if(MODEL_CLOSE_BEFORE_WEEKEND && SecondOfWeek(bar_open) + PeriodSeconds(MODEL_TIMEFRAME) > WEEKEND_START)
       return "weekend";
    return "";
   }
@@ -59,5 +63,5 @@ string FlatReason(const long bar_open, const int age_bars)
 bool InRollover(const long time)
   {
    long second = time % DAY_SECONDS;
-   return PeriodSeconds(_Period) < DAY_SECONDS && (second >= ROLLOVER_START || second < ROLLOVER_END);
+   return PeriodSeconds(MODEL_TIMEFRAME) < DAY_SECONDS && (second >= ROLLOVER_START || second < ROLLOVER_END);
   }

@@ -147,6 +147,6 @@ void LogDeal(const PastDeal &deal, const double balance)
                   + LotsText(deal.volume) + "," + DoubleToString(deal.price, _Digits) + "," + request + ","
                   + MoneyText(deal.commission) + "," + MoneyText(deal.swap) + "," + MoneyText(deal.profit) + ","
                   + MoneyText(balance) + ",";
-   int shift = iBarShift(_Symbol, _Period, (datetime)deal.time, false);
-   LogRow("deal", shift < 0 ? deal.time : (long)iTime(_Symbol, _Period, shift), deal.time, cells, comment);
+   int shift = iBarShift(_Symbol, MODEL_TIMEFRAME, (datetime)deal.time, false);
+   LogRow("deal", shift < 0 ? deal.time : (long)iTime(_Symbol, MODEL_TIMEFRAME, shift), deal.time, cells, comment);
   }

@@ -1,19 +1,24 @@
 // Sends orders, one at a time. None follows until the positions show what became of the last.
 
-#define SETTLE_SECONDS        300 // after this long without a trace, an unanswered order is taken as lost
+#define OVERDUE_SECONDS       240
+#define LAST_CHANCE_SECONDS   60
 #define QUICK_RETRIES         3
 #define FIRST_PAUSE_SECONDS   2
 #define LONGEST_PAUSE_SECONDS 60
 #define MOST_ORDERS_A_TICK    100
 
 long g_waiting_since = 0;
+long g_overdue_since = 0;
 long g_retry_at = 0;
-int  g_failures = 0; // in a row
+long g_protect_at = 0;        // when the positions' stops are next looked at
+int  g_failures = 0;          // in a row
+bool g_without_stops = false; // the server has refused this order with its stops
 
 void ForgetFailures()
   {
    g_retry_at = 0;
    g_failures = 0;
+   g_without_stops = false;
   }
 
 ENUM_ORDER_TYPE_FILLING Filling()
@@ -43,6 +48,7 @@ string PassingRefusal(const uint code)
       case TRADE_RETCODE_MARKET_CLOSED:
          return "market closed";
       case TRADE_RETCODE_TRADE_DISABLED:
+         return "trading is disabled for this symbol or account";
       case TRADE_RETCODE_SERVER_DISABLES_AT:
       case TRADE_RETCODE_CLIENT_DISABLES_AT:
          return "algo trading is disabled";
@@ -99,6 +105,19 @@ bool HasLiveOrder()
    return false;
   }
 
+// No tick comes during an outage, so the first one after it must not end the wait.
+bool OrderIsLost(const long now)
+  {
+   if(g_waiting_since == 0)
+     {
+      g_waiting_since = now;
+      g_overdue_since = 0;
+     }
+   if(g_overdue_since == 0 && now - g_waiting_since >= OVERDUE_SECONDS)
+      g_overdue_since = now;
+   return g_overdue_since != 0 && now - g_overdue_since >= LAST_CHANCE_SECONDS;
+  }
+
 // Reads the positions, and says whether they can be relied on.
 bool PositionsAreSettled(const long now)
   {
@@ -111,12 +130,11 @@ bool PositionsAreSettled(const long now)
       return false;
    if(!g_state.in_flight)
       return true;
-   if(g_waiting_since == 0)
-      g_waiting_since = now;
    bool arrived = MathAbs(HeldLots(true) - g_state.expected_long_lots) < LOT_TOLERANCE
                   && MathAbs(HeldLots(false) - g_state.expected_short_lots) < LOT_TOLERANCE;
-   if(!arrived && now - g_waiting_since < SETTLE_SECONDS)
+   if(!arrived && !OrderIsLost(now))
       return false;
+   g_protect_at = 0;
    g_state.in_flight = false;
    SaveState();
    return true;
@@ -149,6 +167,11 @@ void HandleRefusal(const PlannedOrder &order, const MqlTick &tick, const uint co
    string lasting = LastingRefusal(code);
    g_state.in_flight = false;
    Refuse(tick, lasting + PassingRefusal(code) + " (" + IntegerToString(code) + ")");
+   if(code == TRADE_RETCODE_INVALID_STOPS && order.opens && !g_without_stops)
+     {
+      g_without_stops = true; // ProtectPositions sets them afterwards
+      return;
+     }
    if(lasting != "" && order.opens)
      {
       if(order.buy)
@@ -179,8 +202,11 @@ void SendOrder(const PlannedOrder &order, const MqlTick &tick)
    request.type_filling = Filling();
    request.volume = order.lots;
    request.price = FillPrice(order.buy, tick);
-   request.sl = StopLossFor(order, tick);
-   request.tp = TakeProfitFor(order, tick);
+   if(order.opens && !g_without_stops)
+     {
+      request.sl = StopLossFor(order.buy, request.price, tick);
+      request.tp = TakeProfitFor(order.buy, request.price, tick);
+     }
    request.deviation = (ulong)InpDeviationPoints;
    request.comment = "goexplore";
 
@@ -220,7 +246,7 @@ bool WorkOnce()
    if(!SymbolInfoTick(_Symbol, tick) || !PositionsAreSettled((long)tick.time) || !FollowDeals() || !g_state.working)
       return false;
    // A retry must not slip into the rollover or the next bar.
-   if((long)tick.time < g_retry_at || (long)tick.time >= g_state.bar + PeriodSeconds(_Period)
+   if((long)tick.time < g_retry_at || (long)tick.time >= g_state.bar + PeriodSeconds(MODEL_TIMEFRAME)
       || InRollover(ToTrading(g_clock, (long)tick.time)))
       return false;
    PlannedOrder order;

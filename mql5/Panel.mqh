@@ -16,6 +16,8 @@ string StateLine()
   {
    if(g_state.drawn_down)
       return "Stopped by the drawdown limit. Raise the reset input to go on.";
+   if(g_stops_refused)
+      return "Stopped: the broker refuses stop losses.";
    if(g_state.day_lost)
       return "Stopped for today by the daily loss limit.";
    if(g_state.in_flight)

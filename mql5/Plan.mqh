@@ -80,11 +80,11 @@ double FillPrice(const bool buy, const MqlTick &tick)
 
 // The level `percent` of the entry price above it (side 1) or below it (side -1); 0 for none.
 // It is moved out to the nearest distance that the broker accepts.
-double ProtectiveLevel(const bool buy, const MqlTick &tick, const int side, const double percent)
+double ProtectiveLevel(const bool buy, const double price, const MqlTick &tick, const int side, const double percent)
   {
    if(percent == 0.0)
       return 0.0;
-   double entry = MathRound(FillPrice(buy, tick) / _Point);
+   double entry = MathRound(price / _Point);
    double level = entry + side * MathFloor(entry * percent / 100.0 + 0.5);
    double gap = MathMax(1.0, (double)SymbolInfoInteger(_Symbol, SYMBOL_TRADE_STOPS_LEVEL));
    double nearest = MathRound(FillPrice(!buy, tick) / _Point) + side * gap;
@@ -94,12 +94,12 @@ double ProtectiveLevel(const bool buy, const MqlTick &tick, const int side, cons
    return NormalizeDouble(MathFloor(MathMin(level, nearest) / step) * step * _Point, _Digits);
   }
 
-double StopLossFor(const PlannedOrder &order, const MqlTick &tick)
+double StopLossFor(const bool buy, const double price, const MqlTick &tick)
   {
-   return order.opens ? ProtectiveLevel(order.buy, tick, order.buy ? -1 : 1, MODEL_STOP_LOSS_PERCENT) : 0.0;
+   return ProtectiveLevel(buy, price, tick, buy ? -1 : 1, MODEL_STOP_LOSS_PERCENT);
   }
 
-double TakeProfitFor(const PlannedOrder &order, const MqlTick &tick)
+double TakeProfitFor(const bool buy, const double price, const MqlTick &tick)
   {
-   return order.opens ? ProtectiveLevel(order.buy, tick, order.buy ? 1 : -1, MODEL_TAKE_PROFIT_PERCENT) : 0.0;
+   return ProtectiveLevel(buy, price, tick, buy ? 1 : -1, MODEL_TAKE_PROFIT_PERCENT);
   }

@@ -59,7 +59,7 @@ void ReleaseGraph()
 // After a reconnection the terminal serves old bars until it has caught up.
 bool IsUpToDate(const string symbol)
   {
-   return InTester() || SeriesInfoInteger(symbol, _Period, SERIES_SYNCHRONIZED) != 0;
+   return InTester() || SeriesInfoInteger(symbol, MODEL_TIMEFRAME, SERIES_SYNCHRONIZED) != 0;
   }
 
 // Gives each row the close of the context symbol's last bar that opened no later.
@@ -67,9 +67,9 @@ bool ReadContext(const int which, const MqlRates &rates[], double &bars[])
   {
    MqlRates earlier[];
    MqlRates within[];
-   if(CopyRates(g_context[which], _Period, rates[0].time, 1, earlier) != 1 || !IsUpToDate(g_context[which]))
+   if(CopyRates(g_context[which], MODEL_TIMEFRAME, rates[0].time, 1, earlier) != 1 || !IsUpToDate(g_context[which]))
       return false;
-   int count = CopyRates(g_context[which], _Period, earlier[0].time, rates[MODEL_WINDOW - 1].time, within);
+   int count = CopyRates(g_context[which], MODEL_TIMEFRAME, earlier[0].time, rates[MODEL_WINDOW - 1].time, within);
    if(count < 1)
       return false;
    int at = 0;
@@ -85,9 +85,9 @@ bool ReadContext(const int which, const MqlRates &rates[], double &bars[])
 string ReadWindow(double &bars[])
   {
    MqlRates rates[];
-   if(CopyRates(_Symbol, _Period, 1, MODEL_WINDOW, rates) != MODEL_WINDOW || !IsUpToDate(_Symbol))
+   if(CopyRates(_Symbol, MODEL_TIMEFRAME, 1, MODEL_WINDOW, rates) != MODEL_WINDOW || !IsUpToDate(_Symbol))
       return "history: waiting for " + IntegerToString(MODEL_WINDOW) + " closed bars";
-   if((long)iTime(_Symbol, _Period, 0) != g_state.bar)
+   if((long)iTime(_Symbol, MODEL_TIMEFRAME, 0) != g_state.bar)
       return "history: the bar has just ended";
    ArrayResize(bars, MODEL_WINDOW * ROW_WIDTH);
    for(int row = 0; row < MODEL_WINDOW; row++)

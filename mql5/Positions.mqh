@@ -29,7 +29,7 @@ void InsertHolding(const Holding &holding)
    g_held[at] = holding;
   }
 
-// False if the terminal's list changed while it was being read.
+// False if the terminal's list is not there yet, or changed while it was being read.
 bool ReadPositions()
   {
    if(InpSignalsOnly)
@@ -37,6 +37,8 @@ bool ReadPositions()
    ArrayResize(g_held, 0);
    g_foreign_position = false;
    int total = PositionsTotal();
+   if(total == 0 && !InTester() && OrdersTotal() == 0 && AccountInfoDouble(ACCOUNT_MARGIN) > 0.0)
+      return false; // margin is in use, so the list has yet to arrive
    for(int index = 0; index < total; index++)
      {
       ulong ticket = PositionGetTicket(index);
@@ -56,6 +58,9 @@ bool ReadPositions()
       holding.time = PositionGetInteger(POSITION_TIME);
       holding.is_long = PositionGetInteger(POSITION_TYPE) == POSITION_TYPE_BUY;
       holding.lots = PositionGetDouble(POSITION_VOLUME);
+      holding.price = PositionGetDouble(POSITION_PRICE_OPEN);
+      holding.stop_loss = PositionGetDouble(POSITION_SL);
+      holding.take_profit = PositionGetDouble(POSITION_TP);
       holding.profit = PositionGetDouble(POSITION_PROFIT);
       InsertHolding(holding);
      }
@@ -101,6 +106,6 @@ int AgeBars()
          if(HistoryDealGetInteger(deal, DEAL_ENTRY) == DEAL_ENTRY_INOUT && HistoryDealGetInteger(deal, DEAL_TIME) > opened)
             opened = HistoryDealGetInteger(deal, DEAL_TIME);
         }
-   int age = iBarShift(_Symbol, _Period, (datetime)opened, false);
-   return age >= 0 ? age : (int)((g_state.bar - opened) / PeriodSeconds(_Period));
+   int age = iBarShift(_Symbol, MODEL_TIMEFRAME, (datetime)opened, false);
+   return age >= 0 ? age : (int)((g_state.bar - opened) / PeriodSeconds(MODEL_TIMEFRAME));
   }

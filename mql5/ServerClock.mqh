@@ -34,7 +34,7 @@ bool IsCurrencyPair(const string symbol)
 // The tester's open-prices mode stops an EA that asks for a timeframe below the tested one.
 bool HoursAreHidden()
   {
-   return InTester() && PeriodSeconds(_Period) > HOUR_SECONDS;
+   return InTester() && PeriodSeconds(MODEL_TIMEFRAME) > HOUR_SECONDS;
   }
 
 bool BarHolds(const long bar_open, const long bar_seconds, const long second_of_week)
@@ -49,14 +49,16 @@ double FitWeeks(const string symbol, double &fits[])
    ArrayInitialize(fits, 0.0);
    ENUM_TIMEFRAMES timeframe = PERIOD_H1;
    if(HoursAreHidden())
-      timeframe = _Period;
+      timeframe = MODEL_TIMEFRAME;
    long bar_seconds = PeriodSeconds(timeframe);
    long opening = IsCurrencyPair(symbol) ? 0 : HOUR_SECONDS;
    datetime times[];
    // In that mode the first timeframe asked of a symbol is the lowest that it serves from then on.
    if(InTester())
-      CopyTime(symbol, _Period, 0, 1, times);
-   int count = CopyTime(symbol, timeframe, 0, HISTORY_BARS, times);
+      CopyTime(symbol, MODEL_TIMEFRAME, 0, 1, times);
+   // Asking for more than "Max bars in chart" can fail whole.
+   int wanted = InTester() ? HISTORY_BARS : (int)MathMin(HISTORY_BARS, TerminalInfoInteger(TERMINAL_MAXBARS) - 1);
+   int count = CopyTime(symbol, timeframe, 0, wanted, times);
    int weeks = 0;
    for(int bar = 1; bar < count; bar++)
      {
@@ -120,7 +122,7 @@ string CheckStatedClock(const ClockRule &rule)
      {
       double fits[];
       double best = FitServer(fits);
-      if(best >= SETTLED_FIT && fits[(rule.hours - FIRST_HOURS) * ZONES + rule.zone] < CONTRADICTED_FIT * best)
+      if(best >= SETTLED_FIT && fits[RuleIndex(rule)] < CONTRADICTED_FIT * best)
          return stated + "the server's weeks open and close at other hours. Set the server clock input";
      }
    g_clock = rule;
@@ -131,6 +133,13 @@ string InferClock(const long now)
   {
    double fits[];
    double best = FitServer(fits);
+   // A test has no GMT to confirm a loose fit, but the model's own clock will do if no rule fits better.
+   ClockRule trained;
+   if(InTester() && best >= PLAUSIBLE_FIT && ParseRule(MODEL_CLOCK, trained) && fits[RuleIndex(trained)] == best)
+     {
+      g_clock = trained;
+      return "";
+     }
    double chosen_fit = 0.0;
    bool rivalled = false;
    ClockRule chosen;
@@ -168,7 +177,7 @@ void ReviewClock(const long now)
    if(due)
      {
       string stated = InpServerClock;
-      if(stated == "" && HoursAreHidden())
+      if(IsEmpty(stated) && HoursAreHidden())
          stated = MODEL_CLOCK;
       ClockRule rule;
       if(ParseRule(stated, rule))

@@ -1,5 +1,24 @@
 // Signals-only mode: orders become alerts, and g_held is what a trader who followed them would hold.
 
+#define PUSH_PAUSE_SECONDS 7 // the terminal may disable notifications after two a second or ten a minute
+
+string g_push = "";
+int    g_unpushed = 0;
+long   g_pushed_at = 0;
+
+// Of several alerts at once the last is sent, since it has the resulting position.
+void PushSignals(const long now)
+  {
+   if(g_unpushed == 0 || now < g_pushed_at + PUSH_PAUSE_SECONDS)
+      return;
+   if(g_unpushed > 1)
+      g_push += " Last of " + IntegerToString(g_unpushed) + " alerts.";
+   if(TerminalInfoInteger(TERMINAL_NOTIFICATIONS_ENABLED) != 0)
+      SendNotification(g_push);
+   g_unpushed = 0;
+   g_pushed_at = now;
+  }
+
 void Announce(const string action)
   {
    string text = "GoExplore " + _Symbol + ": " + action + ". Now long " + LotsText(HeldLots(true)) + ", short "
@@ -7,8 +26,8 @@ void Announce(const string action)
    Alert(text);
    if(InTester())
       return;
-   if(TerminalInfoInteger(TERMINAL_NOTIFICATIONS_ENABLED) != 0)
-      SendNotification(text);
+   g_push = text;
+   g_unpushed++;
    if(ArraySize(g_held) == 0)
       FileDelete(StatePath(".signals"));
    else
@@ -20,6 +39,7 @@ void LoadSignals()
   {
    ArrayResize(g_held, 0);
    g_foreign_position = false;
+   g_pushed_at = 0;
    if(InTester() || !FileIsExist(StatePath(".signals")))
       return;
    if(InpSignalsOnly)
@@ -46,8 +66,8 @@ void SignalOpen(const PlannedOrder &order, const MqlTick &tick)
    holding.is_long = order.buy;
    holding.lots = order.lots;
    holding.price = FillPrice(order.buy, tick);
-   holding.stop_loss = StopLossFor(order, tick);
-   holding.take_profit = TakeProfitFor(order, tick);
+   holding.stop_loss = StopLossFor(order.buy, holding.price, tick);
+   holding.take_profit = TakeProfitFor(order.buy, holding.price, tick);
    if(AccountIsNetting() && count > 0)
      {
       holding.lots = NormalizeDouble(order.lots + HeldLots(order.buy) - HeldLots(!order.buy), 8);

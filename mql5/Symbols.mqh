@@ -12,6 +12,12 @@ bool InTester()
    return MQLInfoInteger(MQL_TESTER) != 0;
   }
 
+// An empty input may be NULL, which is not equal to "".
+bool IsEmpty(const string text)
+  {
+   return StringLen(text) == 0;
+  }
+
 bool AccountIsNetting()
   {
    return AccountInfoInteger(ACCOUNT_MARGIN_MODE) != ACCOUNT_MARGIN_MODE_RETAIL_HEDGING;
@@ -85,10 +91,8 @@ double SpreadPoints(const MqlTick &tick)
   }
 
 // This and the other Check and Load functions return what is wrong, or "".
-string CheckChart()
+string CheckSymbol()
   {
-   if(_Period != MODEL_TIMEFRAME)
-      return "The model is for " + MODEL_TIMEFRAME_NAME + ". Change the chart's timeframe.";
    if(InpSymbol != _Symbol && !IsWithSuffix(_Symbol, MODEL_SYMBOL) && !IsWithSuffix(MODEL_SYMBOL, _Symbol))
       return "The model is for " + MODEL_SYMBOL + ", not " + _Symbol
              + ". If that is this broker's name for it, type it into the symbol input.";
@@ -133,10 +137,10 @@ string LoadSize()
 string LoadContext()
   {
    string names = InpContextSymbols;
-   if(names == "")
+   if(IsEmpty(names))
       names = MODEL_CONTEXT;
    ArrayResize(g_context, 0);
-   if(names != "")
+   if(!IsEmpty(names))
       StringSplit(names, ',', g_context);
    if(ArraySize(g_context) != MODEL_CONTEXT_COUNT)
       return "The model watches " + IntegerToString(MODEL_CONTEXT_COUNT) + " context symbols (" + MODEL_CONTEXT
@@ -146,7 +150,7 @@ string LoadContext()
       string name = g_context[index];
       StringTrimLeft(name);
       StringTrimRight(name);
-      g_context[index] = InpContextSymbols != "" && IsAvailable(name) ? name : BrokersName(name);
+      g_context[index] = !IsEmpty(InpContextSymbols) && IsAvailable(name) ? name : BrokersName(name);
       if(g_context[index] == "")
          return "The model watches " + name + ", which this broker does not list. Give its name in the context input.";
      }

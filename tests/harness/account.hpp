@@ -128,6 +128,7 @@ void execute(const MqlTradeRequest &request, double lots) {
   int index = addressed(request);
   long ticket = ++books.last_ticket;
   Position opened = {ticket, ticket, state.now, (long)request.magic, request.symbol, buy, lots, price, request.sl, request.tp, 0, margin_a_lot(price, buy)};
+  if (number("drops_stops")) opened.sl = opened.tp = 0;
   Deal deal = {0, ticket, request.type, DEAL_ENTRY_IN, DEAL_REASON_EXPERT, opened.magic, lots, price, 0, 0, 0, 0, request.sl, request.tp, request.symbol, request.comment};
   if (index >= 0) {
     Position held = books.positions[index];
@@ -234,7 +235,7 @@ bool OrderCalcProfit(ENUM_ORDER_TYPE type, string, double volume, double open, d
   return profit = account::profit(type == ORDER_TYPE_BUY, volume, open, close), true;
 }
 
-int PositionsTotal() { return (int)account::books.positions.size(); }
+int PositionsTotal() { return host::number("positions_are_loading") ? 0 : (int)account::books.positions.size(); }
 // Newest first: the terminal promises no order.
 ulong PositionGetTicket(int index) {
   static account::Position copy;
@@ -249,7 +250,9 @@ long PositionGetInteger(ENUM_POSITION_PROPERTY_INTEGER property) {
   return values[property];
 }
 double PositionGetDouble(ENUM_POSITION_PROPERTY_DOUBLE property) {
-  return property == POSITION_VOLUME ? account::position().lots : account::floating(account::position());
+  const auto &held = account::position();
+  const double values[] = {held.lots, 0, held.price, held.sl, held.tp};
+  return property == POSITION_PROFIT ? account::floating(held) : values[property];
 }
 string PositionGetString(ENUM_POSITION_PROPERTY_STRING) { return account::position().symbol; }
 

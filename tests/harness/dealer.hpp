@@ -47,6 +47,7 @@ uint objection(const MqlTradeRequest &request) {
     return TRADE_RETCODE_INVALID_VOLUME;
   if (request.price != account::exit_price(!buy)) return TRADE_RETCODE_INVALID_PRICE;
   if (!allows_level(request.sl, buy ? -1 : 1, buy) || !allows_level(request.tp, buy ? 1 : -1, buy)) return TRADE_RETCODE_INVALID_STOPS;
+  if ((request.sl || request.tp) && number("refuses_stops_with_orders")) return TRADE_RETCODE_INVALID_STOPS;
   if (!request.position) return account::affords(request) ? 0 : TRADE_RETCODE_NO_MONEY;
   if (index < 0) return TRADE_RETCODE_POSITION_CLOSED;
   if (books.positions[index].is_long == buy) return TRADE_RETCODE_INVALID;
@@ -64,7 +65,20 @@ void fill_what_is_due() {
   }
 }
 
+uint set_stops(const MqlTradeRequest &request) {
+  int index = account::addressed(request);
+  if (!market::is_open()) return TRADE_RETCODE_MARKET_CLOSED;
+  if (index < 0) return TRADE_RETCODE_POSITION_CLOSED;
+  auto &held = books.positions[index];
+  double side = held.is_long ? 1 : -1;
+  if (number("refuses_stops_later") || !allows_level(request.sl, -side, held.is_long) || !allows_level(request.tp, side, held.is_long))
+    return TRADE_RETCODE_INVALID_STOPS;
+  held.sl = request.sl, held.tp = request.tp;
+  return TRADE_RETCODE_DONE;
+}
+
 uint answer(const MqlTradeRequest &request, MqlTradeResult &result) {
+  if (request.action == TRADE_ACTION_SLTP) return set_stops(request);
   if (uint code = objection(request)) return code;
   auto [mishap, delay] = desk.mishaps.empty() ? std::pair(NONE, 0L) : desk.mishaps.back();
   if (!desk.mishaps.empty()) desk.mishaps.pop_back();

@@ -18,6 +18,7 @@ typedef unsigned long ulong;
 // Holds UTF-8 where MQL5 holds UTF-16. Numbers do not convert to it.
 struct string {
   std::string text;
+  bool null = false;  // never set, or an empty input: not equal to ""
   string();
   explicit string(const char *from);
   explicit string(const std::string &from);
@@ -92,7 +93,11 @@ template <class T> T value(const char *name) {
   else if constexpr (std::is_enum_v<T>) return (T)(int)number(name);
   else return (T)number(name);
 }
-template <class T> T input(const char *name, const T &fallback) { return has(name) ? value<T>(name) : fallback; }
+template <class T> T input(const char *name, const T &fallback) {
+  T given = has(name) ? value<T>(name) : fallback;
+  if constexpr (std::is_same_v<T, string>) given.null = given.text.empty();
+  return given;
+}
 
 const std::string &constant_name(const char *enumeration, int value);
 bool enroll(const char *enumeration, const char *members);

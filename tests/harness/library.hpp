@@ -13,6 +13,7 @@ struct Library {
   std::unordered_map<std::string, double> numbers;
   std::unordered_map<std::string, std::string> texts;  // settings, channels, and files under their paths
   std::unordered_map<int, OpenFile> files;
+  std::vector<long> notified;
   int last_file = 0, error = 0;
 } library;
 
@@ -115,13 +116,13 @@ void stop_program(const char *why) { throw host::Stop{why}; }
 // The compiler calls this on a division by zero, which stops an MQL5 program even with doubles.
 extern "C" void __ubsan_handle_divrem_overflow(void *, void *, void *) { host::library.texts["fault"] = "zero divide"; }
 
-string::string() {}
+string::string() : null(true) {}
 string::string(const char *from) : text(from) {}
 string::string(const std::string &from) : text(from) {}
-string &string::operator+=(const string &more) { return text += more.text, *this; }
+string &string::operator+=(const string &more) { return text += more.text, null = false, *this; }
 string operator+(const string &left, const string &right) { return string(left.text + right.text); }
-bool operator==(const string &left, const string &right) { return left.text == right.text; }
-bool operator!=(const string &left, const string &right) { return left.text != right.text; }
+bool operator==(const string &left, const string &right) { return left.text == right.text && left.null == right.null; }
+bool operator!=(const string &left, const string &right) { return !(left == right); }
 
 double MathAbs(double value) { return fabs(value); }
 double MathCeil(double value) { return ceil(value); }
@@ -147,7 +148,7 @@ string TimeToString(datetime value, int mode) {
 int StringLen(string text) { return (int)text.text.size(); }
 int StringFind(string text, string match, int start) { return (int)text.text.find(match.text, start); }
 string StringSubstr(string text, int start, int length) {
-  return start > StringLen(text) ? string() : string(text.text.substr(start, length));
+  return start > StringLen(text) ? string("") : string(text.text.substr(start, length));
 }
 ushort StringGetCharacter(string text, int position) {
   return position < 0 || position >= StringLen(text) ? 0 : (uchar)text.text[position];
@@ -196,7 +197,13 @@ int GetLastError() { return host::library.error; }
 bool IsStopped() { return false; }
 void Sleep(int milliseconds) { host::library.numbers["withheld_bars"] = floor(host::number("withheld_bars") / 2); }
 void ExpertRemove() { host::library.texts["removed"] = "yes"; }
-bool SendNotification(string text) { return host::say("notifications", text), true; }
+bool SendNotification(string text) {
+  auto &sent = host::library.notified;
+  sent.push_back(TimeCurrent().seconds);
+  auto since = [&](long seconds) { return std::count_if(sent.begin(), sent.end(), [&](long at) { return at > sent.back() - seconds; }); };
+  if (since(1) > 2 || since(60) > 10 || StringLen(text) > 255) stop_program("notifications are too many or too long");
+  return host::say("notifications", text), true;
+}
 int MQLInfoInteger(int property) { return (int)host::number(EnumToString((ENUM_MQL_INFO_INTEGER)property).text); }
 int TerminalInfoInteger(int property) { return (int)host::number(EnumToString((ENUM_TERMINAL_INFO_INTEGER)property).text); }
 string TerminalInfoString(int property) { return host::text(EnumToString((ENUM_TERMINAL_INFO_STRING)property).text); }

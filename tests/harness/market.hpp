@@ -17,7 +17,7 @@ struct Market {
   long now = 0;
   double bid = 0, ask = 0, point = 0;
   string symbol;
-  ENUM_TIMEFRAMES period = PERIOD_H1;
+  ENUM_TIMEFRAMES period = PERIOD_H1, shown_period = PERIOD_H1;
 } state;
 
 double quoted(double price) { return NormalizeDouble(price, state.digits); }
@@ -70,7 +70,7 @@ View view(const string &name, ENUM_TIMEFRAMES period) {
 }  // namespace market
 
 const string &_Symbol = market::state.symbol;
-const ENUM_TIMEFRAMES &_Period = market::state.period;
+const ENUM_TIMEFRAMES &_Period = market::state.shown_period;
 const double &_Point = market::state.point;
 const int &_Digits = market::state.digits;
 
@@ -107,6 +107,7 @@ long SeriesInfoInteger(string, ENUM_TIMEFRAMES, ENUM_SERIES_INFO_INTEGER propert
 }
 int CopyRates(string name, ENUM_TIMEFRAMES period, int start, int count, Array<MqlRates> &rates) {
   auto view = market::view(name, period);
+  if (start + count > host::number("TERMINAL_MAXBARS")) return -1;
   return view.copy(view.count - start - count, view.count - start, rates);
 }
 int CopyRates(string name, ENUM_TIMEFRAMES period, datetime start, int count, Array<MqlRates> &rates) {

@@ -48,11 +48,12 @@ void close_files() { library.files.clear(); }
 
 void add_series(const char *name, const MqlRates *bars, long count) { state.series[name].assign(bars, bars + count); }
 void open_chart(const char *symbol, const char *period, long digits, const market::Terms *terms) {
-  state.symbol = string(symbol), state.period = (ENUM_TIMEFRAMES)host::constants()[period];
+  state.symbol = string(symbol), state.shown_period = state.period = (ENUM_TIMEFRAMES)host::constants()[period];
   state.digits = (int)digits, state.point = pow(10.0, -digits);
   state.bars = state.series[state.symbol.text + " " + period];
   state.terms.assign(terms, terms + state.bars.size());
 }
+void show_period(const char *period) { state.shown_period = (ENUM_TIMEFRAMES)host::constants()[period]; }
 
 // A tick `seconds` into the bar. The bid is the open moved by `move_points`; a negative spread is the bar's own.
 void quote(long seconds, double move_points, double spread_points) {
@@ -97,6 +98,12 @@ double held_lots(long magic, long is_long) {
   for (const auto &held : books.positions)
     if (held.symbol == state.symbol && held.magic == magic && held.is_long == is_long) lots += held.lots;
   return NormalizeDouble(lots, 8);
+}
+long stop_table(const double **rows) {
+  static std::vector<double> table;
+  table.clear();
+  for (const auto &held : books.positions) table.insert(table.end(), {held.sl, held.tp});
+  return *rows = table.data(), table.size();
 }
 long request_table(const double **rows) { return *rows = dealer::desk.requests.data(), dealer::desk.requests.size(); }
 long deal_table(const double **rows) {

@@ -26,7 +26,7 @@ REQUEST_COLUMNS = ["time", "buy", "lots", "position", "sl", "tp", "owner", "unfi
 REQUEST = np.dtype([(name, "f8") for name in REQUEST_COLUMNS])
 DEAL_COLUMNS = ["time", "position", "type", "direction", "reason", "magic"]
 DEAL_COLUMNS += ["volume", "price", "commission", "swap", "profit", "balance"]
-REASON_REMOVE, REASON_PARAMETERS = 1, 5
+REASON_REMOVE, REASON_CHARTCHANGE, REASON_PARAMETERS = 1, 3, 5
 
 
 class ProgramStopped(Exception):
@@ -96,6 +96,8 @@ class Terminal:
 
     def set(self, **settings):
         """None removes a setting."""
+        if "TERMINAL_CONNECTED" in settings:
+            self.connected = settings["TERMINAL_CONNECTED"]
         for name, value in settings.items():
             if value is None:
                 self.library.forget(name.encode())
@@ -123,6 +125,11 @@ class Terminal:
         self._call("read_inputs")
         return self._initialise()
 
+    def change_timeframe(self, timeframe):
+        self.stop(REASON_CHARTCHANGE)
+        self.library.show_period(f"PERIOD_{timeframe}".encode())
+        return self._initialise()
+
     def stop(self, reason=REASON_REMOVE):
         if self.running:
             self._call("OnDeinit", reason)
@@ -134,6 +141,8 @@ class Terminal:
 
     def tick(self, seconds=0, move_points=0, spread_points=-1):
         self.library.quote(seconds, move_points, spread_points)
+        if not self.connected:
+            return  # the market moves, and the program hears nothing
         self._announce_trades()
         if self.running:
             self._call("OnTick")
@@ -203,6 +212,11 @@ class Terminal:
     def requests(self):
         """`owner` is the magic number of the position addressed; `unfilled` counts earlier orders still out."""
         return self._table(self.library.request_table).view(REQUEST)
+
+    @property
+    def stops(self):
+        """Each position's stop loss and take profit."""
+        return self._table(self.library.stop_table).reshape(-1, 2).tolist()
 
     @property
     def deals(self):

@@ -39,6 +39,10 @@ DEFAULTS = {
     "closed": False,
     "disk_full": False,
     "account_is_loading": False,
+    "positions_are_loading": False,
+    "drops_stops": False,  # those that come with an order
+    "refuses_stops_with_orders": False,
+    "refuses_stops_later": False,
     "withheld_bars": 0,  # the oldest bars, not downloaded yet; each Sleep halves their number
     "computer_clock_error": 0,
 }

@@ -87,11 +87,32 @@ def test_an_order_without_margin_is_not_repeated_and_the_other_side_still_goes()
 def test_a_lost_order_is_sent_again_only_after_five_minutes():
     terminal = live([(1, 0)])
     terminal.queue(Mishap.TIMEOUT_LOST)
-    for seconds in (0, 1, 299):
+    for seconds in (0, 1, 240, 299):
         terminal.tick(seconds)
     assert len(terminal.requests) == 1
     terminal.tick(301)
     assert terminal.held() == (0.01, 0)
+
+
+def test_the_first_tick_after_an_outage_does_not_give_an_order_up():
+    terminal = live([(1, 0)])
+    terminal.queue(Mishap.DISCONNECTED_LATE, delay_seconds=905)
+    for seconds in (0, 900, 910, 1500):
+        terminal.tick(seconds)
+    assert len(terminal.requests) == 1
+    assert terminal.held() == (0.01, 0)
+
+
+def test_positions_that_have_not_loaded_are_not_opened_again():
+    terminal = live([(1, 0), (1, 0), (2, 0)])
+    terminal.tick()
+    terminal.set(positions_are_loading=True)
+    terminal.start()
+    terminal.play(1)
+    assert terminal.held() == (0.01, 0)
+    terminal.set(positions_are_loading=False)
+    terminal.play(1)
+    assert terminal.held() == (0.02, 0)
 
 
 @pytest.mark.parametrize("settings", [None, NETTING])
@@ -193,7 +214,9 @@ def test_signals_only_alerts_each_change_once_and_sends_no_order(settings):
     assert "buy 0.02 lots" in alerts[0] and "stop loss" in alerts[0]
     assert "buy 0.01 lots" in alerts[1] and "Now long 0.03, short 0.00" in alerts[1]
     assert "Now long 0.00, short 0.01" in alerts[-1]
-    assert terminal.said("notifications") == terminal.said("alerts")
+    pushed = terminal.said("notifications").splitlines()
+    assert pushed[:2] == alerts[:2]
+    assert len(pushed) == 3 and pushed[2].startswith(alerts[-1])
 
 
 def test_signals_only_follows_stops_and_lifetime():

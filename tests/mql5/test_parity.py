@@ -55,7 +55,7 @@ def test_a_live_account_trades_as_the_tester_does(sample, sample_model):
     ("old", "new"),
     [
         ("MqlRates rates[];", "MqlRates rates[]; ArraySetAsSeries(rates, true);"),
-        ("_Period, 1, MODEL_WINDOW", "_Period, 0, MODEL_WINDOW"),
+        ("TIMEFRAME, 1, MODEL_WINDOW", "TIMEFRAME, 0, MODEL_WINDOW"),
         ("[COLUMN_LONG_UNITS] = HeldUnits(true)", "[COLUMN_LONG_UNITS] = HeldUnits(false)"),
     ],
     ids=["reversed bars", "the forming bar", "a wrong account input"],

@@ -27,9 +27,9 @@ hours (double[rows, 7] bars, double[states, 8] account) => (float[decisions, sta
 BITCOIN = EURUSD.replace(currency_base="BTC", calc_mode="cfd")
 
 
-def hour_model(market):
+def hour_model(market, clock):
     model = scripted_model(
-        symbol=market.symbol, specification=market.specification, timeframe=market.timeframe, clock="utc+9"
+        symbol=market.symbol, specification=market.specification, timeframe=market.timeframe, clock=clock
     )
     check = Check(bars=[[7200, 1, 1, 1, 1, 1, 0]], account=[0] * 8, decision=[0, 0, 2])
     return dataclasses.replace(
@@ -49,8 +49,8 @@ def server(rule, start="2021-01-04", weeks=58, opens_hour=0, every_day=False, **
     return market_of(random_bars(len(times)).assign(time=times), clock=rule, **options)
 
 
-def watch(market, stated="", **options):
-    return run_tester(hour_model(market), market, InpServerClock=stated, InpLot=1, **options)
+def watch(market, stated="", trained="utc+9", **options):
+    return run_tester(hour_model(market, trained), market, InpServerClock=stated, InpLot=1, **options)
 
 
 def assert_tells_the_time(market, stated="", **options):
@@ -80,6 +80,16 @@ def test_every_hour_converts_as_in_python_across_both_changes_of_summer_time(rul
 @pytest.mark.parametrize("rule", ["ny+7", "eu", "utc", "utc+3"])
 def test_the_clock_is_worked_out_while_only_america_has_summer_time(rule, tester):
     assert_tells_the_time(server(rule, weeks=63).slice(-130), tester=tester)
+
+
+def test_the_clock_is_worked_out_under_the_lowest_bar_limit():
+    assert_tells_the_time(server("eu").slice(-3), tester=False, TERMINAL_MAXBARS=5000)
+
+
+def test_a_test_on_a_server_that_opens_late_takes_the_models_clock_only_if_none_fits_better():
+    late = server("ny+7", opens_hour=1).slice(-30)
+    assert_tells_the_time(late, trained="ny+7")
+    assert "does not settle" in refusal(late, trained="utc")
 
 
 def test_a_symbol_without_weekends_takes_the_clock_from_the_servers_eurusd():

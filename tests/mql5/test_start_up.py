@@ -41,6 +41,17 @@ def test_another_timeframe_is_refused():
     assert "The model is for M15" in complaint(program=scripted_program(timeframe="M15"))
 
 
+def test_once_running_it_keeps_the_models_bars_whatever_the_chart_shows():
+    terminal = live([(1, 0), (2, 0), (0, 0)])
+    terminal.tick()
+    assert terminal.change_timeframe("M5")
+    terminal.play(1)
+    assert terminal.held() == (0.02, 0)
+    assert terminal.start()
+    terminal.play(1)
+    assert terminal.held() == (0, 0)
+
+
 @pytest.mark.parametrize("decision", [[4, 2, 302], [3, 1, 302], [3, 2, 303]])
 def test_a_test_vector_that_does_not_repeat_stops_the_ea(decision):
     model = scripted_model()
