@@ -78,7 +78,7 @@ class Table:
         for axes, prior in EFFECTS:
             pooled = tuple({FIRST, SECOND, WEEKDAY} - set(axes))
             parts = (part.sum(pooled, keepdims=True) for part in (visits, sums - visits * expected, squares))
-            effect = shrunk(*parts, prior=prior)
+            effect = shrunk(prior, *parts)
             expected, log_evidence = expected + effect.means, log_evidence + effect.log_evidence
         return expected.ravel(), log_evidence
 

@@ -1,6 +1,7 @@
 """The head of FQF (Yang et al. 2019): it proposes fractions of the return's distribution, and values them."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -54,7 +55,7 @@ class QuantileHead(nn.Module):
 def optimiser_for(network: nn.Module, head: QuantileHead, rate: float) -> torch.optim.Optimizer:
     """The two losses share no parameter, so each group is an optimiser of its own; the fractions move slowly."""
     proposal = set(head.proposal.parameters())
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [parameter for parameter in network.parameters() if parameter not in proposal]},
         {"params": list(head.proposal.parameters()), "lr": rate * FRACTION_RATE_SHARE},
     ]

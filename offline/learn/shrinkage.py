@@ -34,7 +34,7 @@ def totals(groups: np.ndarray, count: int, rewards: np.ndarray, exposure: np.nda
     return np.stack([np.bincount(groups, part, count) for part in (exposure**2, products, products**2)])
 
 
-def shrunk(weights: np.ndarray, sums: np.ndarray, squares: np.ndarray, prior: float) -> Effect:
+def shrunk(prior: float, weights: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> Effect:
     """`prior` is the chance of an effect before seeing any reward."""
     noise = squares.sum() / max(weights.sum(), 1e-12) + 1e-12
     # A volatile group gets its own variance, so that it does not pass for evidence.

@@ -97,11 +97,11 @@ def _expected_moves(
 ) -> tuple[np.ndarray, list[int]]:
     """The part of `moves` that there is evidence for, and the columns of `levels` that it depends on."""
     exposure = strengths / (np.sqrt(np.mean(strengths**2)) or 1.0)
-    overall = shrunk(*totals(np.zeros(len(moves), int), 1, moves, exposure), prior=PRIOR_OF_AN_EDGE)
+    overall = shrunk(PRIOR_OF_AN_EDGE, *totals(np.zeros(len(moves), int), 1, moves, exposure))
     expected, heeded = overall.means * exposure, []
     for column, level in enumerate(levels.T):
         effect = shrunk(
-            *totals(level, LEVELS, moves - expected, exposure), prior=PRIOR_OF_CONTEXT / levels.shape[1]
+            PRIOR_OF_CONTEXT / levels.shape[1], *totals(level, LEVELS, moves - expected, exposure)
         )
         expected = expected + effect.means[level] * exposure
         if effect.probability > 0.5:

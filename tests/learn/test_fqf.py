@@ -14,6 +14,12 @@ from offline.tester.step import BUY, CLOSE
 from tests.markets import random_market
 
 
+def staircase_distance(law, widths):
+    """The 1-Wasserstein distance, which the fraction loss is to lower."""
+    fine, ends = (torch.arange(10_000) + 0.5) / 10_000, widths.cumsum(0)
+    return (law.icdf(fine) - law.icdf(ends - widths / 2)[torch.searchsorted(ends, fine)]).abs().mean()
+
+
 def test_the_head_recovers_the_quantiles_of_known_distributions():
     torch.manual_seed(0)
     head, state = QuantileHead(16, 2, hidden=64), torch.ones(1, 16)
@@ -30,7 +36,8 @@ def test_the_head_recovers_the_quantiles_of_known_distributions():
         errors = head.quantiles(state, midpoints) - torch.stack([law.icdf(midpoints) for law in laws], 2)
         assert errors.abs().mean() < 1
         assert head(state)[0].tolist() == pytest.approx([5, 20], abs=1)
-    assert widths[0, -1] < widths[0, 12] / 2, "the fractions crowd where the quantiles are steep"
+    equal = torch.full_like(widths[0], 1 / widths.shape[1])
+    assert all(staircase_distance(law, widths[0]) < staircase_distance(law, equal) for law in laws)
 
 
 def test_each_actions_reward_is_the_mean_of_the_equity_and_balance_changes():
