@@ -7,14 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from offline.features import calendar, indicators
+from offline.features.scale import LONG_RUN, Scale
 from offline.features.series import highest, lagged, means, previous, sums
-from offline.market import costs
 from offline.market.market import Market
 from offline.market.timeframe import DAY, HOUR
 from offline.model import contract
 
 WINDOW = 256
-LONG_RUN = 240
 # Every horizon up to half a day of hourly bars, then four to an octave.
 MOVE_SPANS = (*range(1, 13), 14, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 120, 160, 200, 240)
 CHANNEL_SPANS = (6, 12, 24, 36, 48, 72, 120, 240)
@@ -25,7 +24,6 @@ COARSE_SPANS = (1, 4, 12, 24, 72)
 SINGLE_LAGS = (*range(1, 26), 47, 119)
 SESSION_ENDS, SESSION_HOURS = tuple(range(0, 24, 2)), 4
 ROUND_NUMBER_POINTS = (500, 1000)
-COST_BARS = 24
 LIMIT = 5.0
 CHUNK_ROWS = 4096
 
@@ -72,16 +70,7 @@ class MarketState(nn.Module):
 
     def __init__(self, market: Market) -> None:
         super().__init__()
-        specification = market.specification
-        self.points_per_price = 10.0**specification.digits
-        self.bar_seconds = market.bar_seconds
-        self.typical_points = specification.typical_cost_points
-        self.typical_share = specification.typical_cost_percent / 100
-        surcharge = (
-            costs.ROLLOVER_SURCHARGE * costs.at_rollover(market.seconds).mean() * (market.bar_seconds >= DAY)
-        )
-        self.surcharge = float(surcharge)
-        self.commission_points = float(costs.commission_points(market)[-LONG_RUN:].mean())
+        self.scale, self.bar_seconds = Scale(market), market.bar_seconds
         self.register_buffer("centre", torch.zeros(SIZE - CALENDAR))
         self.register_buffer("spread", torch.ones(SIZE - CALENDAR))
         raw = torch.cat([self._measures(bars)[0] for bars in _chunks(market)])
@@ -98,20 +87,11 @@ class MarketState(nn.Module):
             calendar.one_hot(calendar.weekday(seconds), WEEKDAYS),
             calendar.one_hot(month_part, MONTH_PARTS),
         ]
-        return View(torch.cat(values, 1), move_points, self._cost_points(bars))
+        return View(torch.cat(values, 1), move_points, self.scale.cost_points(bars)[WINDOW - 1 :])
 
     def view(self, market: Market) -> View:
         """`forward` on all of a market, in pieces, so that the working memory stays small."""
         return View(*(torch.cat(parts) for parts in zip(*map(self, _chunks(market)), strict=True)))
-
-    def _points(self, bars: Tensor, column: int) -> Tensor:
-        return torch.round(bars[:, column] * self.points_per_price)
-
-    def _cost_points(self, bars: Tensor) -> Tensor:
-        spread = means(self._points(bars, contract.SPREAD), [COST_BARS])[WINDOW - 1 :, 0].float()
-        price = self._points(bars, contract.CLOSE)[WINDOW - 1 :].float()
-        typical = (price * self.typical_share).clamp(min=self.typical_points)
-        return torch.maximum(spread + self.commission_points, typical) + self.surcharge * typical
 
     def _session_moves(self, close: Tensor, seconds: Tensor) -> Tensor:
         """The move over the latest whole stretch of hours that ended at each of `SESSION_ENDS`."""
@@ -122,10 +102,10 @@ class MarketState(nn.Module):
 
     def _measures(self, bars: Tensor) -> tuple[Tensor, Tensor]:
         opens, high, low, close = (
-            self._points(bars, column) for column in range(contract.OPEN, contract.CLOSE + 1)
+            self.scale.points(bars, column) for column in range(contract.OPEN, contract.CLOSE + 1)
         )
         moves, seconds = close - previous(close), bars[:, contract.TIME]
-        usual = means(moves.abs(), [LONG_RUN]).float().clamp(min=0.5)
+        usual = self.scale.move_points(bars)[:, None]
         volume = bars[:, contract.TICK_VOLUME]
         usual_volume = means(volume, [LONG_RUN]).clamp(min=1e-9)
         volumes = (means(volume, COARSE_SPANS) / usual_volume).float()

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from offline.features import calendar
-from offline.features.market_state import WINDOW, MarketState, View
+from offline.features.market_state import WINDOW, View
+from offline.features.scale import Scale
 from offline.features.series import highest, lagged, means, previous
 from offline.market.market import Market
 from offline.model import contract
@@ -34,21 +35,18 @@ class Measures(nn.Module):
 
     def __init__(self, market: Market) -> None:
         super().__init__()
-        self.points_per_price = 10.0**market.specification.digits
-        # Only its usual move and its cost are used; the export drops the rest.
-        self.state = MarketState(market.slice(-WINDOW))
+        self.scale = Scale(market)
 
     def forward(self, bars: Tensor) -> View:
-        _, usual, cost_points = self.state(bars)
+        decided = slice(WINDOW - 1, None)
+        usual, cost_points = self.scale.move_points(bars)[decided], self.scale.cost_points(bars)[decided]
         high, low, close = (
-            torch.round(bars[:, column] * self.points_per_price)
-            for column in (contract.HIGH, contract.LOW, contract.CLOSE)
+            self.scale.points(bars, column) for column in (contract.HIGH, contract.LOW, contract.CLOSE)
         )
         tops = torch.stack([highest(high, span) for span in CHANNEL_SPANS], 1)
         bottoms = -torch.stack([highest(-low, span) for span in CHANNEL_SPANS], 1)
         moves = close[:, None] - torch.cat([lagged(close, MOVE_SPANS), means(close, AVERAGE_SPANS)], 1)
         volatility = means((close - previous(close)).abs(), VOLATILITY_SPANS)
-        decided = slice(WINDOW - 1, None)
         columns = [
             moves[decided].float() / usual[:, None],
             (100 * (close.float()[:, None] - bottoms) / (tops - bottoms).clamp(min=1))[decided],

@@ -8,7 +8,7 @@ from offline.model.contract import ACCOUNT_COLUMNS, BALANCE, EQUITY
 from offline.tester.account import new_accounts
 from offline.tester.compiled import outlined
 from offline.tester.rules import Rules
-from offline.tester.run import _observe
+from offline.tester.run import observe
 from offline.tester.step import WAIT, action_target, step
 from offline.tester.tape import tape_of
 
@@ -84,7 +84,7 @@ def _look(
     accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, nows: np.ndarray, states: np.ndarray
 ) -> None:
     for index in range(len(accounts)):
-        _observe(accounts[index : index + 1], bars, terms, nows[index], states[index : index + 1])
+        observe(accounts[index : index + 1], bars, terms, nows[index], states[index : index + 1])
 
 
 @outlined

@@ -73,7 +73,7 @@ class Run:
     def state(self) -> np.ndarray:
         """The graph's `account` input at the present open."""
         state = np.empty((1, len(contract.ACCOUNT_COLUMNS)))
-        _observe(self.accounts, self.bars, self.terms, self.now, state)
+        observe(self.accounts, self.bars, self.terms, self.now, state)
         return state
 
     def result(self) -> Backtest:
@@ -171,7 +171,7 @@ def _play(
 
 
 @outlined
-def _observe(
+def observe(
     accounts: np.ndarray, bars: np.ndarray, all_terms: np.ndarray, now: int, states: np.ndarray
 ) -> None:
     account, bar, terms = accounts[0], bars[now], all_terms[0]
