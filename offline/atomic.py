@@ -2,12 +2,15 @@
 
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from offline.errors import UserError
+
+PAUSES_SECONDS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 def _draft(path: Path) -> Path:
@@ -20,6 +23,18 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def move(draft: Path, path: Path) -> None:
+    """Windows refuses while a virus scanner, an indexer or a reader has one of the files open."""
+    for pause in PAUSES_SECONDS:
+        try:
+            draft.replace(path)
+        except PermissionError:
+            time.sleep(pause)
+        else:
+            return
+    draft.replace(path)
+
+
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the place of `path` once the block succeeds."""
@@ -27,7 +42,7 @@ def replacing_file(path: Path) -> Iterator[Path]:
     try:
         yield draft
         _flush(draft)
-        draft.replace(path)
+        move(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -44,6 +59,8 @@ def unused(path: Path) -> Path:
 def require_vacant(path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise UserError(f"{path} already exists and is not overwritten. Give another --out, or remove it.")
+    if path.exists() and path.samefile(Path.cwd()):
+        raise UserError("The working folder cannot be replaced. Give a new folder's name as --out.")
 
 
 @contextmanager
@@ -60,6 +77,6 @@ def new_folder(path: Path) -> Iterator[Path]:
                 _flush(file)
         if path.exists():
             path.rmdir()
-        draft.rename(path)
+        move(draft, path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -24,9 +24,11 @@ class Settings(Record):
     device: str = Field(default="cpu", description="Where torch trains: cpu, cuda or mps")
 
     lot: float | None = Field(
-        default=None, gt=0, description="Lots in one unit; the symbol's minimum if unset"
+        default=None, gt=0, le=1e9, description="Lots in one unit; the symbol's minimum if unset"
     )
-    max_position: float | None = Field(default=None, gt=0, description="Most lots a side; ten units if unset")
+    max_position: float | None = Field(
+        default=None, gt=0, le=1e9, description="Most lots a side; ten units if unset"
+    )
     lifetime_bars: int = Field(
         default=48, ge=1, le=2000, description="Everything closes when a position is this old"
     )

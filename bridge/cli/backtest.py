@@ -50,8 +50,7 @@ def backtest(
     lines += [f"{'With the bars it was trained on' if seen else 'Unseen bars'}: {summary.period(market)}"]
     lines += summary.table(summary.figures(whole.statistics, currency))
 
-    folder = out or summary.default_out(BACKTESTS, market)
-    with atomic.new_folder(folder) as draft:
+    with summary.destination(out, BACKTESTS, market) as folder, atomic.new_folder(folder) as draft:
         whole.write(draft)
         write_report(draft / "report.html", manifest, market, whole, name=model.resolve().name)
     result = {

@@ -30,8 +30,8 @@ def demo(
     market = Market.load(history)
     with progress_bars() as progress:
         result = train(market, ledger=models, progress=progress)
-    folder = summary.default_out(models, market)
-    result = result.save(folder)
+    with summary.destination(None, models, market) as folder:
+        result = result.save(folder)
     deployed = deploy(result.model, root)
     lines = [
         f"Synced the bundled sample to {history}: {summary.period(market)}",

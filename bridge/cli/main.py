@@ -18,7 +18,7 @@ COMMANDS = {
     "reconcile": "Check a tester report or the EA's log against the replica.",
     "doctor": "Say what is installed and reachable, and what to fix.",
 }
-EXPECTED_FAILURE = 2
+EXPECTED_FAILURE, INTERRUPTED = 2, 130
 
 
 def _unloaded() -> None:
@@ -37,8 +37,14 @@ def main(arguments: list[str] | None = None) -> int:
         asked = arguments[:1] == [name]
         run = getattr(importlib.import_module(f"bridge.cli.{name}"), name) if asked else _unloaded
         app.command(name, help=summary, short_help=summary)(run)
+    code = EXPECTED_FAILURE
     try:
-        return app(arguments or ["--help"], prog_name="goexplore", standalone_mode=False) or 0
+        code = app(arguments or ["--help"], prog_name="goexplore", standalone_mode=False) or 0
+        if code != INTERRUPTED:
+            return code
+        message = "Interrupted. Earlier history and models are whole; run the command again to finish."
+    except MemoryError:
+        message = "There is not enough memory. Narrow the dates, or give a longer --timeframe."
     except typer.TyperException as error:
         message = f"{error.format_message()} See --help."
     except ValueError as error:
@@ -53,7 +59,7 @@ def main(arguments: list[str] | None = None) -> int:
     print(f"Error: {message}", file=sys.stderr)
     if "--json" in arguments:
         print(json.dumps({"error": message}))
-    return EXPECTED_FAILURE
+    return code
 
 
 def program() -> None:

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -30,7 +31,19 @@ def check_out(out: Path | None, home: Path) -> Path:
     return parent
 
 
-def default_out(home: Path, market: "Market") -> Path:
+@contextmanager
+def destination(out: Path | None, home: Path, market: "Market") -> Iterator[Path]:
+    """`out`, or an unused name in `home`, which is given up again if nothing gets written there."""
+    folder = out or _claim(home, market)
+    try:
+        yield folder
+    finally:
+        if not out:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _claim(home: Path, market: "Market") -> Path:
     """An unused name, claimed as an empty folder so that runs that end together do not both take it."""
     while True:
         folder = atomic.unused(home / re.sub(r"[^\w-]", "_", f"{market.symbol}_{market.timeframe}"))
@@ -137,6 +150,6 @@ def result_json(result: "Result", folder: Path) -> dict[str, Any]:
 
 
 def save_and_show(result: "Result", out: Path | None, as_json: bool) -> None:
-    folder = out or default_out(MODELS, result.held_out)
-    saved = result.save(folder)
+    with destination(out, MODELS, result.held_out) as folder:
+        saved = result.save(folder)
     emit(as_json, result_json(saved, folder), [*result_lines(saved, folder), next_step(saved, folder)])

@@ -125,7 +125,7 @@ def _swap(new: Path, folder: Path, kept: Path) -> None:
         kept.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(folder, kept)
     try:
-        new.rename(folder)
+        atomic.move(new, folder)
     except OSError:
         if kept.exists():
             shutil.move(kept, folder)

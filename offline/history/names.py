@@ -43,6 +43,8 @@ def symbol_in(path: Path) -> str | None:
 
 def store_path(folder: Path, symbol: str, timeframe: str) -> Path:
     safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "-", symbol)
+    # Windows takes CON.DE_H1.parquet for the console.
+    safe = re.sub(r"(?i)^(CON|PRN|AUX|NUL|COM\d|LPT\d) *\.", r"\1-", safe)
     return folder / f"{safe}_{timeframe}.parquet"
 
 

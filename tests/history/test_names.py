@@ -73,3 +73,9 @@ def test_find_never_guesses(tmp_path, files):
         (tmp_path / name).touch()
     with pytest.raises(UserError, match="Several files"):
         find(tmp_path, "USDCAD", "H1")
+
+
+def test_a_symbol_that_windows_takes_for_a_device_is_stored_under_another_name(tmp_path):
+    path = store_path(tmp_path, "CON.DE", "H1")
+    path.touch()
+    assert (path.name, find(tmp_path, "CON.DE")) == ("CON-DE_H1.parquet", path)
