@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from offline.errors import UserError
+from offline.market.catalogue import instrument
 from offline.market.market import Market
 from offline.model.folder import Manifest, Model
 from offline.model.runtime import decide, every_position
@@ -20,14 +21,14 @@ CHUNK_BARS = 2048
 def backtest(model: Model, market: Market, rules: Rules | None = None) -> Backtest:
     """Trade `market` under the model's rules, or `rules`. Bars without a full window before them wait."""
     manifest, window = model.manifest, model.manifest.window
-    _require_same_market(model, market)
+    _require_same_market(manifest, market)
     bars = market.graph_bars(window, manifest.context)
     decided = len(bars) - window + 1
     if decided < 1:
         raise UserError(
             f"The model needs {window} bars before its first decision, and there are {len(bars)}."
         )
-    rules, session = rules or manifest.rules, model.session
+    rules, session = rules or rules_on(market, manifest), model.session
     account = every_position(rules.max_units)
     starts = () if manifest.reads_account else range(0, decided, CHUNK_BARS)
     with ThreadPoolExecutor(core_count()) as pool:
@@ -42,18 +43,63 @@ def backtest(model: Model, market: Market, rules: Rules | None = None) -> Backte
     for row in range(decided if manifest.reads_account else 0):
         run.play(decide(session, bars[row : row + window], run.state()))
     result = run.result()
-    return dataclasses.replace(result, notes=(*_in_sample_warning(model, market), *result.notes))
+    notes = (*_in_sample_warning(model, market), *_differences(manifest, market, rules), *result.notes)
+    return dataclasses.replace(result, notes=notes)
 
 
-def _require_same_market(model: Model, market: Market) -> None:
-    manifest = model.manifest
+def rules_on(market: Market, manifest: Manifest) -> Rules:
+    """The model's rules, on the account of `market` where that is known and the settings chose no other."""
+    given, chosen = market.specification, manifest.settings
+    return manifest.rules.replace(
+        **{
+            name: getattr(given, name)
+            for name, setting in (("leverage", chosen.leverage), ("netting", chosen.account))
+            if not setting
+            and name not in given.assumed
+            and getattr(given, name) != getattr(manifest.specification, name)
+        }
+    )
+
+
+def _same_name(manifest: Manifest, market: Market) -> bool:
+    return instrument(manifest.symbol).name.casefold() == instrument(market.symbol).name.casefold()
+
+
+def _differences(manifest: Manifest, market: Market, rules: Rules) -> list[str]:
+    trained, given = manifest.specification, market.specification
+    said = []
+    if not _same_name(manifest, market):
+        said.append(
+            f"The model was trained on {manifest.symbol}. {market.symbol} is taken for the same market."
+        )
+    if changes := [
+        f"{name} is {getattr(given, name)}, not {getattr(trained, name)}"
+        for name in ("contract_size", "deposit_currency")
+        if getattr(given, name) != getattr(trained, name)
+    ]:
+        said.append(f"Amounts are not comparable with the model's own test: {'; '.join(changes)}.")
+    if rules.lot < given.volume_min - 1e-9:
+        said.append(
+            f"The model's unit of {rules.lot:g} lots is below this broker's smallest order, {given.volume_min:g}. "
+            "These deals could not have been made there."
+        )
+    return said
+
+
+def _require_same_market(manifest: Manifest, market: Market) -> None:
     if market.timeframe != manifest.timeframe:
         raise UserError(
             f"The model trades {manifest.timeframe} bars and these are {market.timeframe}. Sync "
             f"--timeframe {manifest.timeframe}, or train a new model with --init."
         )
-    trained, given = manifest.specification, market.specification
-    if (trained.currency_base, trained.currency_profit) != (given.currency_base, given.currency_profit):
+    # Brokers differ on the base currency of gold, an index or a coin, so a built-in name says more.
+    known = [instrument(symbol) for symbol in (manifest.symbol, market.symbol)]
+    kinds = {(each.kind, each.base, each.quote) for each in known}
+    currencies = {
+        (each.currency_base, each.currency_profit) for each in (manifest.specification, market.specification)
+    }
+    built_in = all(each.kind != "stock" for each in known)
+    if len(kinds if built_in else currencies) > 1:
         raise UserError(
             f"The model trades {manifest.symbol} and these bars are {market.symbol}. Name the symbol with "
             "--symbol if the file's name misleads, or train a new model with --init."

@@ -14,6 +14,7 @@ from offline.judge.split import ancestor_of, trained_span
 from offline.judge.stretch import Stretch, bar_profits, buy_and_hold, headroom
 from offline.judge.verdict import Judgement
 from offline.market.market import Market
+from offline.model.backtest import rules_on
 from offline.model.folder import Manifest
 from offline.report import series, tables
 from offline.tester.run import Backtest
@@ -36,7 +37,7 @@ def write_report(
     name: str,
 ) -> None:
     """`market` is the bars that `backtest` covers. Without a `judgement` the verdict is the manifest's."""
-    rules, statistics = manifest.rules, backtest.statistics
+    rules, statistics = rules_on(market, manifest), backtest.statistics
     span = _seen_span(manifest, market, judgement)
     seen = np.zeros(len(market), bool)
     seen[span.start : span.stop] = True
