@@ -8,6 +8,7 @@ from scipy import stats
 
 from offline.judge.stretch import Stretch, bar_profits, buy_and_hold, by_day, headroom, point_values
 from offline.judge.verdict import CONFIDENCE, Judgement
+from offline.market.doubt import doubtful_opens
 from offline.market.market import Market
 from offline.market.timeframe import DAY
 from offline.tester.run import Backtest
@@ -28,6 +29,8 @@ def measure(market: Market, backtest: Backtest, stretches: Sequence[Stretch]) ->
     shifted = net_profit + (gross[1:] if len(gross) > 1 else gross) - gross[0]
     # The shifts earn the mean position times the market's move on average, so that much is not timing.
     timing = profits - lots.mean() * moves - max(0.0, backtest.deals["swap"].sum()) / len(market)
+    doubtful = _doubtful_gains(market, lots, moves)
+    timing -= doubtful
 
     entry_times = backtest.deals["time"][backtest.deals["direction"] != "out"]
     return Judgement(
@@ -49,6 +52,7 @@ def measure(market: Market, backtest: Backtest, stretches: Sequence[Stretch]) ->
         shifted_interval=_interval(shifted),
         shifted_share=float((shifted >= net_profit - 0.005).mean()),
         timing_profit=_money(timing.sum()),
+        doubtful_profit=_money(doubtful.sum()),
         timing_z=_z_score(timing, by_day(market, timing)),
         **headroom(market, backtest, stretches),
     )
@@ -71,6 +75,13 @@ def _resampled_totals(daily: np.ndarray) -> np.ndarray:
 def _shifted_gross(lots: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """Profit before costs of the positions rolled forward by 0, 1, 2... bars."""
     return np.fft.irfft(np.fft.rfft(lots).conj() * np.fft.rfft(moves), len(lots))
+
+
+def _doubtful_gains(market: Market, lots: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """By bar, what is gained by changing the position at a doubtful open and not at the next sound one."""
+    last_sound = np.maximum.accumulate(np.where(doubtful_opens(market), 0, np.arange(1, len(lots) + 1)))
+    gains = (lots - np.append(0.0, lots)[last_sound]) * moves
+    return gains * (gains.sum() > 0)
 
 
 def _z_score(by_bar: np.ndarray, daily: np.ndarray) -> float:

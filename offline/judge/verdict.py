@@ -65,7 +65,9 @@ class Judgement:
     shifted_share: float
     """The share of those shifts that earn at least as much."""
     timing_profit: float
-    """Net profit, less swap earned and less what the average position made from the market's drift."""
+    """Net profit, less swap earned, `doubtful_profit` and what the average position made from the drift."""
+    doubtful_profit: float = 0.0
+    """What was gained by fills at the edge of a session or at a rollover, where bars hide the spread."""
     timing_z: float
 
     spread_points: float | None
@@ -106,6 +108,12 @@ class Judgement:
         low, high = self.profit_interval
         needed = f"({CONFIDENCE:.0%} is needed)"
         runs = "" if self.trials == 1 else f", counting {self.trials} runs on these bars,"
+        unearned = "the market's drift and earned swap"
+        if self.doubtful_profit:
+            unearned += (
+                f", and the {self._money(self.doubtful_profit)} from fills at a session's edge or the rollover, "
+                "where bars hide the real spread,"
+            )
         found = [
             Requirement(
                 "profit",
@@ -123,7 +131,7 @@ class Judgement:
             Requirement(
                 "timing",
                 self.timing_confidence >= CONFIDENCE,
-                f"Without the market's drift and earned swap its result is {self._money(self.timing_profit)}. "
+                f"Without {unearned} its result is {self._money(self.timing_profit)}. "
                 f"The confidence that its timing pays is {_percent(self.timing_confidence)} {needed}.",
             ),
         ]

@@ -15,11 +15,12 @@ import pandas as pd
 from offline import history as histories
 from offline.errors import UserError
 from offline.history.history import History
-from offline.market import costs
-from offline.market.catalogue import conversion_symbols
+from offline.history.resample import resample
+from offline.market import costs, doubt
+from offline.market.catalogue import conversion_symbols, instrument
 from offline.market.clock import Clock
 from offline.market.specification import CALC_MODES, SWAP_MODES, Specification
-from offline.market.timeframe import SECONDS, WEEK
+from offline.market.timeframe import HOUR, SECONDS, WEEK
 
 Moment = str | datetime | None
 
@@ -40,15 +41,14 @@ class Market:
     def load(cls, path: Path | str, *, context: Iterable[str] = (), **reading: Any) -> Self:
         """Read a store file or any bar file; `reading` is as for `offline.history.read`.
 
-        A cross's conversion pair and the `context` symbols are looked for in the same folder.
+        A cross's conversion pair and the `context` symbols are looked for in the same folder, at the
+        same timeframe or a finer one.
         """
         path = Path(path)
         history = histories.read(path, **reading)
-        others = []
-        for symbol in dict.fromkeys([*conversion_symbols(history.specification), *context]):
-            if found := histories.find(path.parent, symbol, history.timeframe):
-                others.append(dataclasses.replace(histories.read(found, symbol=symbol), symbol=symbol))
-        return cls.of(history, others)
+        symbols = dict.fromkeys([*conversion_symbols(history.specification), *context])
+        others = (_companion(history, path.parent, name, bool(reading.get("clock"))) for name in symbols)
+        return cls.of(history, filter(None, others))
 
     @classmethod
     def of(cls, history: History, others: Iterable[History] = ()) -> Self:
@@ -68,7 +68,8 @@ class Market:
                 raise UserError(
                     f"{history.symbol} earns {specification.currency_profit} and the account is in "
                     f"{specification.deposit_currency}, so it needs {history.timeframe} history of "
-                    f"{' or '.join(pairs)} in the same folder. Run `goexplore sync {pairs[0]}`."
+                    f"{' or '.join(pairs)} in the same folder. "
+                    f"Run `goexplore sync {pairs[0]} --timeframe {history.timeframe}`."
                 )
             history = _covered_by(history, conversion)
         return cls(history, _seconds(history), 0, len(history.bars), conversion, named)
@@ -144,7 +145,7 @@ class Market:
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        return (*self.history.notes, *costs.assumptions(self))
+        return (*self.history.notes, *costs.assumptions(self), *doubt.assumptions(self))
 
     def conversion_prices(self) -> tuple[np.ndarray, np.ndarray]:
         """The conversion pair's bid and ask at each bar's open."""
@@ -182,6 +183,12 @@ class Market:
                 f"The policy watches {symbol}, so it needs its {self.timeframe} history in the same folder. "
                 f"Run `goexplore sync {symbol} --timeframe {self.timeframe}`."
             )
+        if not (other.server and other.server == self.history.server):
+            for history in filter(_offset_unknown, (self.history, other)):
+                raise UserError(
+                    f"The bars of {history.symbol} do not show their clock, and on a wrong one {symbol} would give "
+                    f"away {self.symbol}'s future. State it with --clock, or as `clock` in the file's TOML."
+                )
         # A bar that opened no later has closed no later. Before the symbol's first bar the close is 0.
         closes = np.concatenate([[0.0], other.bars["close"].to_numpy()])
         return closes[_seconds(other).searchsorted(seconds, side="right")]
@@ -189,6 +196,31 @@ class Market:
 
 def _seconds(history: History) -> np.ndarray:
     return history.clock.trading_seconds(history.bars["time"])
+
+
+def _companion(history: History, folder: Path, symbol: str, clock_given: bool) -> History | None:
+    """`symbol`'s bars from `folder`, to go with `history`."""
+    step = SECONDS[history.timeframe]
+    sources = (
+        histories.find(folder, symbol, name) for name in reversed(SECONDS) if step % SECONDS[name] == 0
+    )
+    if not (found := next(filter(None, sources), None)):
+        return None
+    other = histories.read(found, symbol=symbol)
+    if step % SECONDS[other.timeframe] == 0:
+        other = resample(other, history.timeframe)
+    if (other.server and other.server == history.server) or (clock_given and other.clock_assumed):
+        other = dataclasses.replace(other, clock=history.clock, clock_assumed=history.clock_assumed)
+    return dataclasses.replace(other, symbol=symbol)
+
+
+def _offset_unknown(history: History) -> bool:
+    """Hourly bars of a market that keeps New York's week show their offset, even where the rule is assumed."""
+    known = instrument(history.symbol)
+    keeps_week = known.kind in ("forex", "exotic", "metal") or (
+        known.kind in ("index", "energy") and known.quote == "USD"
+    )
+    return history.clock_assumed and not (keeps_week and SECONDS[history.timeframe] <= HOUR)
 
 
 def _covered_by(history: History, pair: History) -> History:

@@ -1,0 +1,61 @@
+"""The opens whose bid is likely to be distorted by a wide spread that the bar does not record."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from offline.history.history import seconds_of
+from offline.market.clock import weekday
+from offline.market.clock_inference import COMMON
+from offline.market.costs import at_rollover, tradable
+from offline.market.timeframe import DAY, HOUR, MINUTE
+
+if TYPE_CHECKING:
+    from offline.market.market import Market
+
+SHORTEST_PAUSE, AFTER_PAUSE, BEFORE_PAUSE = 15 * MINUTE, HOUR, 10 * MINUTE
+SATURDAY, SUNDAY = 5, 6
+WEEKEND_SLACK = 0.005  # of the bars; a clock that is an hour out puts 1 in 120 into the weekend
+NOTABLE_SHARE = 0.02
+
+
+def doubtful_opens(market: "Market") -> np.ndarray:
+    """The rollover, on every clock that the bars allow, and the edges of a session."""
+    seconds = market.seconds
+    if market.bar_seconds >= DAY:
+        # These pay for the rollover, except a Sunday bar, whose first tick comes long after its time.
+        return _session_edges(market) & (weekday(seconds) == SUNDAY) & ~at_rollover(seconds)
+    own = seconds_of(market.bars)
+    # Where summer time puts a server's midnight an hour from New York's close, spreads widen at both.
+    doubtful = at_rollover(seconds) | (at_rollover(own) & (abs(own - seconds) <= HOUR))
+    if market.history.clock_assumed:
+        for clock in COMMON:
+            other = clock.trading_seconds(market.times)
+            if _weekend_share(other) <= _weekend_share(seconds) + WEEKEND_SLACK:
+                doubtful |= at_rollover(other)
+    return doubtful | _session_edges(market)
+
+
+def _weekend_share(seconds: np.ndarray) -> float:
+    return float((weekday(seconds) >= SATURDAY).mean())
+
+
+def _session_edges(market: "Market") -> np.ndarray:
+    whole, seconds = market.history_seconds, market.seconds
+    pauses = np.flatnonzero(np.diff(whole) >= market.bar_seconds + SHORTEST_PAUSE)
+    opens, closes = (
+        np.append(-np.inf, whole[pauses + 1]),
+        np.append(whole[pauses] + market.bar_seconds, np.inf),
+    )
+    session = opens.searchsorted(seconds, side="right") - 1
+    return (seconds - opens[session] < AFTER_PAUSE) | (closes[session] - seconds <= BEFORE_PAUSE)
+
+
+def assumptions(market: "Market") -> list[str]:
+    count = int((doubtful_opens(market) & tradable(market)).sum())
+    if count <= NOTABLE_SHARE * len(market):
+        return []
+    return [
+        f"{count:,} of {len(market):,} bars open at the edge of a session or at a possible rollover. Real fills "
+        "there cost more than is charged, so the verdict does not count what they gain."
+    ]
