@@ -27,6 +27,19 @@ def at_rollover(seconds: np.ndarray) -> np.ndarray:
     return (of_day >= ROLLOVER_START) | (of_day < ROLLOVER_END)
 
 
+def opens_week_late(market: "Market") -> np.ndarray:
+    """Sunday bars, as on a UTC server, whose first tick comes after their time: at the week's first rollover."""
+    seconds = market.seconds
+    before = np.append(market.history_seconds[max(0, market.first - 1)], seconds[:-1])
+    spans_monday = seconds_of_week(seconds) + market.bar_seconds > WEEK
+    return spans_monday & (seconds - before > market.bar_seconds + HOUR) & ~at_rollover(seconds)
+
+
+def surcharged(market: "Market") -> np.ndarray:
+    """Bars that may be traded although they open at the rollover."""
+    return (at_rollover(market.seconds) & (market.bar_seconds >= DAY)) | opens_week_late(market)
+
+
 def tradable(market: "Market") -> np.ndarray:
     """Where an order may be placed: away from the rollover, and within the broker's sessions."""
     allowed = ~at_rollover(market.seconds) | (market.bar_seconds >= DAY)
@@ -81,9 +94,7 @@ def charged_spread_points(market: "Market") -> np.ndarray:
     spread = np.where(
         recorded > 0, recorded, np.maximum(1, np.ceil(typical - commission_points(market) - 1e-9))
     )
-    if market.bar_seconds >= DAY:
-        spread = spread + ROLLOVER_SURCHARGE * typical * at_rollover(market.seconds)
-    return np.ceil(spread * market.cost_factor)
+    return np.ceil((spread + ROLLOVER_SURCHARGE * typical * surcharged(market)) * market.cost_factor)
 
 
 def shortfall_points(market: "Market") -> np.ndarray:
@@ -115,7 +126,7 @@ def assumptions(market: "Market") -> list[str]:
         said.append(
             "No order is placed from 23:50 to 02:00 (New York plus seven), when bars hide the real spread."
         )
-    elif at_rollover(market.seconds).any():
+    if surcharged(market).any():
         said.append(
             f"Bars that open at the rollover pay {ROLLOVER_SURCHARGE} typical costs on top of their spread."
         )

@@ -7,14 +7,14 @@ import numpy as np
 from offline.history.history import seconds_of
 from offline.market.clock import weekday
 from offline.market.clock_inference import COMMON
-from offline.market.costs import at_rollover, tradable
+from offline.market.costs import at_rollover, opens_week_late, tradable
 from offline.market.timeframe import DAY, HOUR, MINUTE
 
 if TYPE_CHECKING:
     from offline.market.market import Market
 
 SHORTEST_PAUSE, AFTER_PAUSE, BEFORE_PAUSE = 15 * MINUTE, HOUR, 10 * MINUTE
-SATURDAY, SUNDAY = 5, 6
+SATURDAY = 5
 WEEKEND_SLACK = 0.005  # of the bars; a clock that is an hour out puts 1 in 120 into the weekend
 NOTABLE_SHARE = 0.02
 
@@ -23,8 +23,7 @@ def doubtful_opens(market: "Market") -> np.ndarray:
     """The rollover, on every clock that the bars allow, and the edges of a session."""
     seconds = market.seconds
     if market.bar_seconds >= DAY:
-        # These pay for the rollover, except a Sunday bar, whose first tick comes long after its time.
-        return _session_edges(market) & (weekday(seconds) == SUNDAY) & ~at_rollover(seconds)
+        return opens_week_late(market)  # the others share one distortion, which cancels from open to open
     own = seconds_of(market.bars)
     # Where summer time puts a server's midnight an hour from New York's close, spreads widen at both.
     doubtful = at_rollover(seconds) | (at_rollover(own) & (abs(own - seconds) <= HOUR))

@@ -10,7 +10,7 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def _compiled(function: Function, **options: bool) -> Function:
+def _compiled(function: Function, **options: Any) -> Function:
     # Callees inherit the options that they leave unset, so every kind of kernel states both.
     common: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**common | options)(function))

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.verdicts import in_utc
 from offline import Market
+from offline.history.resample import resample
 from offline.judge import evidence
 from offline.market.doubt import doubtful_opens
 from tests.judge.positions import follow_momentum, judge
@@ -89,7 +91,15 @@ def test_fine_bars_are_doubtful_for_an_hour_after_a_pause_and_ten_minutes_before
 
 
 @pytest.mark.parametrize(("clock", "weekdays"), [("utc", {6}), ("ny+7", set())])
-def test_a_daily_bar_is_doubtful_only_if_it_opens_the_week_without_a_surcharge(clock, weekdays):
+def test_a_daily_bar_is_doubtful_only_if_it_opens_the_week_after_its_time(clock, weekdays):
     days = pd.bdate_range("2021-01-04", periods=60, freq="C", weekmask="Sun Mon Tue Wed Thu Fri")
     market = market_of(random_bars(60).assign(time=days), timeframe="D1", clock=clock)
     assert set(days[doubtful_opens(market)].day_of_week) == weekdays
+
+
+@pytest.mark.parametrize(("timeframe", "dear"), [("H1", set()), ("H4", {"Sun 20:00"}), ("D1", {"Sun 00:00"})])
+def test_a_utc_bar_that_holds_the_weeks_open_pays_the_rollover_surcharge(timeframe, dear):
+    market = Market.of(resample(market_of(in_utc(random_bars(600)), clock="utc").history, timeframe))
+    assert set(market.spread_points) <= {12, 42}
+    assert set(market.bars["time"][market.spread_points == 42].dt.strftime("%a %H:%M")) == dear
+    assert (market.slice(7).spread_points == market.spread_points[7:]).all()
