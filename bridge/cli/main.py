@@ -27,6 +27,11 @@ def _unloaded() -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"goexplore {version('mt5-goexplore')}")
+        return 0
     app = typer.Typer(
         help="From MetaTrader 5 history to an Expert Advisor: sync, train, deploy.",
         add_completion=False,

@@ -1,13 +1,16 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 
 import offline
 from offline.errors import UserError
+from offline.history import sample
 from offline.learn.fit import fit
 from offline.model.export import export
 from offline.model.folder import Model
@@ -96,3 +99,12 @@ def test_another_symbol_is_refused(model):
     other = market_of(random_bars(100), EURUSD.replace(currency_base="GBP", currency_margin="GBP"), "GBPUSD")
     with pytest.raises(UserError, match="trades EURUSD and these bars are GBPUSD"):
         offline.backtest(model, other)
+
+
+def test_the_committed_example_opens_and_repeats_its_held_out_deals():
+    folder = Path(__file__).parents[2] / "models" / "example"
+    example = Model.load(folder)
+    held_out = offline.Market.of(sample()).between(example.manifest.first_tested)
+    stored = pd.read_csv(folder / "test" / "deals.csv")
+    assert len(stored) > 20
+    assert offline.backtest(example, held_out).deals["balance"].tolist() == stored["balance"].tolist()
