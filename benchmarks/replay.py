@@ -21,7 +21,7 @@ def net_lots(actions: np.ndarray) -> np.ndarray:
     """The same trading as target positions, which is what the peers take."""
     held, lots = np.zeros((2, len(actions))), np.empty(actions.shape)
     for bar, action in enumerate(actions.T):
-        held = np.minimum(held + [action == BUY, action == SELL], 10) * (action != CLOSE)
+        held = np.minimum(held + np.stack([action == BUY, action == SELL]), 10) * (action != CLOSE)
         lots[:, bar] = 0.01 * (held[0] - held[1])
     return lots
 
