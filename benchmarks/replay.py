@@ -14,7 +14,7 @@ from tests.markets import random_market
 
 os.environ["RAYON_NUM_THREADS"] = "1"
 STEPS = 6_000_000
-REPEATS = 5
+REPEATS = 3
 
 
 def net_lots(actions: np.ndarray) -> np.ndarray:
@@ -49,6 +49,7 @@ def best_seconds(runs: dict[str, Callable[[], object]]) -> dict[str, float]:
     best = dict.fromkeys(runs, np.inf)
     for _ in range(REPEATS):
         for name, run in runs.items():
+            run()  # so that none starts with another's data in the caches
             began = time.perf_counter()
             run()
             best[name] = min(best[name], time.perf_counter() - began)

@@ -88,7 +88,8 @@ def floating_cents(account: Row, bar: Row, terms: Row, side: int) -> int:
 def equity_cents(account: Row, bar: Row, terms: Row) -> int:
     total = account.balance_cents + account.swap_cents + account.other_equity_cents
     for side in range(2):
-        total += floating_cents(account, bar, terms, side)
+        if account.sides[side].count:
+            total += floating_cents(account, bar, terms, side)
     return total
 
 
@@ -101,7 +102,7 @@ def unrounded_equity_cents(account: Row, bar: Row, terms: Row) -> float:
     return account.balance_cents + account.swap_cents + points * terms.cents_per_point
 
 
-@outlined
+@inlined
 def hedged_margin_cents(terms: Row, units: int, cents: float, other_units: int, other_cents: float) -> int:
     """The margin of two sides together, from each side's units and margin."""
     if terms.larger_leg or units == 0 or other_units == 0:

@@ -73,7 +73,7 @@ def open_units(
     position.priced = now
     account.oldest, account.alert = min(account.oldest, now), min(account.alert, quote.alert)
     account.risk_cents += units * quote.risk_cents
-    commission = whole_cents(units * quote.commission_cents)
+    commission = whole_cents(units * quote.commission_cents) if quote.commission_cents else 0
     account.balance_cents -= commission
     if journal is not None:
         deal = journal[max(0, account.deals - 1)]

@@ -13,10 +13,11 @@ from offline.settings import Settings
 from offline.tester.account import Row, new_accounts
 from offline.tester.compiled import inlined, outlined
 from offline.tester.rules import Rules
-from offline.tester.step import CLOSE, WAIT, act, action_target, advance, finish, must_be_flat
+from offline.tester.step import BUY, CLOSE, SELL, WAIT, action_target, advance, finish, must_be_flat, trade
 from offline.tester.tape import tape_of
 
 BATCH_RUNS = 63  # a bit each in an int64
+BLOCK_BARS = 256
 
 
 def core_count() -> int:
@@ -45,7 +46,9 @@ def replay(
         if batch.min() < 0 or batch.max() > WAIT:
             raise UserError("actions must be 0 (buy), 1 (sell), 2 (close all) or 3 (wait).")
         accounts = new_accounts(len(batch), terms)
-        _run(accounts, bars, terms, np.require(batch, np.int8, ["C", "W"]))
+        _run(
+            accounts, bars, terms, np.require(batch, np.int8, ["C", "W"]), np.empty((2, BLOCK_BARS), np.int64)
+        )
         profits[first : first + size] = (accounts["balance_cents"] - terms["deposit_cents"]) / 100
 
     with ThreadPoolExecutor(threads) as pool:
@@ -60,30 +63,43 @@ def _act_together(
     while runs:
         account = accounts[np.uint64(trailing_zeros(runs))]  # type: ignore[call-arg]
         longs, shorts = action_target(account, action)
-        act(account, bars, terms, now, longs, shorts, None)
+        trade(account, bars, terms, now, longs, shorts, None)
         runs &= runs - 1
 
 
 @outlined
-def _run(accounts: np.ndarray, bars: np.ndarray, all_terms: np.ndarray, actions: np.ndarray) -> None:
+def _group(actions: np.ndarray, first: int, count: int, odd: np.ndarray, high: np.ndarray) -> None:
+    """The two bits of the actions at `count` bars from `first`, with a bit for each run."""
+    odd[:], high[:] = 0, 0
+    for run in range(len(actions)):
+        drawn = actions[run, first : first + count]
+        for index in range(count):
+            odd[index] |= (drawn[index] & 1) << run
+            high[index] |= (drawn[index] >> 1) << run
+
+
+@outlined
+def _run(
+    accounts: np.ndarray, bars: np.ndarray, all_terms: np.ndarray, actions: np.ndarray, bits: np.ndarray
+) -> None:
     """At each bar the runs act in groups, one action at a time, so that the processor predicts the branches."""
     terms, count = all_terms[0], actions.shape[1]
     everyone = ~(-1 << len(accounts))
+    forced = everyone if must_be_flat(accounts[0], bars[0], terms, 0) else 0
     for now in range(count):
-        bar = bars[now]
-        if bar.tradable:
-            odd = high = forced = 0
-            for run in range(len(accounts) - 1, -1, -1):
-                drawn = actions[np.uint64(run), now]
-                odd, high = 2 * odd + (drawn & 1), 2 * high + (drawn >> 1)
-                forced = 2 * forced + must_be_flat(accounts[np.uint64(run)], bar, terms, now)
+        if now % BLOCK_BARS == 0:
+            _group(actions, now, min(BLOCK_BARS, count - now), bits[0], bits[1])
+        if bars[now].tradable:
+            odd, high = bits[0, now % BLOCK_BARS], bits[1, now % BLOCK_BARS]
             # A wait does nothing, unless the rules close the account anyway.
-            for action in range(WAIT):
-                runs = (odd if action & 1 else ~odd) & (high if action & 2 else ~high) & everyone
-                _act_together(
-                    accounts, bars, terms, now, action, runs | forced if action == CLOSE else runs & ~forced
-                )
+            free = everyone & ~forced
+            _act_together(accounts, bars, terms, now, BUY, free & ~odd & ~high)
+            _act_together(accounts, bars, terms, now, SELL, free & odd & ~high)
+            _act_together(accounts, bars, terms, now, CLOSE, forced | (~odd & high))
+        forced = 0
         for run in range(len(accounts)):
             advance(accounts[run], bars, terms, now, None)
+            if must_be_flat(accounts[run], bars[now + 1], terms, now + 1):
+                forced |= 1 << run
     for run in range(len(accounts)):
         finish(accounts[run], bars, terms, count, None)

@@ -58,12 +58,19 @@ def act(
     account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
 ) -> None:
     """Bring the account to `longs` and `shorts` units, as far as the rules allow."""
+    bar = bars[np.uint64(now)]
+    if bar.tradable:
+        free = not must_be_flat(account, bar, terms, now)
+        trade(account, bars, terms, now, longs * free, shorts * free, journal)
+
+
+@inlined
+def trade(
+    account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
+) -> None:
+    """The orders of `act`, on a bar that takes them."""
     bar, long, short = bars[np.uint64(now)], account.sides[LONG], account.sides[SHORT]
-    if not bar.tradable:
-        return
     longs, shorts = min(longs, terms.max_units), min(shorts, terms.max_units)
-    if must_be_flat(account, bar, terms, now):
-        longs = shorts = 0
     if terms.netting:
         longs, shorts = max(longs - shorts, 0), max(shorts - longs, 0)
         if longs * short.units + shorts * long.units and not _can_reverse(account, bar, terms, longs, shorts):
