@@ -47,7 +47,7 @@ def validate(
 ) -> Result:
     """The verdict and backtest of the stitched folds, with a model refitted on all of `market`.
 
-    The curve and the model are those of `settings.seed`; the following seeds only have to agree.
+    The curve is that of the median seed, counting up from `settings.seed`, so that no lucky seed is judged.
     Finished jobs are kept in the folder `cache`, if given. `ledger` is as for `train`.
     """
     settings, vary = settings or Settings(), vary or {}
@@ -90,21 +90,17 @@ def validate(
 
     chosen = [fold[choice] for fold, choice in zip(grid[rehearsals:], choices[:-1], strict=True)]
     by_seed = [[stretch(job) for job in fold_jobs] for fold_jobs in zip(*chosen, strict=True)]
-    held_out, stitched = market.slice(first), stitch(by_seed[0])
+    profits = [round(sum(part.backtest.statistics["net_profit"] for part in each), 2) for each in by_seed]
+    median = by_seed[np.argsort(profits, kind="stable")[(seeds - 1) // 2]]
+    held_out, stitched = market.slice(first), stitch(median)
     judgement = dataclasses.replace(
-        measure(held_out, stitched, by_seed[0]),
+        measure(held_out, stitched, median),
         seen_bars=len(trained_span(held_out, ancestor)),
-        folds=tuple(
-            _fold(market, each[0], part, vary) for each, part in zip(chosen, by_seed[0], strict=True)
-        ),
-        seed_profits={
-            seed: round(sum(part.backtest.statistics["net_profit"] for part in stretches), 2)
-            for seed, stretches in zip(seed_list, by_seed, strict=True)
-        },
+        folds=tuple(_fold(market, each[0], part, vary) for each, part in zip(chosen, median, strict=True)),
+        seed_profits=dict(zip(seed_list, profits, strict=True)),
         overfitting_probability=overfitting,
     )
-    # Without variants the other seeds leave the curve as it is, so their number makes no new trial.
-    run_key = key(data_key, spans, [settings_key(each) for each in variants], rehearsals and seeds)
+    run_key = key(data_key, spans, [settings_key(each) for each in variants], seeds)
     trials = (Trial.of(run_key, held_out, judgement.net_profit),)
     model = split.inherit(model.amended(settings=refit.settings), ancestor)
     return Result(model, judgement, held_out, stitched, trials).counted(Path(ledger) if ledger else None)

@@ -4,6 +4,7 @@ import pytest
 import offline
 from offline import Settings, UserError
 from offline.judge.jobs import DECISIONS_FILE
+from tests.judge.follower import FIRST_FADING_SEED
 from tests.markets import momentum, random_market
 
 MARKET = random_market(3000, 21, momentum)
@@ -38,12 +39,18 @@ def test_the_refit_has_all_bars_and_the_walk_forward_verdict(fits):
     assert manifest.first_tested is manifest.last_tested is None
 
 
-def test_more_seeds_add_no_evidence_and_no_trial(fits, tmp_path):
+def test_more_seeds_add_no_evidence_but_are_another_trial(fits, tmp_path):
     one, three = (validate(settings=Settings(seed=4), seeds=seeds, ledger=tmp_path) for seeds in (1, 3))
     assert list(three.judgement.seed_profits) == [4, 5, 6]
     assert three.model.manifest.settings.seed == 4
     assert (three.judgement.timing_z, three.judgement.days) == (one.judgement.timing_z, one.judgement.days)
-    assert three.judgement.trials == 1
+    assert three.judgement.trials == 2
+
+
+def test_the_median_seed_is_judged_not_the_first(fits):
+    result = validate(settings=Settings(seed=FIRST_FADING_SEED - 1), seeds=3)
+    lucky, *others = result.judgement.seed_profits.values()
+    assert lucky > 0 > others[0] == result.statistics["net_profit"]
 
 
 def test_a_fold_chooses_on_earlier_bars_only(fits):
