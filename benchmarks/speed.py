@@ -1,6 +1,6 @@
 """Every command and Python entry point, cold and warm, with peak memory; then the benchmarks against peers.
 
-python -m benchmarks.speed [--sizes 2000 30000 300000] [--alone]
+python -m benchmarks.speed [--sizes 2000 30000 300000] [--alone] [--only NAME ...]
 
 Cold is a first run, with an empty cache of compiled kernels. Each command is timed as a whole process. A Python
 call is timed after its imports, the second time it is made.
@@ -9,15 +9,19 @@ call is timed after its imports, the second time it is made.
 import argparse
 import itertools
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+import offline
 from benchmarks.process import Measured, goexplore, python
 from tests.markets import momentum, random_bars
+from tests.reports import report_rows, write_report
 
 PEER_BENCHMARKS = ("replay", "environments", "sync", "report")
 PREAMBLE = """
@@ -52,6 +56,7 @@ def commands(file: Path) -> dict[str, tuple[object, ...]]:
         "train": ("train", *data, "--out", next(fresh)),
         "backtest": ("backtest", "model", *data),
         "validate": ("validate", *data, "--out", Path(next(fresh), "model")),
+        "reconcile": ("reconcile", "report.html", "--model", "model", *data),
         "deploy": ("deploy", "model", "--out", next(fresh)),
     }
 
@@ -64,8 +69,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", type=int, default=[2_000, 30_000, 300_000])
     parser.add_argument("--alone", action="store_true", help="leave out the benchmarks against peers")
+    parser.add_argument("--only", nargs="+", help="rows of the table, by their first word")
     arguments = parser.parse_args()
     table: dict[str, dict[str, str]] = {}
+
+    def wanted(rows: dict[str, Any]) -> list[tuple[str, Any]]:
+        return [
+            row for row in rows.items() if not arguments.only or re.split("[ ,]", row[0])[0] in arguments.only
+        ]
 
     def note(name: str, column: str, measured: Measured) -> None:
         table.setdefault(name, {})[column] = cell(measured)
@@ -87,20 +98,23 @@ def main() -> None:
                 "model",
                 folder=folder,
             )
+            market = offline.Market.load(file)
+            deals = offline.backtest(offline.Model.load(Path(folder, "model")), market).deals
+            write_report(Path(folder, "report.html"), report_rows(deals, market))
             if size == arguments.sizes[0]:
                 sizeless = {"--help": ("--help",), "doctor": ("doctor",), "demo": ("demo",)}
-                for name, command in (commands(file) | sizeless).items():
+                for name, command in wanted(commands(file) | sizeless):
                     empty = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, next(fresh)))}
                     note(name, f"cold, {size:,}", goexplore(*command, folder=folder, env=empty))
-                for name, command in sizeless.items():
+                for name, command in wanted(sizeless):
                     note(name, f"{size:,}", goexplore(*command, folder=folder))
-            for name, command in commands(file).items():
+            for name, command in wanted(commands(file)):
                 note(name, f"{size:,}", goexplore(*command, folder=folder))
-            for name, call in CALLS.items():
+            for name, call in wanted(CALLS):
                 measured = python(PREAMBLE, file, call, folder=folder)
                 note(name, f"{size:,}", measured._replace(seconds=float(measured.out)))
     print(pd.DataFrame(table).T.fillna("").to_string())
-    for name in () if arguments.alone else PEER_BENCHMARKS:
+    for name in () if arguments.alone or arguments.only else PEER_BENCHMARKS:
         subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
 
 

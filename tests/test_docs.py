@@ -1,0 +1,69 @@
+"""The manual's commands run, and its links and options exist. docs/python.md is run with the environments."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from offline.settings import Settings
+from tests.fake_terminal import FakeTerminal
+from tests.markets import momentum, random_bars
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page.read_text("utf-8")
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+
+
+def commands(page):
+    blocks = re.findall(r"^```\w*\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL)
+    lines = re.findall(r"(?:^|&& )goexplore (.*)", "".join(blocks), re.MULTILINE)
+    return [shlex.split(re.split(r"\s\s", line)[0], comments=True) for line in lines]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/method.md"])
+def test_a_pages_commands_run_in_order(page, goexplore, monkeypatch, tmp_path):
+    FakeTerminal({"EURUSD": random_bars(2700, edge=momentum, start="2022-12-12")}).install(monkeypatch)
+    for name in ("HOME", "USERPROFILE", "APPDATA", "WINEPREFIX"):
+        monkeypatch.setenv(name, str(tmp_path))
+    if page == "docs/method.md":
+        goexplore("sync")
+    quicker = {"validate": ["--folds", 2, "--seeds", 1, "--workers", 1], "train": ["--steps", 50]}
+    assert commands(page)
+    for command in commands(page):
+        outcome = goexplore(*command, *quicker.get(command[0], []))
+        assert outcome.code == 0, (command, outcome.err, outcome.out)
+    assert len(pd.read_parquet(tmp_path / "history" / "EURUSD_H1.parquet")) == 2699
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_documented_option_exists(page, goexplore):
+    for name, *arguments in commands(page):
+        known = re.findall(r"--[\w-]+", goexplore(name, "--help").out)
+        assert {"--json", *(word for word in arguments if word.startswith("--"))} <= set(known), (
+            name,
+            arguments,
+        )
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], (
+                path
+            )
+
+
+def test_the_settings_page_describes_every_setting():
+    for name, field in Settings.model_fields.items():
+        assert re.search(
+            rf"`--{name.replace('_', '-')}` \|.*\| {re.escape(field.description)} \|",
+            PAGES["docs/settings.md"],
+        ), name
