@@ -24,7 +24,7 @@ def backtest(
 ) -> None:
     from offline.model.backtest import backtest as run
     from offline.model.backtest import trained_span
-    from offline.model.folder import Model
+    from offline.model.folder import REPORT_FILE, Model
     from offline.report.page import write_report
 
     loaded = Model.load(model)
@@ -52,7 +52,7 @@ def backtest(
 
     with summary.destination(out, BACKTESTS, market) as folder, atomic.new_folder(folder) as draft:
         whole.write(draft)
-        write_report(draft / "report.html", manifest, market, whole, name=model.resolve().name)
+        write_report(draft / REPORT_FILE, manifest, market, whole, name=model.resolve().name)
     result = {
         "notes": whole.notes,
         "in_sample_bars": len(seen),
@@ -60,6 +60,6 @@ def backtest(
         "statistics": whole.statistics,
         "assumptions": market.assumptions,
         "path": folder,
-        "report": folder / "report.html",
+        "report": folder / REPORT_FILE,
     }
     emit(as_json, result, [*lines, f"The deals, the equity and report.html are in {folder}"])

@@ -7,8 +7,7 @@ import typer
 
 from bridge.cli.options import STORE
 from bridge.cli.output import Json, emit
-
-MODELS = Path("models")
+from bridge.cli.summary import MODELS
 
 
 def doctor(

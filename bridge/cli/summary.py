@@ -11,6 +11,7 @@ import typer
 
 from bridge.cli.output import emit, quoted
 from offline import atomic
+from offline.model.folder import REPORT_FILE
 
 if TYPE_CHECKING:
     from offline.judge.result import Result
@@ -124,7 +125,7 @@ def result_lines(result: "Result", folder: Path) -> Iterator[str]:
         final = _choice({name: getattr(manifest.settings, name) for name in judgement.folds[0].choice})
         yield from table([("Refit", f"on all bars{final}")])
     yield f"The model, trained up to {manifest.last_trained:%Y-%m-%d}, is in {folder}"
-    yield f"The report, with {len(manifest.assumptions)} assumptions to check, is {folder / 'report.html'}"
+    yield f"The report, with {len(manifest.assumptions)} assumptions to check, is {folder / REPORT_FILE}"
 
 
 def next_step(result: "Result", folder: Path) -> str:
@@ -145,7 +146,7 @@ def result_json(result: "Result", folder: Path) -> dict[str, Any]:
         "notes": result.backtest.notes,
         "assumptions": result.model.manifest.assumptions,
         "path": folder,
-        "report": folder / "report.html",
+        "report": folder / REPORT_FILE,
     }
 
 

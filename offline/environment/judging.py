@@ -9,12 +9,10 @@ from torch import nn
 from offline.environment.agent import AgentPolicy
 from offline.environment.episodes import Episodes
 from offline.errors import UserError
-from offline.judge.evidence import Stretch, measure
+from offline.judge.holdout import judged
 from offline.judge.identity import key, market_key, settings_key
-from offline.judge.ledger import Trial
 from offline.judge.result import Result
 from offline.market.market import Market
-from offline.model.backtest import backtest
 from offline.model.export import export
 
 TRANSFORMING_WRAPPERS = (
@@ -42,15 +40,9 @@ def judge_agent(agent: Any, env: Any, held_out: Market | None = None) -> Result:
             f"A verdict needs bars that the agent has not seen, after {market.time(-1)}. Train in an environment "
             "made with data=market.between(None, DATE), or pass later bars as held_out."
         )
-    model = export(policy, market, settings).amended(
-        first_tested=held_out.time(0), last_tested=held_out.time(-1)
-    )
-    tested = backtest(model, held_out)
-    judgement = measure(held_out, tested, [Stretch(held_out, model.manifest.rules, tested)])
+    model = export(policy, market, settings)
     name = key(market_key(held_out), settings_key(settings), model.manifest.graph_hash)
-    return Result(
-        model, judgement, held_out, tested, (Trial.of(name, held_out, judgement.net_profit),)
-    ).counted(None)
+    return judged(model, held_out, name).counted(None)
 
 
 def _episodes_of(env: Any) -> Episodes:

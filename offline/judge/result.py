@@ -9,10 +9,10 @@ from offline import atomic
 from offline.judge import ledger
 from offline.judge.verdict import Judgement
 from offline.market.market import Market
-from offline.model.folder import Model, VerdictName
+from offline.model.folder import REPORT_FILE, Model, VerdictName
 from offline.tester.run import Backtest
 
-REPORT_FILE, TEST_FOLDER = "report.html", "test"
+TEST_FOLDER = "test"
 
 
 @dataclass(frozen=True)

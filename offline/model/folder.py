@@ -16,6 +16,7 @@ from offline.tester.rules import Rules
 
 FORMAT_VERSION = 1
 GRAPH_FILE, MANIFEST_FILE, CHECKS_FILE = "policy.onnx", "manifest.json", "checks.json"
+REPORT_FILE = "report.html"
 
 VerdictName = Literal["edge", "no edge", "too little data"]
 
