@@ -39,6 +39,12 @@ class Settings(Record):
     account: Literal["hedging", "netting"] | None = Field(
         default=None, description="The specification's if unset"
     )
+    slippage_points: float | None = Field(
+        default=None,
+        ge=0,
+        le=1e9,
+        description="Points lost on each deal; the specification's, or 0, if unset",
+    )
     stop_loss_percent: float | None = Field(
         default=None,
         ge=0,

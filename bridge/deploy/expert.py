@@ -9,7 +9,7 @@ from pathlib import Path
 
 from offline.errors import UserError
 from offline.market.clock import TRADING_CLOCK
-from offline.market.timeframe import timeframe_name
+from offline.market.timeframe import HOUR, timeframe_name
 from offline.model import contract
 from offline.model.folder import GRAPH_FILE, Model
 from offline.tester import rules
@@ -83,15 +83,14 @@ def _constants(model: Model) -> dict[str, Value]:
         "MODEL_CONTEXT_COUNT": len(manifest.context),
         "MODEL_DIGITS": specification.digits,
         "MODEL_CONTRACT_SIZE": specification.contract_size,
-        "MODEL_MAX_SPREAD_POINTS": manifest.max_spread_points,
         **{
             f"MODEL_{name.upper()}": value
             for name, value in manifest.rules
-            if name not in ("deposit", "leverage")
+            if name not in ("deposit", "leverage", "slippage_points", "rollover_end_hour")
         },
         "TRADING_CLOCK_HOURS": TRADING_CLOCK.hours,
         "ROLLOVER_START": rules.ROLLOVER_START,
-        "ROLLOVER_END": rules.ROLLOVER_END,
+        "ROLLOVER_END": manifest.rules.rollover_end_hour * HOUR,
         "WEEKEND_START": rules.WEEKEND_START,
         "BAR_COLUMNS": len(contract.BAR_COLUMNS),
         "ACCOUNT_COLUMNS": len(contract.ACCOUNT_COLUMNS),

@@ -8,6 +8,7 @@ import numpy as np
 
 from offline.market.market import Market
 from offline.tester.compiled import kernel
+from offline.tester.deals import exit_charge_cents
 from offline.tester.money import whole_cents
 from offline.tester.rules import Rules
 from offline.tester.tape import LONG, SHORT, tape_of
@@ -34,9 +35,7 @@ def _best_cents(bars: np.ndarray, all_terms: np.ndarray) -> float:
                 swap if terms.netting else whole_cents(swap)
             )
             opening[side] = (quote.entry - quote.exit) * value + whole_cents(quote.commission_cents)
-            closing[side] = whole_cents(
-                terms.exit_commission_cents + terms.exit_commission_share * abs(quote.exit) * value
-            )
+            closing[side] = whole_cents(exit_charge_cents(terms, quote.exit, quote.rate))
         for longs in range(most + 1):
             for shorts in range(1 if terms.netting and longs else most + 1):
                 made = longs * gain[LONG] + shorts * gain[SHORT]

@@ -65,7 +65,7 @@ def write_starter(history: History, store: Path) -> Path:
     entries = [("clock", str(history.clock), "The bars' clock rule", history.clock_assumed)] + [
         (name, getattr(specification, name), str(field.description), name in specification.assumed)
         for name, field in Specification.model_fields.items()
-        if name != "assumed"
+        if name not in ("assumed", "hourly_spread_points", "spreads_measured_on")
     ]
     for name, value, description, assumed in entries:
         status = "assumed: unknown" if value is None else "assumed" if assumed else "as synced"

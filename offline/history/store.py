@@ -15,7 +15,7 @@ from offline.market.specification import Specification
 from offline.market.timeframe import timeframe_name
 from offline.records import Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY, CHECKSUM_KEY = b"goexplore", b"goexplore_crc32"
 
 

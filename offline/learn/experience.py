@@ -54,5 +54,6 @@ def experience(market: Market, rules: Rules, window: int) -> Experience:
     booked = swaps.cumsum(axis=0)
     commission = (long["commission_cents"] + terms["exit_commission_cents"]) / cents_per_point[:, LONG]
     cost = long["entry"] - long["exit"] + commission + terms["exit_commission_share"] * long["exit"]
+    cost += terms["slippage_points"]
     moves = long["exit"][ends] - long["exit"][bars]
     return Experience(bars, bars - warm_up, ends - bars, moves, booked[ends] - booked[bars], cost[bars])

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from offline.market.clock import weekday
-from offline.market.specification import WEEKDAYS, Specification
+from offline.market.measured import hour_of_week, hourly_spread_points
+from offline.market.specification import UNMEASURED, WEEKDAYS, Specification
 from offline.market.timeframe import DAY, HOUR, MINUTE, WEEK
 from offline.tester.rules import ROLLOVER_END, ROLLOVER_START
 
@@ -36,13 +37,23 @@ def opens_week_late(market: "Market") -> np.ndarray:
 
 
 def surcharged(market: "Market") -> np.ndarray:
-    """Bars that may be traded although they open at the rollover."""
-    return (at_rollover(market.seconds) & (market.bar_seconds >= DAY)) | opens_week_late(market)
+    """Bars that may be traded although they open at the rollover, at a spread that no ticks have shown."""
+    opens_at_rollover = at_rollover(market.seconds) & (market.bar_seconds >= DAY)
+    return (opens_at_rollover & (measured_points(market) == UNMEASURED)) | opens_week_late(market)
 
 
-def tradable(market: "Market") -> np.ndarray:
+def measured_points(market: "Market") -> np.ndarray:
+    """What ticks showed at the opens of each bar's hour of the week, or UNMEASURED."""
+    return hourly_spread_points(market.history)[hour_of_week(market.seconds)]
+
+
+def tradable(market: "Market", rollover_end_hour: int = ROLLOVER_END // HOUR) -> np.ndarray:
     """Where an order may be placed: away from the rollover, and within the broker's sessions."""
     allowed = ~at_rollover(market.seconds) | (market.bar_seconds >= DAY)
+    if rollover_end_hour * HOUR < ROLLOVER_END:
+        of_day = market.seconds % DAY
+        resumed = (of_day >= rollover_end_hour * HOUR) & (of_day < ROLLOVER_END)
+        allowed |= resumed & (measured_points(market) != UNMEASURED)
     if not market.specification.sessions:
         return allowed
     opens = seconds_of_week(market.times.astype("datetime64[s]").astype(np.int64))
@@ -88,13 +99,22 @@ def commission_points(market: "Market") -> np.ndarray:
     return total / (specification.contract_size * specification.point * profit_rates(market)[:, 0])
 
 
-def charged_spread_points(market: "Market") -> np.ndarray:
-    typical = typical_points(market)
+def _own_spread_points(market: "Market") -> np.ndarray:
+    """What the bar records, which is the least within it; or else the typical cost less the commission."""
     recorded = market.bars["spread"].to_numpy()
-    spread = np.where(
-        recorded > 0, recorded, np.maximum(1, np.ceil(typical - commission_points(market) - 1e-9))
-    )
-    return np.ceil((spread + ROLLOVER_SURCHARGE * typical * surcharged(market)) * market.cost_factor)
+    assumed = np.maximum(1, np.ceil(typical_points(market) - commission_points(market) - 1e-9))
+    return np.where(recorded > 0, recorded, assumed)
+
+
+def widening_points(market: "Market") -> np.ndarray:
+    """How much wider than the bar's own spread the ticks say that its open is."""
+    return (np.ceil(measured_points(market)) - _own_spread_points(market)).clip(min=0)
+
+
+def charged_spread_points(market: "Market") -> np.ndarray:
+    surcharge = ROLLOVER_SURCHARGE * typical_points(market) * surcharged(market)
+    spread = _own_spread_points(market) + np.maximum(widening_points(market), surcharge)
+    return np.ceil(spread * market.cost_factor)
 
 
 def shortfall_points(market: "Market") -> np.ndarray:

@@ -1,8 +1,9 @@
 """What the broker says about a symbol and the account, under the terminal's names where it has them."""
 
+from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from offline.records import Record
 
@@ -21,6 +22,9 @@ TripleDay = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "sat
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 Session = Annotated[str, Field(pattern=rf"^({'|'.join(WEEKDAYS)}) \d\d:\d\d-\d\d:\d\d$")]
+
+HOURS_A_WEEK = 168
+UNMEASURED = -1.0
 
 
 class Specification(Record):
@@ -64,6 +68,12 @@ class Specification(Record):
     typical_cost_percent: float = Field(
         default=0.0, ge=0, description="The same as a share of price; the larger counts"
     )
+    slippage_points: float = Field(default=0.0, ge=0, description="Points lost on each deal, in and out")
+    hourly_spread_points: tuple[float, ...] = Field(
+        default=(),
+        description="The spread at bars' opens in each hour from Monday 00:00, from ticks; -1 if unmeasured",
+    )
+    spreads_measured_on: date | None = Field(default=None, description="The day of the last of those ticks")
     daily_move_percent: float = Field(gt=0, description="A usual day's move; sizes the protective stop")
     sessions: tuple[Session, ...] = Field(
         default=(),
@@ -78,6 +88,19 @@ class Specification(Record):
     assumed: tuple[str, ...] = Field(
         default=(), description="The fields that neither a terminal nor the user gave"
     )
+
+    @field_validator("hourly_spread_points")
+    @classmethod
+    def _require_a_week(cls, spreads: tuple[float, ...]) -> tuple[float, ...]:
+        if len(spreads) not in (0, HOURS_A_WEEK) or any(UNMEASURED != spread < 0 for spread in spreads):
+            raise ValueError(f"give {HOURS_A_WEEK} spreads, with -1 for an hour that was not measured")
+        return spreads
+
+    @property
+    def measures_every_hour(self) -> bool:
+        """Whether ticks have shown the spread around the clock, but for a daily break."""
+        hours = {hour % 24 for hour, spread in enumerate(self.hourly_spread_points) if spread != UNMEASURED}
+        return len(hours) >= 22
 
     @property
     def point(self) -> float:

@@ -53,8 +53,12 @@ def rules_on(market: Market, manifest: Manifest) -> Rules:
     return manifest.rules.replace(
         **{
             name: getattr(given, name)
-            for name, setting in (("leverage", chosen.leverage), ("netting", chosen.account))
-            if not setting
+            for name, setting in (
+                ("leverage", chosen.leverage),
+                ("netting", chosen.account),
+                ("slippage_points", chosen.slippage_points),
+            )
+            if setting is None
             and name not in given.assumed
             and getattr(given, name) != getattr(manifest.specification, name)
         }

@@ -8,13 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pydantic import model_validator
+
 from offline.errors import UserError
 from offline.market.specification import Specification
 from offline.records import Record
 from offline.settings import Settings
 from offline.tester.rules import Rules
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 GRAPH_FILE, MANIFEST_FILE, CHECKS_FILE = "policy.onnx", "manifest.json", "checks.json"
 REPORT_FILE = "report.html"
 
@@ -55,6 +57,12 @@ class Manifest(Record):
     assumptions: tuple[str, ...] = ()
     findings: dict[str, Any] = {}  # noqa: RUF012
 
+    @model_validator(mode="after")
+    def _share_the_spread_limit(self) -> Self:
+        """The rules carry it to the replica and the EA. Those of format 1 lack it."""
+        object.__setattr__(self, "rules", self.rules.replace(max_spread_points=self.max_spread_points))
+        return self
+
 
 @dataclass(frozen=True)
 class Model:
@@ -74,7 +82,7 @@ class Model:
             values = json.loads((folder / MANIFEST_FILE).read_bytes())
             version = int(values["format_version"])
             if version <= FORMAT_VERSION:
-                manifest = Manifest.checked(values, MANIFEST_FILE)
+                manifest = Manifest.checked(values | {"format_version": FORMAT_VERSION}, MANIFEST_FILE)
                 stored = json.loads((folder / CHECKS_FILE).read_bytes())
                 checks = tuple(Check.checked(check, CHECKS_FILE) for check in stored)
                 graph = (folder / GRAPH_FILE).read_bytes()

@@ -84,6 +84,13 @@ def open_units(
         _fill_in(deal, account, side, position, units, quote.entry, commission)
 
 
+@inlined
+def exit_charge_cents(terms: Row, price: float, rate: float) -> float:
+    """The commission and slippage of closing one unit, unrounded."""
+    points = terms.exit_commission_share * abs(price) + terms.slippage_points
+    return terms.exit_commission_cents + points * terms.cents_per_point * rate
+
+
 @outlined
 def close_units(
     account: Row,
@@ -103,8 +110,7 @@ def close_units(
         result_cents(terms, quote, position, units, price),
         whole_cents(position.swap_cents * share),
     )
-    value = abs(price) * terms.cents_per_point * deal_rate(terms, quote, price)
-    commission = whole_cents(units * (terms.exit_commission_cents + terms.exit_commission_share * value))
+    commission = whole_cents(units * exit_charge_cents(terms, price, deal_rate(terms, quote, price)))
     account.balance_cents += profit + swap - commission
     account.swap_cents -= swap
     position.swap_cents -= swap

@@ -17,6 +17,8 @@ WIDEST_STOP_PERCENT = 50.0
 # Seconds of the day on the trading clock. Spreads widen shortly before midnight and settle by 02:00.
 ROLLOVER_START = DAY - 10 * MINUTE
 ROLLOVER_END = 2 * HOUR
+# Where ticks have shown what the second hour costs, orders resume after the first.
+MEASURED_ROLLOVER_END = HOUR
 # Seconds from Monday 00:00 on the trading clock. A bar that ends after it belongs to the weekend.
 WEEKEND_START = 4 * DAY + 22 * HOUR
 
@@ -33,6 +35,10 @@ class Rules(Record):
     close_before_weekend: bool
     max_daily_loss_percent: float
     max_drawdown_percent: float
+    slippage_points: float = 0.0
+    rollover_end_hour: int = ROLLOVER_END // HOUR
+    max_spread_points: int = 0
+    """Nothing opens at a wider spread; 0 for no limit. A model gets its limit from its training bars."""
 
     @classmethod
     def resolve(cls, settings: Settings, specification: Specification, timeframe: str) -> Self:
@@ -42,7 +48,12 @@ class Rules(Record):
             days = max(1.0, settings.lifetime_bars * SECONDS[timeframe] / DAY)
             wide = STOP_DEVIATIONS * specification.daily_move_percent * math.sqrt(days)
             stop = min(WIDEST_STOP_PERCENT, math.ceil(wide * 10) / 10)
+        slippage = settings.slippage_points
+        rollover_end = MEASURED_ROLLOVER_END if specification.measures_every_hour else ROLLOVER_END
         resolved = {
+            "slippage_points": specification.slippage_points if slippage is None else slippage,
+            "rollover_end_hour": rollover_end // HOUR,
+            "max_spread_points": 0,
             "lot": lot,
             "max_units": max_units,
             "leverage": settings.leverage or specification.leverage,

@@ -47,6 +47,7 @@ TERMS = np.dtype(
         ("points_per_price", "f8"),
         ("exit_commission_cents", "f8"),
         ("exit_commission_share", "f8"),
+        ("slippage_points", "f8"),
         ("hedged_share", "f8"),
         ("stop_out_share", "f8"),
         ("daily_loss_share", "f8"),
@@ -95,6 +96,11 @@ def _commission(market: Market, rules: Rules, stated: float | None) -> tuple[flo
     )
 
 
+def _slippage_points(market: Market, rules: Rules) -> float:
+    """It is booked with each deal's commission, so that prices stay those of the bars."""
+    return rules.slippage_points * market.cost_factor
+
+
 def _bars(market: Market, rules: Rules) -> np.ndarray:
     specification = market.specification
     spread = market.spread_points
@@ -121,7 +127,9 @@ def _bars(market: Market, rules: Rules) -> np.ndarray:
     margin = money.margin_cents_per_lot(specification, rules.leverage, points * specification.point, rates)
     quotes["margin_cents"] = rules.lot * margin
     fixed, share = _commission(market, rules, specification.commission_entry)
-    charged_points = share * points + costs.shortfall_points(market)[:, None]
+    charged_points = (
+        share * points + costs.shortfall_points(market)[:, None] + _slippage_points(market, rules)
+    )
     quotes["commission_cents"] = fixed + charged_points * _cents_per_point(market, rules) * rates
 
     nights = money.rollover_nights(market.seconds, specification.swap_triple_day)
@@ -131,7 +139,7 @@ def _bars(market: Market, rules: Rules) -> np.ndarray:
     bars["day"], bars["rollover"], bars["tradable"] = (
         market.seconds // DAY,
         nights > 0,
-        costs.tradable(market),
+        costs.tradable(market, rules.rollover_end_hour),
     )
     if rules.close_before_weekend:
         bars["weekend"] = costs.seconds_of_week(market.seconds) + market.bar_seconds > WEEKEND_START
@@ -156,6 +164,7 @@ def _terms(market: Market, rules: Rules) -> np.ndarray:
         "points_per_price": 10**specification.digits,
         "exit_commission_cents": exit_cents,
         "exit_commission_share": exit_share,
+        "slippage_points": _slippage_points(market, rules),
         "hedged_share": min(2.0, specification.margin_hedged / whole_lot_margin),
         "stop_out_share": specification.stop_out_percent / 100,
         "daily_loss_share": rules.max_daily_loss_percent / 100,
@@ -166,7 +175,7 @@ def _terms(market: Market, rules: Rules) -> np.ndarray:
         "converts_at_deal": converted and market.conversion is None,
         "swap_on_entry_price": specification.swap_mode == "interest_open",
         "adds_up": cents_per_point.is_integer()
-        and not (converted or rules.netting or specification.commission_exit),
+        and not (converted or rules.netting or specification.commission_exit or rules.slippage_points),
     }
     return np.array([tuple(values[name] for name in TERMS.names or ())], TERMS)
 

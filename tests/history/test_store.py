@@ -44,7 +44,7 @@ def test_a_damaged_store_is_refused(path, damage):
 
 def test_a_newer_store_asks_for_an_upgrade(path, monkeypatch):
     monkeypatch.setattr(store, "FORMAT_VERSION", 0)
-    with pytest.raises(UserError, match="format 1, newer"):
+    with pytest.raises(UserError, match="format 2, newer"):
         read(path)
 
 

@@ -1,0 +1,30 @@
+"""The spreads that ticks showed at bars' opens, by hour of the week."""
+
+import numpy as np
+
+from offline.history.history import History
+from offline.market.clock import weekday
+from offline.market.specification import HOURS_A_WEEK, UNMEASURED
+from offline.market.timeframe import DAY, HOUR
+
+
+def hour_of_week(seconds: np.ndarray) -> np.ndarray:
+    return weekday(seconds) * 24 + seconds % DAY // HOUR
+
+
+def hourly_spread_points(history: History) -> np.ndarray:
+    """For each hour of the week on the trading clock, or UNMEASURED.
+
+    An hour without ticks takes the same hour of the other days. The trading clock keeps the rollover in its
+    place when summer time changes, which a server in UTC does not.
+    """
+    specification = history.specification
+    if not specification.hourly_spread_points:
+        return np.full(HOURS_A_WEEK, UNMEASURED)
+    measured_on = specification.spreads_measured_on or history.bars["time"].iloc[-1].date()
+    noon = np.array([np.datetime64(measured_on, "s") + np.timedelta64(12, "h")])
+    hours_ahead = int(history.clock.trading_seconds(noon)[0] - noon.astype(np.int64)[0]) // HOUR
+    days = np.roll(specification.hourly_spread_points, hours_ahead).reshape(7, 24)
+    known = days != UNMEASURED
+    other_days = np.ma.masked_array(days, ~known).mean(axis=0).filled(UNMEASURED)
+    return np.where(known, days, other_days).ravel()
