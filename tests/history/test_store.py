@@ -67,7 +67,8 @@ def test_the_starter_sidecar_sets_nothing_until_a_line_is_uncommented(path):
     assert set(before.assumed) - set(after.assumed) == {"swap_long"}
 
     sidecar.write_text(re.sub(r"(?m)^# (?=\w+ = )", "", text))
-    assert read(path).specification == before.replace(assumed=(), commission_entry=3.5)
+    unmeasured = ("hourly_spread_points", "spreads_measured_on")
+    assert read(path).specification == before.replace(assumed=unmeasured, commission_entry=3.5)
 
 
 def test_the_spec_file_beats_the_sidecar(file, tmp_path):
