@@ -5,17 +5,65 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from offline.errors import UserError
 
 PAUSES_SECONDS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+LOCK_SECONDS = 60
 
 
-def _draft(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def draft_of(path: Path) -> Path:
+    """A hidden name beside `path`, which nothing else has."""
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+
+
+@contextmanager
+def _reported_as(path: Path, draft: Path) -> Iterator[None]:
+    """The user knows no draft, and it is gone by the time the error is read."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename and draft.name in str(error.filename):
+            inside = str(error.filename).partition(draft.name)[2]
+            error.filename, error.filename2 = f"{path}{inside}", None
+        if error.strerror:  # pyarrow puts the name here
+            error.strerror = error.strerror.replace(draft.name, path.name)
+        raise
+
+
+def require_writable(folder: Path) -> None:
+    """Make the folder, and raise OSError unless a file can be written there.
+
+    Not with `tempfile`, which on Windows takes a refusal for a name that is taken, and tries others for ever.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    probe = draft_of(folder / "probe")
+    with _reported_as(folder, probe):
+        probe.touch(exist_ok=False)
+    with suppress(OSError):
+        probe.unlink()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other runs away from `path`. The wait has an end, since Windows may make a refusal look like a queue."""
+    from filelock import FileLock, Timeout  # slow to load
+
+    require_writable(path.parent)
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    try:
+        lock.acquire(timeout=LOCK_SECONDS)
+    except Timeout as error:
+        raise UserError(
+            f"{path} has been in use for {LOCK_SECONDS} s. Wait for the other run of goexplore to end; if there "
+            f"is none, check the permissions of {lock.lock_file}."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _flush(path: Path) -> None:
@@ -38,13 +86,16 @@ def move(draft: Path, path: Path) -> None:
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the place of `path` once the block succeeds."""
-    draft = _draft(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = draft_of(path)
     try:
-        yield draft
-        _flush(draft)
-        move(draft, path)
+        with _reported_as(path, draft):
+            yield draft
+            _flush(draft)
+            move(draft, path)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def unused(path: Path) -> Path:
@@ -68,15 +119,17 @@ def new_folder(path: Path) -> Iterator[Path]:
     """Yield a folder to fill; it appears as `path`, whole, once the block succeeds."""
     require_vacant(path)
     path = path.resolve()
-    draft = _draft(path)
-    draft.mkdir()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = draft_of(path)
     try:
-        yield draft
-        for file in draft.rglob("*"):
-            if file.is_file():
-                _flush(file)
-        if path.exists():
-            path.rmdir()
-        move(draft, path)
+        with _reported_as(path, draft):
+            draft.mkdir()
+            yield draft
+            for file in draft.rglob("*"):
+                if file.is_file():
+                    _flush(file)
+            if path.exists():
+                path.rmdir()
+            move(draft, path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

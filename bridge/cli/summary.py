@@ -1,7 +1,6 @@
 """What `train`, `validate`, `backtest` and `demo` share: where a run goes, and how its result reads."""
 
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,8 +26,7 @@ def check_out(out: Path | None, home: Path) -> Path:
     if out:
         atomic.require_vacant(out)
     parent = out.resolve().parent if out else home
-    parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=parent).close()
+    atomic.require_writable(parent)
     return parent
 
 

@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import platform
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from bridge.deploy.installation import EDITOR, TERMINAL, Installation, find_installations
+from offline import atomic
 from offline.errors import UserError
 
 LIBRARIES = ("numpy", "pandas", "pyarrow", "numba", "torch", "onnx", "onnxruntime")
@@ -69,10 +69,10 @@ def _extras() -> Check:
 
 def _working_folder() -> Check:
     try:
-        with tempfile.TemporaryFile(dir=Path.cwd()):
-            return Check("Folder", "ok", f"{Path.cwd()} can be written")
+        atomic.require_writable(Path.cwd())
     except OSError as error:
         return Check("Folder", "problem", f"{Path.cwd()}: {error.strerror}", "Work in a folder of your own.")
+    return Check("Folder", "ok", f"{Path.cwd()} can be written")
 
 
 def _histories(store: Path) -> Iterator[Check]:
