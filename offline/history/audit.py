@@ -6,22 +6,15 @@ import numpy as np
 import pandas as pd
 
 from offline.errors import UserError
+from offline.history import filler
 from offline.history.history import History, seconds_of
+from offline.history.runs import run_lengths
 from offline.market.catalogue import PRICES, usual_price
 from offline.market.timeframe import DAY, HOUR, SECONDS
 
 WILD_RATIO = 7.0
 """No market moves by this factor in a bar, and a misplaced decimal mark moves a price by more."""
 REEXPORT = "Export the bars again, and do not save them from a spreadsheet."
-
-
-def _run_lengths(flags: np.ndarray) -> np.ndarray:
-    """For each true flag, how many true ones stand in its unbroken run; 0 for the others."""
-    lengths = np.zeros(len(flags), np.int64)
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    runs = edges[1::2] - edges[::2]
-    lengths[flags] = np.repeat(runs, runs)
-    return lengths
 
 
 def _apart(one: np.ndarray, other: np.ndarray | float, ratio: float = WILD_RATIO) -> np.ndarray:
@@ -49,6 +42,11 @@ def _wild(bars: pd.DataFrame) -> np.ndarray:
     return lone | _apart(highs, lows) | _apart(opens, closes) | _apart(opens, highs)
 
 
+def _usual_gap(ends: np.ndarray, starts: np.ndarray) -> float:
+    """From one bar's end to the next one's start."""
+    return float(np.median(abs(starts[1:] - ends[:-1])))
+
+
 def require_sound_prices(bars: pd.DataFrame, symbol: str) -> None:
     """Refuse prices that are wrong throughout, where leaving some bars out would mend nothing."""
     opens, _, _, closes = _prices(bars)
@@ -69,10 +67,7 @@ def require_sound_prices(bars: pd.DataFrame, symbol: str) -> None:
             "Many of its bars are impossible, with a high below or a low above the other prices. Check the "
             "names and order of the columns (open, high, low, close), and that the rows are bars, not ticks."
         )
-    if (
-        len(bars) > 50
-        and np.median(abs(opens[1:] - closes[:-1])) > 5 * np.median(abs(closes[1:] - opens[:-1])) > -1
-    ):
+    if len(bars) > 50 and _usual_gap(closes, opens) > 5 * _usual_gap(opens, closes):
         raise UserError("Its open and close columns look swapped. Give the columns their right names.")
 
 
@@ -83,45 +78,48 @@ def _coarse(bars: pd.DataFrame, step: int) -> np.ndarray:
     if step >= DAY:
         return coarse
     midnight = seconds % DAY == 0
-    coarse |= _run_lengths((pause >= 23 * HOUR) & (midnight | (step <= HOUR))) >= 3
+    coarse |= run_lengths((pause >= 23 * HOUR) & (midnight | (step <= HOUR))) >= 3
     if step < HOUR:
-        coarse |= _run_lengths((pause >= HOUR) & (seconds % HOUR == 0)) >= 12
+        coarse |= run_lengths((pause >= HOUR) & (seconds % HOUR == 0)) >= 12
     follows_daily = np.append(False, coarse[:-1]) & midnight & (pause > step)
     return coarse | follows_daily | _whole_days(bars, step)
 
 
 def _whole_days(bars: pd.DataFrame, step: int) -> np.ndarray:
     """Midnight bars that carry the whole day's volume and range, and so give away its later prices."""
-    seconds, whole = seconds_of(bars), np.zeros(len(bars), bool)
+    seconds, whole, suspects = seconds_of(bars), np.zeros(len(bars), bool), []
     (_, highs, lows, _), volumes = _prices(bars), bars.tick_volume.to_numpy()
     rows = np.flatnonzero((seconds[:-1] % DAY == 0) & (volumes[:-1] > 2 * volumes[1:]))
     for row, stop in zip(rows, np.searchsorted(seconds, seconds[rows] + DAY), strict=True):
         rest = slice(row + 1, stop)
-        if stop - row > 4 and volumes[row] > 2 * volumes[rest].max() > 0:
-            high, low = highs[rest].max(), lows[rest].min()
-            spans_day = min(highs[row], high) - max(lows[row], low) > 0.7 * (high - low)
-            whole[row] = spans_day or seconds[row + 1] - seconds[row] > max(step, HOUR)
+        if stop - row <= 4 or not volumes[row] > 2 * volumes[rest].max() > 0:
+            continue
+        high, low = highs[rest].max(), lows[rest].min()
+        if seconds[row + 1] - seconds[row] > max(step, HOUR):
+            whole[row] = True
+        elif min(highs[row], high) - max(lows[row], low) > 0.7 * (high - low):
+            suspects.append(row)
+            names_extreme = min(abs(highs[row] - high), abs(lows[row] - low)) <= 0.05 * (high - low)
+            whole[row] = names_extreme and volumes[row] >= 0.8 * volumes[rest].sum()
+    # News at midnight makes one wide, busy bar too. A feed's fault comes back within days.
+    later, earlier = np.array(suspects[1:], int), np.array(suspects[:-1], int)
+    recurs = seconds[later] - seconds[earlier] <= 4 * DAY
+    whole[later[recurs]] = whole[earlier[recurs]] = True
     return whole
 
 
-def _filler(bars: pd.DataFrame, step: int) -> np.ndarray:
-    """Rows that some vendors write while the market is shut: the last price again, with no volume."""
-    _, highs, lows, closes = _prices(bars)
-    volumes = bars.tick_volume.to_numpy()
-    idle = (highs == lows) & (volumes == 0) & (closes == np.append(closes[0], closes[:-1]))
-    if volumes.any():
-        return idle
-    return (_run_lengths(idle) * step >= DAY) & ~idle.all()
-
-
-def unusable(bars: pd.DataFrame, timeframe: str) -> tuple[np.ndarray, list[str]]:
+def unusable(history: History) -> tuple[np.ndarray, list[str]]:
     """Which bars training leaves out, and a sentence for each reason."""
-    step = SECONDS[timeframe]
+    bars, timeframe, step = history.bars, history.timeframe, SECONDS[history.timeframe]
+    repeated, flat = filler.repeated(bars), filler.flat(bars, step)
+    interpolated = filler.interpolated(bars, step, history.specification.point) & ~repeated & ~flat
     faults = {
         "Impossible bars: {} have prices out of order, not positive or wildly off": _disordered(bars)
         | _wild(bars),
         f"Daily bars inside {timeframe} history: {{}} span more than their timeframe": _coarse(bars, step),
-        "Filler: {} flat bars have no volume": _filler(bars, step),
+        "Filler: {} flat bars stand where nothing was traded": flat,
+        "Repeated bars: {} are copies of a neighbour, at prices that were not on offer then": repeated,
+        "Interpolated bars: {} lie on the line between their neighbours and give away the next": interpolated,
     }
     notes = [
         f"{text.format(f'{rows.sum():,}')}, {_period(bars, rows)}. Training leaves them out."
@@ -135,7 +133,7 @@ def usable(history: History) -> History:
     """`history` without the bars that training cannot use; its `notes` say which."""
     if history.bars.empty:
         return history
-    dropped, notes = unusable(history.bars, history.timeframe)
+    dropped, notes = unusable(history)
     if dropped.all():
         raise UserError(
             f"None of the {history.symbol} bars can be used. {' '.join(notes)} Export them again."
@@ -191,7 +189,7 @@ def _spreads(bars: pd.DataFrame, step: int) -> list[str]:
             f"Zero or missing spread: {zero.sum():,} of {len(bars):,} bars, {_period(bars, zero)}. "
             "They are charged an assumed cost; trading is never free."
         )
-    steady = _run_lengths(np.append(False, np.diff(spreads) == 0) & ~zero) + 1
+    steady = run_lengths(np.append(False, np.diff(spreads) == 0) & ~zero) + 1
     if (stuck := steady >= max(min(20 * DAY // step, len(bars)), 50)).any():
         findings.append(
             f"Fixed or placeholder spread: it never changes over {stuck.sum():,} bars, {_period(bars, stuck)}. "

@@ -31,7 +31,7 @@ SAMPLE_NOTE = (
 
 
 def with_inferred_clock(history: History, hint: Clock | None = None) -> History:
-    sound = history.bars.time[~unusable(history.bars, history.timeframe)[0]]
+    sound = history.bars.time[~unusable(history)[0]]
     clock, assumed = infer_clock(sound, history.symbol, history.timeframe, hint)
     return replace(history, clock=clock, clock_assumed=assumed)
 

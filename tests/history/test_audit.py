@@ -110,3 +110,9 @@ def test_real_daily_bars_are_found_and_clean_feeds_lose_nothing(reference_data):
     for name in ("EURUSD_H1_vantage", "XAUUSD_H1_vantage", "US500_H1", "USDJPY_H1_xm"):
         history = read(reference_data / f"history/{name}.csv")
         assert len(usable(history).bars) == len(history.bars)
+
+
+def test_news_at_midnight_is_not_a_daily_bar():
+    day = BARS[48:72]
+    spike = changed(48, high=day.high.max() + 0.002, low=day.low.min() - 0.002, tick_volume=30_000)
+    assert len(usable(history_of(spike)).bars) == len(BARS)

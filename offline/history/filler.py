@@ -1,0 +1,180 @@
+"""Bars that were never on offer: a program wrote them where the market was shut or the feed had a hole.
+
+A quiet market makes a flat, repeated or halfway bar now and then. So a bar is left out only where its volume,
+the length of its run or the number of its like shows that chance did not make it.
+"""
+
+import numpy as np
+import pandas as pd
+
+from offline.history.history import seconds_of
+from offline.history.runs import run_bounds, run_lengths
+from offline.market.catalogue import PRICES
+from offline.market.clock import weekday
+from offline.market.timeframe import DAY, HOUR
+
+SATURDAY = 5
+LONGEST_STANDSTILL = 6 * HOUR
+LONGEST_REPEAT_BARS, LONGEST_LINE_BARS = 5, 7
+"""Real minute bars stay within these."""
+CHANCE_FACTOR, CHANCE_SLACK = 6, 8
+ROUNDING_POINTS = 10
+"""Between neighbours that are no further apart than this, a bar often lies halfway to within rounding."""
+CLOSED_SHARE, CLOSED_DAYS = 0.8, 5
+"""A time of day at which the price stands still on this share of the days, and on so many, is a daily close."""
+
+
+def _prices(bars: pd.DataFrame) -> list[np.ndarray]:
+    return [bars[name].to_numpy() for name in PRICES]
+
+
+def _equal(one: np.ndarray, other: np.ndarray, later: int) -> np.ndarray:
+    """Where `one` equals `other` of so many bars `later`, or earlier if that is negative."""
+    equal = np.zeros(len(one), bool)
+    if later > 0:
+        equal[:-later] = one[:-later] == other[later:]
+    else:
+        equal[-later:] = one[-later:] == other[:later]
+    return equal
+
+
+def _beyond_chance(matches: np.ndarray, controls: np.ndarray, bars: pd.DataFrame) -> np.ndarray:
+    """The `matches`, where they far outnumber the `controls`: the same match with bars further away.
+
+    Narrow bars match by chance more often than wide ones, so the count is taken from each width upward.
+    """
+    rows = np.flatnonzero(matches | controls)
+    _, highs, lows, _ = _prices(bars)
+    # The move from the bar before counts, since a flat bar has no range of its own.
+    widths = np.maximum(highs[rows], highs[rows - 1]) - np.minimum(lows[rows], lows[rows - 1])
+    widest_first = rows[np.argsort(-widths, kind="stable")]
+    matched, controlled = matches[widest_first].cumsum(), (~matches[widest_first]).cumsum()
+    too_many = np.flatnonzero(matched > CHANCE_FACTOR * controlled + CHANCE_SLACK)
+    result = np.zeros(len(bars), bool)
+    if len(too_many):
+        result[widest_first[: too_many[-1] + 1]] = True
+    return result & matches
+
+
+def _runs_with(signs: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    """The whole of each run of `flags` in which one bar has a sign."""
+    starts, stops = run_bounds(flags)
+    result = np.zeros(len(flags), bool)
+    if len(starts):
+        result[flags] = np.repeat(np.logical_or.reduceat(signs & flags, starts), stops - starts)
+    return result
+
+
+def _without_volume(bars: pd.DataFrame) -> np.ndarray:
+    volumes = bars.tick_volume.to_numpy()
+    return (volumes == 0) & volumes.any()
+
+
+def _with_copied_volume(bars: pd.DataFrame) -> np.ndarray:
+    """The last bar's volume again, in a history whose volumes otherwise vary."""
+    volumes = bars.tick_volume.to_numpy()
+    return _equal(volumes, volumes, -1) & (volumes > 0) & (volumes.min() < volumes.max())
+
+
+def _filled_backward(bars: pd.DataFrame, firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray:
+    """For each run of equal bars, whether the real one is its last."""
+    (opens, _, _, closes), volumes = _prices(bars), bars.tick_volume.to_numpy()
+    # The price moved on during the hole, so the wider gap lies on the side of the copies.
+    gap_before = abs(opens[firsts] - closes[np.maximum(firsts - 1, 0)]) * (firsts > 0)
+    gap_after = abs(opens[np.minimum(lasts + 1, len(bars) - 1)] - closes[lasts]) * (lasts < len(bars) - 1)
+    by_gap = np.sign(gap_before - gap_after)
+    clear_majority = abs(by_gap.sum()) > 3 * np.sqrt(np.count_nonzero(by_gap))
+    by_majority = np.full(len(firsts), by_gap.sum() * clear_majority)
+    first_at_weekend, last_at_weekend = (weekday(seconds_of(bars)[at]) >= SATURDAY for at in (firsts, lasts))
+    by_weekday = first_at_weekend.astype(int) - last_at_weekend
+    by_volume = (volumes[lasts] > 0).astype(int) - (volumes[firsts] > 0)
+    evidence = [by_volume, by_majority, by_weekday, by_gap]  # the strongest first
+    return np.select([votes != 0 for votes in evidence], evidence) > 0
+
+
+def repeated(bars: pd.DataFrame) -> np.ndarray:
+    """Copies of a neighbouring bar, as pandas' `ffill` and `bfill` write. They offer its open once more."""
+    _, highs, lows, _ = prices = _prices(bars)
+    again, control = (
+        np.logical_and.reduce([highs > lows, *(_equal(price, price, later) for price in prices)])
+        for later in (-1, -2)
+    )
+    if not again.any():
+        return again
+    no_volume = _without_volume(bars)
+    whole_rows = again & _with_copied_volume(bars)
+    copies = (
+        (again & (no_volume | np.roll(no_volume, 1)))
+        | (whole_rows & (2 * whole_rows.sum() > again.sum()))
+        | (run_lengths(again) > LONGEST_REPEAT_BARS)
+        | _beyond_chance(again, control, bars)
+    )
+    starts, stops = run_bounds(copies)
+    backward = _filled_backward(bars, starts - 1, stops - 1)
+    copies[starts[backward] - 1], copies[stops[backward] - 1] = True, False
+    return copies
+
+
+def _on_line(values: list[np.ndarray], places: np.ndarray, reach: int, point: float) -> np.ndarray:
+    """Where all `values` lie, to within rounding, on the line between those `reach` bars before and after."""
+    rows = np.arange(reach, len(places) - reach)
+    for series in values:
+        before, after = rows - reach, rows + reach
+        share = (places[rows] - places[before]) / (places[after] - places[before])
+        line = series[before] + share * (series[after] - series[before])
+        rows = rows[abs(series[rows] - line) <= 1.01 * point]
+    flags = np.zeros(len(places), bool)
+    flags[rows] = True
+    return flags
+
+
+def interpolated(bars: pd.DataFrame, step: int, point: float) -> np.ndarray:
+    """Bars on the line between their neighbours, which give away the next real price."""
+    opens, highs, lows, closes = _prices(bars)
+    wickless = (highs == np.maximum(opens, closes)) & (lows == np.minimum(opens, closes))
+    moving = abs(np.roll(closes, -1) - np.roll(closes, 1)) > ROUNDING_POINTS * point
+    found = np.zeros(len(bars), bool)
+    # A program draws the line by row or by time, through each price or through the closes alone.
+    for places in (np.arange(len(bars)), seconds_of(bars)):
+        for prices, among in (([closes, opens, highs, lows], True), ([closes], wickless)):
+            on_line, control = (_on_line(prices, places, reach, point) & among for reach in (1, 2))
+            lengths = run_lengths(on_line)
+            lasting = (lengths > LONGEST_LINE_BARS) & (lengths * step >= LONGEST_STANDSTILL)
+            signs = (
+                lasting
+                | (moving & (_without_volume(bars) | (run_lengths(on_line & moving) > LONGEST_LINE_BARS)))
+                | _beyond_chance(on_line & moving, control & moving, bars)
+            )
+            lines = _runs_with(signs, on_line)
+            found |= on_line if 2 * (lines & moving).sum() > (on_line & moving).sum() else lines
+    return found
+
+
+def _at_daily_close(bars: pd.DataFrame, still: np.ndarray) -> np.ndarray:
+    minutes = seconds_of(bars) % DAY // 60
+    days, still_days = np.bincount(minutes), np.bincount(minutes, still)
+    return ((still_days >= CLOSED_SHARE * days) & (still_days >= CLOSED_DAYS))[minutes]
+
+
+def flat(bars: pd.DataFrame, step: int) -> np.ndarray:
+    """Flat bars at a neighbour's price, as vendors write while the market is shut."""
+    opens, highs, lows, closes = _prices(bars)
+    is_flat = highs == lows
+    if is_flat.all() or not is_flat.any():
+        return np.zeros(len(bars), bool)
+    as_before, as_next_close = _equal(closes, closes, -1), _equal(closes, closes, 1)
+    still = is_flat & (as_before | as_next_close | _equal(closes, opens, 1))
+    # A real bar of one tick is followed by another of one tick; a copy takes the volume of a bar that moved.
+    copied_volume = _with_copied_volume(bars) & ~np.roll(is_flat, 1)
+    foretelling = is_flat & ~as_before & ~_equal(closes, opens, 1)
+    signs = (
+        _without_volume(bars)
+        | (run_lengths(still) * step >= LONGEST_STANDSTILL)
+        | _at_daily_close(bars, still)
+        | _beyond_chance(still & copied_volume, still & ~copied_volume & ~np.roll(is_flat, 1), bars)
+        | _beyond_chance(foretelling & as_next_close, foretelling & _equal(closes, closes, 2), bars)
+    )
+    found, volumes = _runs_with(signs, still), bars.tick_volume.to_numpy()
+    if 2 * found.sum() > still.sum():  # the history is filled, and its short holes were given the same volume
+        found |= still & (volumes == np.median(volumes[found]))
+    return found
