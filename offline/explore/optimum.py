@@ -45,9 +45,10 @@ def _best_cents(bars: np.ndarray, all_terms: np.ndarray) -> float:
         for longs in range(most + 1):
             for shorts in range(1 if terms.netting and longs else most + 1):
                 close = holding[0, 0, 0] - longs * closing[LONG] - shorts * closing[SHORT]
-                # Where buying and selling lead, and at what cost; beyond the limit they are a wait.
-                buy = (longs + 1, shorts, opening[LONG]) if longs < most else (longs, shorts, 0.0)
-                sell = (longs, shorts + 1, opening[SHORT]) if shorts < most else (longs, shorts, 0.0)
+                # Where buying and selling lead, and at what cost; beyond a limit they are a wait.
+                wait, room = (longs, shorts, 0.0), 0 if bar.wide else most
+                buy = (longs + 1, shorts, opening[LONG]) if longs < room else wait
+                sell = (longs, shorts + 1, opening[SHORT]) if shorts < room else wait
                 if terms.netting and shorts:
                     buy = (0, shorts - 1, closing[SHORT])
                 if terms.netting and longs:

@@ -45,6 +45,8 @@ ACCOUNT = np.dtype(
         ("other_equity_cents", "i8"),  # what other symbols on the same account add
         ("other_margin_cents", "i8"),
         ("sides", SIDE, 2),
+        ("refused_orders", "i4"),  # opening orders: for lack of margin, and by the spread limit
+        ("held_back_orders", "i4"),
     ]
 )
 

@@ -38,6 +38,10 @@ class Backtest:
     equity: pd.DataFrame
     decisions: pd.DataFrame
     notes: tuple[str, ...] = ()
+    refused_orders: int = 0
+    """Opening orders that lacked the margin."""
+    held_back_orders: int = 0
+    """Opening orders that met a spread over the limit."""
 
     @cached_property
     def statistics(self) -> dict[str, Any]:
@@ -95,7 +99,13 @@ class Run:
             notes.append(f"The drawdown limit ended trading at {market.time(halted)}.")
         if self.accounts["stopped_out"][0]:
             notes.append(f"A stop-out ended trading at {deals['time'].iloc[-1]}.")
-        return Backtest(self.rules.deposit, deals, pd.DataFrame(equity), decisions, tuple(notes))
+        refused, held_back = (int(self.accounts[name][0]) for name in ("refused_orders", "held_back_orders"))
+        if refused:
+            orders = "1 opening order was" if refused == 1 else f"{refused:,} opening orders were"
+            notes.append(f"{orders} refused for lack of margin.")
+        return Backtest(
+            self.rules.deposit, deals, pd.DataFrame(equity), decisions, tuple(notes), refused, held_back
+        )
 
 
 def run_targets(market: Market, rules: Rules, targets: np.ndarray) -> Backtest:

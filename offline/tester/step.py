@@ -73,8 +73,13 @@ def trade(
     longs, shorts = min(longs, terms.max_units), min(shorts, terms.max_units)
     if terms.netting:
         longs, shorts = max(longs - shorts, 0), max(shorts - longs, 0)
-        if longs * short.units + shorts * long.units and not _can_reverse(account, bar, terms, longs, shorts):
-            return
+    if bar.wide:
+        account.held_back_orders += (longs > long.units) + (shorts > short.units)
+        longs, shorts = min(longs, long.units), min(shorts, short.units)
+    reverses = terms.netting and longs * short.units + shorts * long.units
+    if reverses and not _can_reverse(account, bar, terms, longs, shorts):
+        account.refused_orders += 1
+        return
     if journal is None and terms.adds_up and longs + shorts == 0:
         close_on_totals(account, bar, terms)
         return
@@ -82,10 +87,12 @@ def trade(
         reduce_to(account, bars, terms, now, longs, shorts, journal)
     for side in range(2):
         quote, units = bar.sides[side], (shorts if side else longs) - account.sides[side].units
-        if units > 0 and (
-            _calm(account, now, units * quote.risk_cents) or _can_open(account, bar, terms, side, units)
-        ):
+        if units <= 0:
+            continue
+        if _calm(account, now, units * quote.risk_cents) or _can_open(account, bar, terms, side, units):
             open_units(account, quote, terms, now, side, units, journal)
+        else:
+            account.refused_orders += 1
 
 
 @inlined

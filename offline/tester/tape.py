@@ -36,7 +36,15 @@ QUOTE = np.dtype(
     ]
 )
 BAR = np.dtype(
-    [("sides", QUOTE, 2), ("day", "i4"), ("tradable", "?"), ("weekend", "?"), ("rollover", "?")], align=True
+    [
+        ("sides", QUOTE, 2),
+        ("day", "i4"),
+        ("tradable", "?"),
+        ("wide", "?"),  # the spread is over the limit
+        ("weekend", "?"),
+        ("rollover", "?"),
+    ],
+    align=True,
 )
 TERMS = np.dtype(
     [
@@ -141,6 +149,9 @@ def _bars(market: Market, rules: Rules) -> np.ndarray:
         nights > 0,
         costs.tradable(market, rules.rollover_end_hour),
     )
+    if rules.max_spread_points:
+        # At the real costs: a test at doubled costs must pay them, not be kept out by them.
+        bars["wide"] = market.with_costs(1.0).spread_points > rules.max_spread_points
     if rules.close_before_weekend:
         bars["weekend"] = costs.seconds_of_week(market.seconds) + market.bar_seconds > WEEKEND_START
 

@@ -12,7 +12,8 @@ from offline.explore.search import explore
 from offline.settings import Settings
 from offline.tester.rules import Rules
 from offline.tester.step import BUY, SELL
-from tests.markets import random_market
+from tests.markets import market_of, random_market
+from tests.tester.tables import table_bars
 
 EVERY_SEQUENCE = np.array(list(itertools.product(range(4), repeat=7)), np.int8)
 
@@ -40,6 +41,13 @@ def test_the_optimum_equals_brute_force_on_tiny_markets(seed, first, commission,
     assert optimum(market, Rules.resolve(settings, market.specification, "H1")) == pytest.approx(
         best, abs=rounding + 1e-9
     )
+
+
+@pytest.mark.parametrize("account", ["hedging", "netting"])
+def test_the_optimum_opens_nothing_over_the_spread_limit(account):
+    market = market_of(table_bars([0, 100, 300], spread=[40, 10, 40]))
+    rules = Rules.resolve(Settings(account=account), market.specification, "H1")
+    assert [optimum(market, rules.replace(max_spread_points=limit)) for limit in (40, 39)] == [4.5, 1.9]
 
 
 @pytest.mark.parametrize(

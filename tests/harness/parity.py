@@ -33,11 +33,8 @@ def run_tester(model, market, *, edit=None, suffix="", others=(), tester=True, *
 
 
 def assert_matches_replica(model, market, *, least_trades=1, **options):
-    """The EA makes the replica's deals and decisions. Returns the terminal; `options` are `run_tester`'s.
-
-    The replica has no spread limit, so the EA's is lifted.
-    """
-    terminal = run_tester(model, market, **{"InpMaxSpreadPoints": 10**9} | options)
+    """The EA makes the replica's deals and decisions. Returns the terminal; `options` are `run_tester`'s."""
+    terminal = run_tester(model, market, **options)
     expected, actual = backtest(model, market), terminal.deals
     _assert_same_deals(_by_bar(actual, market), _by_bar(expected.deals, market), terminal)
     trades = (actual["direction"] != "in").sum()

@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from offline.errors import UserError
-from tests.tester.tables import FLAT, deals, trade
+from tests.markets import market_of
+from tests.tester.tables import FLAT, deals, run, table_bars, trade
 
 LONG, SHORT = (1, 0), (0, 1)
 
@@ -110,14 +111,30 @@ def test_the_end_of_a_test_closes_at_the_last_close_newest_first():
 
 def test_an_order_without_the_margin_is_refused_whole():
     # A unit takes 11.00 at 1:100.
-    assert trade([0, 0], [(3, 0), (2, 0)], deposit=30).equity["long_lots"].tolist() == [0, 0.02]
+    result = trade([0, 0, 0], [(3, 0), (3, 0), (2, 0)], deposit=30)
+    assert result.equity["long_lots"].tolist() == [0, 0, 0.02]
+    assert (result.refused_orders, result.held_back_orders) == (2, 0)
+    assert result.notes == ("2 opening orders were refused for lack of margin.",)
 
 
 def test_a_reversal_without_the_margin_leaves_the_position():
-    assert trade([0, 0], [LONG, (0, 3)], deposit=30, account="netting").equity["long_lots"].tolist() == [
-        0.01,
-        0.01,
-    ]
+    result = trade([0, 0], [LONG, (0, 3)], deposit=30, account="netting")
+    assert result.equity["long_lots"].tolist() == [0.01, 0.01]
+    assert result.refused_orders == 1
+
+
+@pytest.mark.parametrize("account", ["hedging", "netting"])
+def test_a_spread_over_the_limit_opens_and_adds_nothing_and_closes_go_on(account):
+    targets = [(2, 0), (2, 0), (3, 0), (1, 0), (0, 2), (0, 2)]
+    result = trade([0] * 6, targets, spread=[31, 30, 31, 31, 31, 30], max_spread_points=30, account=account)
+    assert result.equity["long_lots"].tolist() == [0, 0.02, 0.02, 0.01, 0, 0]
+    assert result.equity["short_lots"].tolist() == [0, 0, 0, 0, 0, 0.02]
+    assert (result.held_back_orders, result.refused_orders, result.notes) == (3, 0, ())
+
+
+def test_doubled_costs_are_paid_and_not_escaped_through_the_spread_limit():
+    market = market_of(table_bars([0, 0], spread=20)).with_costs(2)
+    assert run(market, [LONG, FLAT], max_spread_points=30).statistics["net_profit"] == -0.4
 
 
 @pytest.mark.parametrize(
