@@ -43,7 +43,7 @@ def backtest(model: Model, market: Market, rules: Rules | None = None) -> Backte
     for row in range(decided if manifest.reads_account else 0):
         run.play(decide(session, bars[row : row + window], run.state()))
     result = run.result()
-    notes = (*_in_sample_warning(model, market), *_differences(manifest, market, rules), *result.notes)
+    notes = (*in_sample_warning(model, market), *_differences(manifest, market, rules), *result.notes)
     return dataclasses.replace(result, notes=notes)
 
 
@@ -118,7 +118,7 @@ def trained_span(market: Market, manifest: Manifest | None) -> range:
     return range(market.index(manifest.first_trained), int(np.searchsorted(market.times, last, side="right")))
 
 
-def _in_sample_warning(model: Model, market: Market) -> list[str]:
+def in_sample_warning(model: Model, market: Market) -> list[str]:
     if not (seen := len(trained_span(market, model.manifest))):
         return []
     return [
