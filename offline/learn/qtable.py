@@ -181,6 +181,7 @@ def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
         table.values.reshape(*table.shape, 2) * usual_points,
         table.totals[0].reshape(table.shape),
         float(np.median(lessons.costs)) * usual_points,
+        usual_points,
     )
     return policy
 

@@ -1,6 +1,7 @@
 """A learned table as the report shows it: labelled grids, and its rules in words."""
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from offline.tester.tape import LONG, SHORT
 
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 WORKING_DAYS = 5
+LIVELIEST = 4
+"""Cells get rules of their own if they trade when moves are up to so many times those usual in training."""
 
 
 def describe(
@@ -20,12 +23,17 @@ def describe(
     value_points: np.ndarray,
     visits: np.ndarray,
     cost_points: float,
+    usual_points: float,
 ) -> QTable:
-    """`visits` is (first level, second level, weekday); `value_points` adds the side."""
+    """`visits` is (first level, second level, weekday); `value_points` adds the side.
+
+    The table's values are in usual moves, and `value_points` are those at a usual move of `usual_points`.
+    """
     days = [day for day in range(len(DAY_NAMES)) if day < WORKING_DAYS or visits[:, :, day].any()]
     long, short = value_points[:, :, days, LONG], value_points[:, :, days, SHORT]
     signed = np.sign(long - short) * np.maximum(long, short).clip(min=0)
-    trades = (np.sign(signed) * (np.abs(signed) > cost_points)).astype(int)
+    worth = np.abs(signed)
+    trades = (np.sign(signed) * (worth > cost_points)).astype(int)
 
     def grid(cells: np.ndarray) -> list[list]:
         return cells.reshape(-1, len(days)).round(2).tolist()
@@ -33,14 +41,26 @@ def describe(
     def condition(*spans: range) -> str:
         return " and ".join(filter(None, map(_span_in_words, names, edges, spans)))
 
-    rules = []
-    for side, verb in ((1, "Buy"), (-1, "Sell")):
-        for first, second, columns in _blocks(trades == side):
-            when = f" when the {words}" if (words := condition(first, second)) else ""
-            named = ", ".join(DAY_NAMES[days[column]] for column in columns)
-            rules.append(f"{verb}{when}, on {'any day' if len(columns) == len(days) else named}.")
+    def in_words(chosen: np.ndarray, with_threshold: bool) -> Iterator[str]:
+        for side, verb in ((1, "Buy"), (-1, "Sell")):
+            for first, second, columns in _blocks(chosen & (np.sign(signed) == side)):
+                when = f" when the {words}" if (words := condition(first, second)) else ""
+                named = ", ".join(DAY_NAMES[days[column]] for column in columns)
+                rule = f"{verb}{when}, on {'any day' if len(columns) == len(days) else named}"
+                if with_threshold:
+                    rule += f", but only while {_lively(worth[np.ix_(first, second, columns)], usual_points)}"
+                yield f"{rule}."
+
+    # A cell that is not worth the cost in a usual market still trades in a livelier one.
+    within_reach = worth >= min(cost_points / LIVELIEST, worth.max())
+    weak = (worth > 0) & (trades == 0)
+    rules = [*in_words(trades != 0, False), *in_words(weak & within_reach, True)]
+    if (faint := worth[weak & ~within_reach]).size:
+        rules.append(f"No other cell trades, unless {_lively(faint.max(keepdims=True), usual_points)}.")
     if rules:
         rules += [
+            "A position opens only while its worth, which grows with the usual move, is above the cost. In training "
+            f"the usual move was about {usual_points:.0f} points, {usual_points / cost_points:.1f} times the cost.",
             "Keep a position while its side is worth more than staying out. Otherwise stay out.",
             "Moves and volatility are in usual moves of one bar; hour and day are those of the last closed bar.",
         ]
@@ -57,8 +77,14 @@ def describe(
         visits=grid(visits[:, :, days].astype(int)),
         trades=grid(trades),
         cost_points=round(cost_points, 2),
-        rules=rules or [f"Stay out: no cell is worth the usual cost of {cost_points:.0f} points."],
+        rules=rules or ["Stay out: no cell is worth more than staying out, even before costs."],
     )
+
+
+def _lively(worth_points: np.ndarray, usual_points: float) -> str:
+    """When cells of this worth open a position."""
+    times = (f"{usual_points / points:,.1f}" for points in (worth_points.max(), worth_points.min()))
+    return f"the usual move is over {' to '.join(dict.fromkeys(times))} times the cost"
 
 
 def _span_in_words(name: str, edges: list[float], levels: range) -> str:

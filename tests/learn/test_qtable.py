@@ -40,9 +40,26 @@ def test_rules_join_neighbouring_cells_that_open_above_the_cost():
     values = np.zeros((2, 2, 7, 2))
     values[1, :, :, 0], values[0, 0, 4, 1], values[0, 1, 0, 1] = 20, 15, 5
     visits = np.ones((2, 2, 7)) * (np.arange(7) < 5)
-    found = describe(Settings(qtable_levels=2), ["move", "hour"], [[0.5], [11]], values, visits, 10)
+    found = describe(Settings(qtable_levels=2), ["move", "hour"], [[0.5], [11]], values, visits, 10, 80)
     assert found["rules"][:2] == [
         "Buy when the move is above 0.5, on any day.",
         "Sell when the move is at most 0.5 and hour is at most 11, on Friday.",
     ]
     assert (found["signed_points"][1][0], found["trades"][1][0]) == (-5, 0)
+    assert found["rules"][2] == (
+        "Sell when the move is at most 0.5 and hour is above 11, on Monday, "
+        "but only while the usual move is over 16.0 times the cost."
+    )
+
+
+@pytest.mark.parametrize(
+    ("worth_points", "beginnings"),
+    [((0, 0), ["Stay out"]), ((8, 0.1), ["Buy when", "No other"]), ((0.2, 0.1), ["Buy when", "No other"])],
+)
+def test_only_a_table_that_can_never_trade_is_said_to_stay_out(worth_points, beginnings):
+    values = np.zeros((2, 2, 7, 2))
+    values[1, 1, 0, 0], values[0, 0, 0, 1] = worth_points
+    found = describe(
+        Settings(qtable_levels=2), ["move", "hour"], [[0.5], [11]], values, np.ones((2, 2, 7)), 10, 80
+    )
+    assert [rule[:8] for rule in found["rules"][:2]] == beginnings
