@@ -1,7 +1,7 @@
 """`goexplore backtest`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,11 @@ from bridge.cli import summary
 from bridge.cli.options import Data, grouped
 from bridge.cli.output import Json, emit
 from offline import atomic
+from offline.errors import UserError
+
+if TYPE_CHECKING:
+    from offline.market.market import Market
+    from offline.model.folder import Manifest
 
 BACKTESTS = Path("backtests")
 
@@ -22,37 +27,32 @@ def backtest(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    from offline.model.backtest import backtest as run
     from offline.model.backtest import trained_span
     from offline.model.folder import REPORT_FILE, Model
     from offline.report.page import write_report
+    from offline.report.unseen import backtest_in_parts
 
     loaded = Model.load(model)
     manifest = loaded.manifest
-    market = data.market(manifest.context, manifest.symbol, manifest.timeframe)
+    market = _chosen_bars(data, manifest, model)
     summary.check_out(out, BACKTESTS)
-    whole = run(loaded, market)
-    currency, seen = market.specification.deposit_currency, trained_span(market, manifest)
+    parted = backtest_in_parts(loaded, market)
+    whole, seen = parted.whole, trained_span(market, manifest)
+    currency = market.specification.deposit_currency
     lines, unseen = list(whole.notes), None
+    if parted.unseen:
+        part, statistics = parted.unseen.market, parted.unseen.backtest.statistics
+        unseen = {"first": part.time(0), "last": part.time(-1), "bars": len(part), "statistics": statistics}
+        when = "before" if part.time(0) < manifest.first_trained else "after"
+        lines += [f"Unseen bars, {when} its training: {summary.period(part)}"]
+        lines += summary.table(summary.figures(statistics, currency))
     if seen:
-        # Bars after the training period are the better test; those before it do where there are none.
-        part = market.slice(seen.stop) if seen.stop < len(market) else market.slice(0, seen.start)
-        if len(part) and part.stop > manifest.window:
-            statistics = run(loaded, part).statistics
-            unseen = {
-                "first": part.time(0),
-                "last": part.time(-1),
-                "bars": len(part),
-                "statistics": statistics,
-            }
-            lines += [f"Unseen bars alone: {summary.period(part)}"]
-            lines += summary.table(summary.figures(statistics, currency))
-    lines += [f"{'With the bars it was trained on' if seen else 'Unseen bars'}: {summary.period(market)}"]
-    lines += summary.table(summary.figures(whole.statistics, currency))
+        lines += [f"With the bars it was trained on, which is no test: {summary.period(market)}"]
+        lines += summary.table(summary.figures(whole.statistics, currency))
 
     with summary.destination(out, BACKTESTS, market) as folder, atomic.new_folder(folder) as draft:
         whole.write(draft)
-        write_report(draft / REPORT_FILE, manifest, market, whole, name=model.resolve().name)
+        write_report(draft / REPORT_FILE, manifest, market, whole, name=model.resolve().name, parted=parted)
     result = {
         "notes": whole.notes,
         "in_sample_bars": len(seen),
@@ -63,3 +63,22 @@ def backtest(
         "report": folder / REPORT_FILE,
     }
     emit(as_json, result, [*lines, f"The deals, the equity and report.html are in {folder}"])
+
+
+def _chosen_bars(data: Data, manifest: "Manifest", model: Path) -> "Market":
+    """The unseen bars, unless the dates ask for others."""
+    from offline.model.folder import REPORT_FILE
+    from offline.report.unseen import unseen_span
+
+    market = data.market(manifest.context, manifest.symbol, manifest.timeframe)
+    unseen = unseen_span(market, manifest)
+    ends_within_training = data.end is not None and market.time(-1) <= manifest.last_trained
+    if data.start or ends_within_training:
+        return market
+    if not unseen:
+        raise UserError(
+            f"There are no unseen bars to test on: the model was trained up to {manifest.last_trained}, and "
+            f"these bars end at {market.time(-1)}. Its own test is in {model / REPORT_FILE}. Sync newer bars, or "
+            f"replay the trained ones, which is no test, with --from {market.time(0):%Y-%m-%d}."
+        )
+    return market.slice(unseen.start, unseen.stop)

@@ -47,8 +47,6 @@ function candleTrace({ bars, price }, first, stop, size) {
   return { ...trace, type: "candlestick", hoverinfo: "text", showlegend: false, increasing: look(colour("paper")), decreasing: look(colour("faint")) };
 }
 
-const dealResult = (deals, row) => deals.profit[row] + deals.swap[row] + deals.commission[row];
-
 function dealText({ bars, deals, price, directions, comments }, row) {
   const entry = deals.entry[row], comment = comments[deals.comment[row]];
   const lines = [
@@ -57,6 +55,7 @@ function dealText({ bars, deals, price, directions, comments }, row) {
   ];
   if (entry !== row) lines.push(`entered at ${price(deals.price[entry])}, held ${deals.bar[row] - deals.bar[entry]} bars`);
   for (const name of ["profit", "swap", "commission"]) if (deals[name][row]) lines.push(`${name} ${deals[name][row].toFixed(2)}`);
+  if (entry !== row) lines.push(`<b>${deals.result[row].toFixed(2)} after all costs</b>`);
   return lines.join("<br>");
 }
 
@@ -75,7 +74,7 @@ function dealTraces(book, rows) {
     y: chosen.flatMap(row => [deals.price[deals.entry[row]], deals.price[row], null]),
   });
   const entries = rows.filter(row => directions[deals.direction[row]] !== "out"), exits = rows.filter(row => deals.entry[row] !== row);
-  const won = exits.filter(row => dealResult(deals, row) > -0.005), lost = exits.filter(row => dealResult(deals, row) <= -0.005);
+  const won = exits.filter(row => deals.result[row] >= 0), lost = exits.filter(row => deals.result[row] < 0);
   return [
     links("gain", won), links("loss", lost),
     markers("Buy", "triangle-up", "policy", entries.filter(row => deals.buys[row])),

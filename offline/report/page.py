@@ -16,7 +16,8 @@ from offline.judge.verdict import Judgement
 from offline.market.market import Market
 from offline.model.backtest import rules_on
 from offline.model.folder import Manifest
-from offline.report import series, tables
+from offline.report import cautions, series, tables, trades
+from offline.report.unseen import PartedBacktest
 from offline.tester.run import Backtest
 
 FOLDER = Path(__file__).parent
@@ -35,17 +36,30 @@ def write_report(
     judgement: Judgement | None = None,
     *,
     name: str,
+    parted: PartedBacktest | None = None,
 ) -> None:
-    """`market` is the bars that `backtest` covers. Without a `judgement` the verdict is the manifest's."""
+    """`market` is the bars that `backtest` covers. Without a `judgement` the verdict is the manifest's.
+
+    `parted` says which runs the backtest is made of, if it is not one.
+    """
     rules, statistics = rules_on(market, manifest), backtest.statistics
     span = _seen_span(manifest, market, judgement)
     seen = np.zeros(len(market), bool)
     seen[span.start : span.stop] = True
-    profits, holding = bar_profits(backtest), buy_and_hold(market, rules)
+    parts = parted.parts if parted else (Stretch(market, rules, backtest),)
+    profits = np.concatenate([bar_profits(part.backtest) for part in parts])
+    unseen = {"bars": len(market) - len(span), "profit": profits[~seen].sum()}
+    if parted:
+        tested = parted.unseen
+        unseen = {
+            "bars": len(tested.market) if tested else 0,
+            "profit": tested.backtest.statistics["net_profit"] if tested else 0.0,
+        }
+    holding, results = buy_and_hold(market, rules), trades.net_results(market, rules, backtest.deals)
     figures = {
         "equity": _equity_figure(market, backtest, holding, span, judgement),
-        "candles": series.candles(market, backtest),
-        "habits": series.habits(market, backtest) if statistics["trades"] else {},
+        "candles": series.candles(market, backtest, results),
+        "habits": series.habits(market, backtest, results) if statistics["trades"] else {},
         "exploration": manifest.findings.get("exploration"),
         "fqf": manifest.findings.get("fqf"),
     }
@@ -60,10 +74,14 @@ def write_report(
         statistics=statistics,
         holding=holding.statistics,
         seen={"bars": len(span), "profit": profits[seen].sum()},
-        unseen={"bars": len(market) - len(span), "profit": profits[~seen].sum()},
+        unseen=unseen,
+        won_share=trades.won_share(backtest.deals, results),
+        past_limit=cautions.drawdown_past_limit(backtest, [part.backtest for part in parts], rules),
+        wanted_a_position=cautions.wanted_a_position(backtest),
+        holding_cut_short=cautions.holding_cut_short(holding),
         held_share=backtest.equity[["long_lots", "short_lots"]].to_numpy().any(axis=1).mean(),
         charges=backtest.deals[["commission", "swap"]].sum().to_dict(),
-        headroom=judgement or headroom(market, backtest, [Stretch(market, rules, backtest)]),
+        headroom=judgement or headroom(market, backtest, parts),
         years=series.monthly(market, profits, seen),
         month_names=calendar.month_abbr[1:],
         statistics_tables=tables.statistics_tables(statistics),

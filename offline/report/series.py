@@ -10,6 +10,7 @@ import pandas as pd
 from offline.market.clock import weekday
 from offline.market.market import Market
 from offline.market.timeframe import DAY, HOUR
+from offline.report.trades import deal_bars, entry_deals
 from offline.tester.deals import DIRECTIONS
 from offline.tester.run import Backtest
 
@@ -56,25 +57,10 @@ def monthly(market: Market, profits: np.ndarray, seen: np.ndarray) -> dict[int, 
     return years
 
 
-def deal_bars(market: Market, deals: pd.DataFrame) -> np.ndarray:
-    return market.times.searchsorted(deals["time"].to_numpy(), side="right") - 1
-
-
-def entry_deals(deals: pd.DataFrame) -> np.ndarray:
-    """For each deal, the row of the latest entry into the position that it closes; an entry's own row."""
-    rows, direction = pd.Series(np.arange(len(deals)), deals.index), deals["direction"]
-    entries = rows.where(direction != "out")
-    # Only a netting account reverses, and there the entry before is always into the same position.
-    latest = entries.ffill().shift()
-    closed = entries.groupby(deals["position"]).ffill().where(direction == "out").fillna(latest)
-    return rows.where(direction == "in", closed).to_numpy(int)
-
-
-def habits(market: Market, backtest: Backtest) -> dict[str, dict[str, list]]:
+def habits(market: Market, backtest: Backtest, results: np.ndarray) -> dict[str, dict[str, list]]:
     """By hour and by weekday of the trading clock: how often each side is held, and what entries then made."""
     deals = backtest.deals
     entered = deal_bars(market, deals)[entry_deals(deals)]
-    results = deals[["profit", "swap", "commission"]].to_numpy(float).sum(axis=1)
     held = pd.DataFrame({side: backtest.equity[f"{side}_lots"] > 0 for side in ("long", "short")})
     periods = {"weekday": (weekday(market.seconds), DAY_NAMES)}
     if market.bar_seconds < DAY:
@@ -100,8 +86,8 @@ def packed(values: Any, unit: float = 1) -> dict[str, Any]:
     return {"first": wholes[:1].sum(), "unit": unit, "type": kind, "steps": text}
 
 
-def candles(market: Market, backtest: Backtest) -> dict[str, Any]:
-    """Every bar and every deal; the page draws those in view."""
+def candles(market: Market, backtest: Backtest, results: np.ndarray) -> dict[str, Any]:
+    """Every bar and every deal, with the net `results` of the trades; the page draws those in view."""
     deals, specification = backtest.deals, market.specification
     comment_codes, comments = pd.factorize(deals["comment"])
     return {
@@ -124,5 +110,6 @@ def candles(market: Market, backtest: Backtest) -> dict[str, Any]:
             "volume": packed(deals["volume"], specification.volume_step),
             "price": packed(deals["price"], specification.point),
             **{name: packed(deals[name], 0.01) for name in ("profit", "swap", "commission")},
+            "result": packed(results, 0.01),
         },
     }

@@ -68,5 +68,8 @@ def rules_table(rules: Rules, currency: str) -> dict[str, str]:
         "Take profit": limit(rules.take_profit_percent, "the entry price"),
         "Daily loss limit": limit(rules.max_daily_loss_percent, "equity"),
         "Drawdown limit": limit(rules.max_drawdown_percent, "peak equity"),
+        "Widest spread to open at": f"{rules.max_spread_points:,} points"
+        if rules.max_spread_points
+        else "any",
         "Weekends": "closed before" if rules.close_before_weekend else "held over",
     }

@@ -5,10 +5,17 @@ from offline.judge.evidence import measure
 from offline.judge.stretch import Stretch
 from offline.report.page import write_report
 from offline.tester.run import run_targets
-from tests.markets import random_market
+from tests.markets import EURUSD, market_of, random_bars, random_market
 from tests.policies import busy_model
 
 TRAINED_BARS = 1000
+
+
+def rising_market():
+    """Five bars that rise by 6 and 20 points in turn, at a spread of 1 and a commission of 7 and 2."""
+    path = 1.1 + 1e-5 * np.cumsum([0] + [20, 6] * 5)
+    bars = random_bars(10, spread=1).assign(open=path[:-1], low=path[:-1], high=path[1:], close=path[1:])
+    return market_of(bars, EURUSD.replace(commission_entry=7.0, commission_exit=2.0)).slice(5)
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from offline.judge.evidence import measure
 from offline.judge.stretch import Stretch
 from tests.markets import market_of, random_bars
 from tests.report.browser import CHROMIUM, chromium, opened
+from tests.report.conftest import rising_market
 from tests.report.findings import findings
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
@@ -63,6 +64,15 @@ def test_a_policy_that_never_trades_still_has_its_baselines_and_bars(
         assert_drawn(page, "equity", "candles")
         assert "stayed out" in page.inner_text("#verdict")
         assert f"{held_out[2].buy_and_hold_profit:+,.2f}" in page.inner_text("#equity table")
+
+
+def test_a_trade_is_drawn_as_won_only_after_its_entrys_commission(browser, report, trade):
+    market = rising_market()
+    with opened(
+        browser, report(market, trade(market, np.array([(1, 0), (0, 0), (1, 0), (1, 0), (0, 0)])))
+    ) as page:
+        bars = dict(page.evaluate("element('candles-chart').data.map(trace => [trace.name ?? '', trace.x])"))
+        assert (bars["Lost"], bars["Won"]) == ([1], [4])
 
 
 def test_100000_bars_fit_in_10_mb_with_every_candle_and_deal_in_reach(browser, report, trade):

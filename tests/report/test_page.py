@@ -9,7 +9,7 @@ import pytest
 
 from offline.judge.verdict import Fold
 from tests.markets import market_of, random_bars
-from tests.report.conftest import TRAINED_BARS
+from tests.report.conftest import TRAINED_BARS, rising_market
 from tests.report.findings import findings
 
 
@@ -52,7 +52,7 @@ def test_a_backtest_keeps_in_sample_profit_apart(report, market, trade):
     page = read(report(market, tested, verdict="no edge", reasons=("Stored.",)))
     at_split = tested.equity["equity"][TRAINED_BARS]
     assert tiles(page) == [
-        f"On unseen bars, USD {tested.deals['balance'].iloc[-1] - at_split:+,.2f} 2,000 bars of this run"
+        f"On unseen bars, USD {tested.deals['balance'].iloc[-1] - at_split:+,.2f} 2,000 bars"
     ]
     assert "not from this backtest No edge" in section(page, "verdict")
     assert "Stored." in section(page, "verdict")
@@ -129,6 +129,40 @@ def test_the_q_table_shows_sign_size_unseen_states_and_the_cells_that_trade(repo
         ("0", [], "--size: 0.0"),
     ]
     assert all(text in section(page, "learner") for text in ("Buy when text.", "deployed +101.00", "+202.00"))
+
+
+def test_a_stored_table_that_can_trade_is_not_said_to_stay_out(report, held_out):
+    table = findings()["qtable"] | {"rules": ["Stay out: no cell is worth the usual cost of 50 points."]}
+    assert "Stay out" not in section(read(report(*held_out, findings={"qtable": table})), "learner")
+
+
+def test_a_trade_that_lost_after_its_entrys_commission_is_not_counted_as_won(report, trade):
+    market = rising_market()
+    tested = trade(market, np.array([(1, 0), (0, 0), (1, 0), (1, 0), (0, 0)]))
+    assert tested.statistics["profit_trades"] == 2
+    assert "50.0% won after all costs" in words(read(report(market, tested)), "//dl")[0]
+
+
+def test_a_drawdown_past_the_limit_is_explained(report, manifest, trade):
+    bars = random_bars(20)
+    bars.loc[10:, ["open", "high", "low", "close"]] -= 0.25
+    market, rules = market_of(bars), manifest.rules.replace(lot=0.1, max_drawdown_percent=20.0)
+    gapped, calm = (
+        trade(part, np.tile([1, 0], (len(part), 1)), **dict(rules)) for part in (market, market.slice(10))
+    )
+    deepest = gapped.statistics["equity_drawdown_relative_percent"]
+    said = words(read(report(market, gapped, rules=rules)), "//*[@class='warning']")[-1]
+    assert f"{deepest:.2f}%, is past the limit of 20%" in said
+    assert "a gap" in said
+    assert "past the limit" not in words(read(report(market.slice(10), calm, rules=rules)), "//main")[0]
+
+
+def test_orders_that_the_account_refused_are_not_called_staying_out(report, manifest, held_out, trade):
+    market = held_out[0]
+    page = read(report(market, trade(market, deposit=1.0), rules=manifest.rules.replace(deposit=1.0)))
+    assert "Trades 0 no order was possible" in tiles(page)
+    assert "Staying out" not in section(page, "candles")
+    assert "could not be opened" in section(page, "equity")
 
 
 def test_meta_shows_its_confusion_precision_and_both_results(report, held_out):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offline.judge.stretch import bar_profits
-from offline.report import series
+from offline.report import series, trades
 from tests.markets import market_of, random_bars
 
 
@@ -41,30 +41,20 @@ def test_the_drawdown_curve_reaches_the_statistics_figure(held_out):
     assert -curve.min() == pytest.approx(tested.statistics["equity_drawdown_relative_percent"])
 
 
-def test_months_hours_and_weekdays_each_add_up_to_the_net_profit(held_out):
+def test_months_hours_and_weekdays_each_add_up_to_the_net_profit(held_out, manifest):
     market, tested, _ = held_out
     years = series.monthly(market, bar_profits(tested), np.zeros(len(market)))
     totals = [sum(month["profit"] for months in years.values() for month in months.values())]
-    totals += [sum(period["profit"]) for period in series.habits(market, tested).values()]
+    results = trades.net_results(market, manifest.rules, tested.deals)
+    totals += [sum(period["profit"]) for period in series.habits(market, tested, results).values()]
     assert totals == pytest.approx([tested.statistics["net_profit"]] * 3)
 
 
-def test_habits_are_on_the_trading_clock_and_results_go_to_the_entry_hour(trade):
+def test_habits_are_on_the_trading_clock_and_results_go_to_the_entry_hour(trade, manifest):
     market = market_of(random_bars(480), clock="utc")
     shorts = np.isin(market.bars["time"].dt.hour, (8, 9))
-    hours = series.habits(market, trade(market, np.column_stack([0 * shorts, shorts])))["hour"]
+    tested = trade(market, np.column_stack([0 * shorts, shorts]))
+    hours = series.habits(market, tested, trades.net_results(market, manifest.rules, tested.deals))["hour"]
     assert np.flatnonzero(hours["short"]).tolist() == [10, 11]
     assert np.flatnonzero(hours["profit"]).tolist() == np.flatnonzero(hours["trades"]).tolist() == [10]
     assert not any(hours["long"])
-
-
-@pytest.mark.parametrize(
-    ("netting", "targets", "entries"),
-    [
-        (False, [(2, 0), (2, 1), (3, 1), (2, 1), (0, 0)], [0, 1, 2, 0, 0, 2, 1]),
-        (True, [(2, 0), (0, 2), (0, 1), (1, 0), (0, 0)], [0, 0, 1, 1, 3]),
-    ],
-)
-def test_an_exit_is_linked_to_its_own_entry(market, trade, netting, targets, entries):
-    deals = trade(market.slice(5, 10), np.array(targets), netting=netting).deals
-    assert series.entry_deals(deals).tolist() == entries
