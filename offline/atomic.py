@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,20 +14,20 @@ PAUSES_SECONDS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 LOCK_SECONDS = 60
 
 
-def draft_of(path: Path) -> Path:
+def _draft(path: Path) -> Path:
     """A hidden name beside `path`, which nothing else has."""
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
 
 
 @contextmanager
-def _reported_as(path: Path, draft: Path) -> Iterator[None]:
+def reported_as(path: Path, draft: Path) -> Iterator[None]:
     """The user knows no draft, and it is gone by the time the error is read."""
     try:
         yield
     except OSError as error:
         if error.filename and draft.name in str(error.filename):
             inside = str(error.filename).partition(draft.name)[2]
-            error.filename, error.filename2 = f"{path}{inside}", None
+            error.filename = f"{path}{inside}"
         if error.strerror:  # pyarrow puts the name here
             error.strerror = error.strerror.replace(draft.name, path.name)
         raise
@@ -39,8 +39,8 @@ def require_writable(folder: Path) -> None:
     Not with `tempfile`, which on Windows takes a refusal for a name that is taken, and tries others for ever.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    probe = draft_of(folder / "probe")
-    with _reported_as(folder, probe):
+    probe = _draft(folder / "probe")
+    with reported_as(folder, probe):
         probe.touch(exist_ok=False)
     with suppress(OSError):
         probe.unlink()
@@ -71,25 +71,35 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def move(draft: Path, path: Path) -> None:
+def flush_folder(folder: Path) -> None:
+    for file in folder.rglob("*"):
+        if file.is_file():
+            _flush(file)
+
+
+def patiently(rename: Callable[[], object]) -> None:
     """Windows refuses while a virus scanner, an indexer or a reader has one of the files open."""
     for pause in PAUSES_SECONDS:
         try:
-            draft.replace(path)
+            rename()
         except PermissionError:
             time.sleep(pause)
         else:
             return
-    draft.replace(path)
+    rename()
+
+
+def move(draft: Path, path: Path) -> None:
+    patiently(lambda: draft.replace(path))
 
 
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the place of `path` once the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = draft_of(path)
+    draft = _draft(path)
     try:
-        with _reported_as(path, draft):
+        with reported_as(path, draft):
             yield draft
             _flush(draft)
             move(draft, path)
@@ -120,14 +130,12 @@ def new_folder(path: Path) -> Iterator[Path]:
     require_vacant(path)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = draft_of(path)
+    draft = _draft(path)
     try:
-        with _reported_as(path, draft):
+        with reported_as(path, draft):
             draft.mkdir()
             yield draft
-            for file in draft.rglob("*"):
-                if file.is_file():
-                    _flush(file)
+            flush_folder(draft)
             if path.exists():
                 path.rmdir()
             move(draft, path)

@@ -12,7 +12,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional library, or say how to install it."""
     try:
         return importlib.import_module(module)
-    except ImportError as error:
+    except ModuleNotFoundError as error:
         raise UserError(
             f'This needs {module}, which is not installed. In the goexplore folder, run: pip install ".[{extra}]"'
         ) from error

@@ -29,6 +29,9 @@ def deploy(
     real_ticks: Annotated[
         bool, typer.Option("--real-ticks", help="With --test: real ticks, not open prices")
     ] = False,
+    replace_edge: Annotated[
+        bool, typer.Option("--replace-edge", help="Replace an `edge` EA though this model's verdict is worse")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     from bridge.deploy import deployment
@@ -46,7 +49,7 @@ def deploy(
     loaded = Model.load(model)
     installation = Installation.at(terminal) if terminal else None if out else only_installation()
     if not test:
-        deployed = deployment.deploy(loaded, installation or out or FOLDER_WITHOUT_TERMINAL)
+        deployed = deployment.deploy(loaded, installation or out or FOLDER_WITHOUT_TERMINAL, replace_edge)
         missing = [] if installation or out else ["No terminal was found; --terminal names its data folder."]
         emit(as_json, deployed.as_json(), [*missing, *deployed.lines()])
         return
@@ -56,12 +59,12 @@ def deploy(
     if installation is None:
         raise UserError("--test needs a terminal, and none was found. Name its data folder with --terminal.")
     # What can be refused is refused before anything is installed.
-    tester.require_programs(installation)
     manifest = loaded.manifest
+    tester.require_testable(installation, manifest)
     market = data.market(manifest.context, manifest.symbol, manifest.timeframe)
     start, end = configuration.tester_period(manifest)
     market.between(str(start), str(end))
-    deployed = deployment.deploy(loaded, installation)
+    deployed = deployment.deploy(loaded, installation, replace_edge, must_compile=True)
     print(f"The terminal is testing {start} to {end}, and closes when it is done.", file=sys.stderr)
     report, result = tester.run_tester(installation, deployed, loaded, market, real_ticks)
     lines = [*deployed.lines(), "", f"The tester's report is {report}.", *result.lines()]

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bridge.cli.options import STORE
 from bridge.cli.output import Json, emit
-from bridge.cli.summary import MODELS
+from bridge.deploy.libraries import examine_libraries
 
 
 def doctor(
@@ -16,10 +15,14 @@ def doctor(
     ] = None,
     as_json: Json = False,
 ) -> int:
-    from bridge.deploy.doctor import examine
-    from bridge.deploy.installation import Installation
+    checks = list(examine_libraries())
+    if not any(check.status == "problem" for check in checks):  # the rest needs them
+        from bridge.cli.options import STORE
+        from bridge.cli.summary import MODELS
+        from bridge.deploy.doctor import examine
+        from bridge.deploy.installation import Installation
 
-    checks = list(examine(STORE, MODELS, Installation.at(terminal) if terminal else None))
+        checks += examine(STORE, MODELS, Installation.at(terminal) if terminal else None)
     problems = sum(check.status == "problem" for check in checks)
     lines = []
     for check in checks:

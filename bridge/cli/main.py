@@ -7,6 +7,8 @@ import sys
 
 import typer
 
+from bridge.deploy.libraries import load_failure
+
 COMMANDS = {
     "demo": "Sync, train and deploy the bundled sample.",
     "sync": "Copy history from the terminal, or from a file, into the store.",
@@ -19,6 +21,7 @@ COMMANDS = {
     "doctor": "Say what is installed and reachable, and what to fix.",
 }
 EXPECTED_FAILURE, INTERRUPTED = 2, 130
+INTERRUPTION = "Interrupted. Earlier history and models are whole; run the command again to finish."
 
 
 def _unloaded() -> None:
@@ -32,6 +35,24 @@ def main(arguments: list[str] | None = None) -> int:
 
         print(f"goexplore {version('mt5-goexplore')}")
         return 0
+    try:
+        code = _app(arguments)(arguments or ["--help"], prog_name="goexplore", standalone_mode=False) or 0
+        if code != INTERRUPTED:
+            return code
+        message = INTERRUPTION
+    except KeyboardInterrupt:  # while the command was being imported
+        code, message = INTERRUPTED, INTERRUPTION
+    except Exception as error:
+        code, message = EXPECTED_FAILURE, _explained(error)
+        if not message:
+            raise
+    print(f"Error: {message}", file=sys.stderr)
+    if "--json" in arguments:
+        print(json.dumps({"error": message}))
+    return code
+
+
+def _app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(
         help="From MetaTrader 5 history to an Expert Advisor: sync, train, deploy.",
         add_completion=False,
@@ -42,29 +63,27 @@ def main(arguments: list[str] | None = None) -> int:
         asked = arguments[:1] == [name]
         run = getattr(importlib.import_module(f"bridge.cli.{name}"), name) if asked else _unloaded
         app.command(name, help=summary, short_help=summary)(run)
-    code = EXPECTED_FAILURE
-    try:
-        code = app(arguments or ["--help"], prog_name="goexplore", standalone_mode=False) or 0
-        if code != INTERRUPTED:
-            return code
-        message = "Interrupted. Earlier history and models are whole; run the command again to finish."
-    except MemoryError:
-        message = "There is not enough memory. Narrow the dates, or give a longer --timeframe."
-    except typer.TyperException as error:
-        message = f"{error.format_message()} See --help."
-    except ValueError as error:
-        from offline.errors import UserError  # importing `offline` loads numpy, which help must not wait for
+    return app
 
-        if not isinstance(error, UserError):
-            raise
-        message = str(error)
-    except OSError as error:
-        place = f" {error.filename}" if error.filename else " a file"
-        message = f"Cannot use{place}: {error.strerror or error}. Check the path, its permissions and the free space."
-    print(f"Error: {message}", file=sys.stderr)
-    if "--json" in arguments:
-        print(json.dumps({"error": message}))
-    return code
+
+def _explained(error: Exception) -> str:
+    """The message for a failure that the user can mend. A fault of ours has none."""
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Narrow the dates, or give a longer --timeframe."
+    if isinstance(error, typer.TyperException):
+        return f"{error.format_message()} See --help."
+    if message := load_failure(error):
+        return message
+    if isinstance(error, OSError):
+        advice = "Check the path, its permissions and the free space."
+        if isinstance(error, PermissionError):
+            advice = "Close any program that has it open, and check that you may read and write there."
+        return (
+            f"Cannot use {error.filename or 'a file'}: {(error.strerror or str(error)).rstrip('.')}. {advice}"
+        )
+    from offline.errors import UserError  # importing `offline` loads numpy, which help must not wait for
+
+    return str(error) if isinstance(error, UserError) else ""
 
 
 def program() -> None:

@@ -4,11 +4,12 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from offline.progress import Progress
+if TYPE_CHECKING:  # `doctor` prints even where `offline` cannot be loaded
+    from offline.progress import Progress
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object")]
 
@@ -28,7 +29,7 @@ def quoted(argument: object) -> str:
 
 
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
+def progress_bars() -> Iterator["Progress"]:
     from rich import console, progress
 
     columns = (

@@ -1,7 +1,6 @@
 """Laying a model out as an Expert Advisor, in a terminal's data folder or in a folder to copy there."""
 
 import dataclasses
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bridge.deploy import deployed, swap
 from bridge.deploy.configuration import set_file, tester_ini
 from bridge.deploy.editor import compile_source
 from bridge.deploy.expert import EXPORT_SCRIPT_FILE, expert_inputs, write_expert, write_export_script
@@ -21,6 +21,9 @@ EXPERTS = Path("MQL5/Experts")
 OURS = Path("goexplore")
 """Our folder in the data folder, in MQL5/Experts and in MQL5/Scripts."""
 INI_NAME = "tester.ini"
+TEST_BY_HAND = (
+    "Deploy without --test, run the tester by hand, and give its report to `goexplore reconcile --model`."
+)
 REFUSED = "On a real account the EA refuses to trade it unless you override that."
 VERDICT_ADVICE = {
     "edge": "Held-out bars are no promise: run it on a demo account first.",
@@ -66,6 +69,8 @@ class Deployment:
             )
         if not self.compiled:
             steps.append(f"Open {self.expert.relative_to(self.root)} in MetaEditor and compile it (F7).")
+        if not self.compiled and self.in_terminal and self.previous:
+            steps[-1] += " Do so before the terminal restarts, or its chart may lose the EA."
         steps.append(
             f"Refresh the Navigator, drag the EA onto a chart of {manifest.symbol} {manifest.timeframe}, "
             "and turn Algo Trading on."
@@ -74,59 +79,82 @@ class Deployment:
         yield from (f"  {number}. {step}" for number, step in enumerate(steps, 1))
 
 
-def deploy(model: Model, destination: Path | Installation) -> Deployment:
+def deploy(
+    model: Model, destination: Path | Installation, replace_edge: bool = False, must_compile: bool = False
+) -> Deployment:
     """Deploy into any folder, or into a terminal and compile there. If that fails, the EA in place stays."""
     manifest = model.manifest
     terminal = destination if isinstance(destination, Installation) else None
     root = destination.data if isinstance(destination, Installation) else destination.resolve()
     if root.is_file():
         raise UserError(f"{root} is a file. Give --out a folder.")
-    # One place for each symbol and timeframe, so that a chart finds the new model where the old one was.
-    name = re.sub(r"[^\w-]", "_", f"{manifest.symbol}_{manifest.timeframe}", flags=re.ASCII)
-    folder = root / EXPERTS / OURS / name
-    inputs = root / "MQL5/Profiles/Tester" / f"{OURS}_{name}.set"
-    script = root / "MQL5/Scripts" / OURS / EXPORT_SCRIPT_FILE
-    with tempfile.TemporaryDirectory() as scratch:
-        files = {
-            inputs: set_file(expert_inputs(model)),
-            script: write_export_script(Path(scratch)).read_bytes(),
-        }
-    staged, previous = (
-        atomic.unused(folder.with_name(f"{name}-new")),
-        atomic.unused(root / OURS / "previous" / name),
-    )
-    try:
-        with atomic.new_folder(staged) as draft:
-            source = write_expert(model, draft).relative_to(draft)
-            (draft / inputs.name).write_bytes(files[inputs])
-            ini = tester_ini(manifest, OURS / name / source, inputs.name, Path(f"{OURS}_{name}"))
-            (draft / INI_NAME).write_bytes(ini)
-        compiled = terminal is not None and compile_source(terminal, staged / source)
-        for path, content in files.items():
-            _write_keeping(path, content, previous / "replaced")
-        _swap(staged, folder, previous / name)
-    finally:
-        shutil.rmtree(staged, ignore_errors=True)
+    experts = root / EXPERTS / OURS
+    with atomic.locked(root / OURS / "deploy"):
+        swap.recover(experts)
+        folder = deployed.folder_for(manifest, experts)
+        if not replace_edge:
+            deployed.require_no_worse(manifest, folder)
+        inputs = root / "MQL5/Profiles/Tester" / f"{OURS}_{folder.name}.set"
+        script = root / "MQL5/Scripts" / OURS / EXPORT_SCRIPT_FILE
+        files = {inputs: set_file(expert_inputs(model)), script: _export_script()}
+        previous = atomic.unused(root / OURS / "previous" / folder.name)
+        with swap.staging(folder) as new:
+            source = write_expert(model, new).name
+            (new / inputs.name).write_bytes(files[inputs])
+            ini = tester_ini(manifest, OURS / folder.name / source, inputs.name, Path(inputs.stem))
+            (new / INI_NAME).write_bytes(ini)
+            compiled = terminal is not None and compile_source(terminal, new / source)
+            if must_compile and not compiled:
+                raise UserError(
+                    f"MetaEditor cannot be run from here, so nothing was deployed. {TEST_BY_HAND}"
+                )
+            _install(new, folder, files, previous)
     kept = previous if previous.exists() else None
     return Deployment(manifest, root, terminal is not None, folder / source, inputs, script, compiled, kept)
 
 
-def _write_keeping(path: Path, content: bytes, keep: Path) -> None:
-    if path.is_file() and path.read_bytes() != content:
-        keep.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(path, keep)
+def _export_script() -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        return write_export_script(Path(scratch)).read_bytes()
+
+
+def _install(new: Path, folder: Path, files: dict[Path, bytes], previous: Path) -> None:
+    """All or nothing. What is replaced is first copied out of MQL5, so that the Navigator never offers two EAs."""
+    before = {path: path.read_bytes() for path in files if path.is_file()}
+    changed = {path: content for path, content in files.items() if content != before.get(path)}
+    replaced = {path: before[path] for path in changed if path in before}
+    if folder.exists() or replaced:
+        with atomic.new_folder(previous) as kept:
+            _copy_files(folder, kept / folder.name)
+            for path, content in replaced.items():
+                _write(kept / "replaced" / path.name, content)
+    written = []
+    try:
+        for path, content in changed.items():
+            _write(path, content)
+            written.append(path)
+        swap.swap(new, folder)
+    except BaseException:
+        if new.exists():  # otherwise Ctrl-C came too late, and all is in place
+            for path in written:
+                if path in replaced:
+                    _write(path, replaced[path])
+                else:
+                    path.unlink()
+            shutil.rmtree(previous, ignore_errors=True)
+        raise
+    swap.clear_up(folder)
+
+
+def _copy_files(folder: Path, copy: Path) -> None:
+    """Not `shutil.copytree`, whose error is a list of all that failed, and whose copies can be read-only."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            target = copy / path.relative_to(folder)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, target)
+
+
+def _write(path: Path, content: bytes) -> None:
     with atomic.replacing_file(path) as draft:
         draft.write_bytes(content)
-
-
-def _swap(new: Path, folder: Path, kept: Path) -> None:
-    """The old EA leaves MQL5, so that the Navigator never offers two."""
-    if folder.exists():
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(folder, kept)
-    try:
-        atomic.move(new, folder)
-    except OSError:
-        if kept.exists():
-            shutil.move(kept, folder)
-        raise

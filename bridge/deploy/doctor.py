@@ -1,41 +1,21 @@
-"""Checks of the whole chain, from the libraries to the compiled EA. Each one that fails says what to do."""
+"""Checks of the chain from the working folder to the compiled EA. Each one that fails says what to do."""
 
-import importlib
-import importlib.util
-import platform
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Literal
 
+from bridge.deploy import swap
+from bridge.deploy.check import Check
 from bridge.deploy.installation import EDITOR, TERMINAL, Installation, find_installations
 from offline import atomic
 from offline.errors import UserError
 
-LIBRARIES = ("numpy", "pandas", "pyarrow", "numba", "torch", "onnx", "onnxruntime")
-EXTRAS = {"xgboost": "xgboost", "sb3": "stable_baselines3", "dask": "distributed"}
-OLDEST_BUILD = 3620  # the first with ONNX
+OLDEST_BUILD = 5572  # the first with ONNX_USE_CPU_ONLY, which the EA names
 FEW_BARS = 100_000  # the terminal's default limit: three months of M1, or a year and a half of M5
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    status: Literal["ok", "note", "problem"]
-    """A note limits what can be done on this computer; a problem is something broken."""
-    found: str
-    remedy: str = ""
-
-
 def examine(store: Path, models: Path, terminal: Installation | None = None) -> Iterator[Check]:
-    yield Check("Python", "ok", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
-    libraries = [_library(name) for name in LIBRARIES]
-    yield from libraries
-    yield _extras()
     yield _working_folder()
-    if any(check.status == "problem" for check in libraries):
-        return
     yield from _histories(store)
     yield from _models(models)
     installations = [terminal] if terminal else find_installations()
@@ -45,26 +25,6 @@ def examine(store: Path, models: Path, terminal: Installation | None = None) -> 
         remedy = "`deploy` then writes a folder to copy into one; --terminal names a data folder."
         yield Check("Terminal", "note", "none found", remedy)
     yield from _connection(installations)
-
-
-def _library(name: str) -> Check:
-    try:
-        return Check(name, "ok", importlib.import_module(name).__version__)
-    except Exception as error:  # a missing DLL or a clash of versions can raise anything
-        remedy = f"Run: pip install --force-reinstall {name}"
-        if "DLL" in str(error).upper():
-            remedy = (
-                f"Install the Microsoft Visual C++ Redistributable (x64). If that does not help: {remedy}"
-            )
-        return Check(name, "problem", f"cannot be loaded: {error}", remedy)
-
-
-def _extras() -> Check:
-    missing = [extra for extra, module in EXTRAS.items() if importlib.util.find_spec(module) is None]
-    if not missing:
-        return Check("Extras", "ok", ", ".join(EXTRAS))
-    remedy = f'Only some learners and --scheduler need them: pip install ".[{",".join(missing)}]"'
-    return Check("Extras", "note", f"{', '.join(missing)} not installed", remedy)
 
 
 def _working_folder() -> Check:
@@ -123,7 +83,14 @@ def _installation(installation: Installation) -> Iterator[Check]:
     else:
         remedy = "After `deploy`, open the EA in MetaEditor and compile it (F7)."
         yield Check("MetaEditor", "note", f"not in {installation.programs}", remedy)
-    for source in sorted((installation.data / EXPERTS / OURS).glob("*/*.mq5")):
+    experts = installation.data / EXPERTS / OURS
+    for folder, old in swap.interrupted(experts).items():
+        if not folder.exists():
+            remedy = f"Deploy again, or rename {old.name}, which is the old EA, to {folder.name}."
+            yield Check("EA", "problem", f"{folder} is missing, because a deployment was killed", remedy)
+    for source in sorted(experts.glob("*/*.mq5")):
+        if source.parent.suffix in (swap.NEW, swap.OLD):
+            continue
         if source.with_suffix(".ex5").is_file():
             yield Check("EA", "ok", str(source.with_suffix(".ex5")))
         else:
@@ -153,7 +120,7 @@ def _connection(installations: list[Installation]) -> Iterator[Check]:
         yield Check(
             "Build",
             "problem",
-            f"{info.build} cannot run ONNX",
+            f"{info.build} cannot compile the EA, which needs {OLDEST_BUILD} or later",
             "Update the terminal: Help > Check For Updates.",
         )
     if not info.connected:

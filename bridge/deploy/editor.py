@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from bridge.deploy.installation import EDITOR, Installation, read_text, run_program
+from bridge.deploy.installation import EDITOR, Installation, read_text, run_program, under_wine
 from offline.errors import UserError
 
 LIMIT_SECONDS = 300
@@ -13,7 +13,7 @@ ERRORS_SHOWN = 10
 
 
 def compile_source(installation: Installation, source: Path) -> bool:
-    """False where there is no MetaEditor that this system can start. Success is a clean log and a new .ex5."""
+    """False where there is no MetaEditor that this system can run. Success is a clean log and a new .ex5."""
     editor = installation.program(EDITOR)
     if editor is None:
         return False
@@ -26,6 +26,9 @@ def compile_source(installation: Installation, source: Path) -> bool:
     except OSError:
         return False
     text = read_text(log) if log.is_file() else ""
+    if not text.strip() and under_wine():  # where it often starts and does nothing
+        program.unlink(missing_ok=True)
+        return False
     result = RESULT.search(text)
     if result and int(result[1]) == 0 and program.is_file():
         return True

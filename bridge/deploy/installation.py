@@ -1,5 +1,6 @@
 """Where a terminal keeps its files and its programs, and how those programs are started."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -81,6 +82,13 @@ def only_installation() -> Installation | None:
         choices = "".join(f'\n  --terminal "{each.data}"   ({each.programs})' for each in found)
         raise UserError(f"There are {len(found)} terminals. Name one:{choices}")
     return found[0] if found else None
+
+
+def under_wine() -> bool:
+    """Whether Windows programs run through Wine here, as this Python itself may."""
+    if sys.platform == "win32":
+        return hasattr(ctypes.windll.ntdll, "wine_get_version")
+    return True
 
 
 def command_line(program: Path, switches: dict[str, Path | None]) -> str:

@@ -4,26 +4,35 @@ import shutil
 from pathlib import Path
 
 from bridge.deploy.configuration import tester_ini
-from bridge.deploy.deployment import EXPERTS, INI_NAME, OURS, Deployment
+from bridge.deploy.deployment import EXPERTS, INI_NAME, OURS, TEST_BY_HAND, Deployment
 from bridge.deploy.expert import expert_inputs, tester_log_path
-from bridge.deploy.installation import EDITOR, TERMINAL, Installation, run_program
+from bridge.deploy.installation import EDITOR, TERMINAL, Installation
+from bridge.deploy.update import run_test
 from bridge.reconcile.log import read_log
 from bridge.reconcile.reconciliation import Reconciliation, read, reconcile_with
 from offline import atomic
 from offline.errors import UserError
 from offline.market.market import Market
-from offline.model.folder import Model
+from offline.model.folder import Manifest, Model
 
+WEEKS_PRELOADED = 100
 LIMIT_SECONDS = 4 * 3600  # years of real ticks may have to be downloaded first
-BY_HAND = (
-    "Deploy without --test, run the tester by hand, and give its report to `goexplore reconcile --model`."
-)
 
 
-def require_programs(installation: Installation) -> None:
+def require_testable(installation: Installation, manifest: Manifest) -> None:
+    if manifest.timeframe == "W1":
+        raise UserError(
+            f"--test cannot test a W1 model: the tester gives an EA only {WEEKS_PRELOADED} weeks before its start, "
+            f"and the model reads {manifest.window}. Deploy without --test, and reconcile the log of a demo account."
+        )
     for name in (TERMINAL, EDITOR):
-        if installation.program(name) is None:
-            raise UserError(f"--test needs {name}, which is not in {installation.programs}. {BY_HAND}")
+        _program(installation, name)
+
+
+def _program(installation: Installation, name: str) -> Path:
+    if (program := installation.program(name)) is None:
+        raise UserError(f"--test needs {name}, which is not in {installation.programs}. {TEST_BY_HAND}")
+    return program
 
 
 def run_tester(
@@ -31,11 +40,7 @@ def run_tester(
 ) -> tuple[Path, Reconciliation]:
     """The tester's report, and what it comes to against the replica."""
     manifest = model.manifest.replace(symbol=market.symbol)  # the history has the broker's name for it
-    terminal, data = installation.program(TERMINAL), installation.data
-    if terminal is None or not deployment.compiled:
-        raise UserError(
-            f"The EA is deployed, but this system cannot start the terminal's programs. {BY_HAND}"
-        )
+    terminal, data = _program(installation, TERMINAL), installation.data
     # A new folder for each run, so that an old report can never pass for this one.
     folder = atomic.unused(data / OURS / "tests" / deployment.expert.parent.name)
     folder.mkdir(parents=True)
@@ -45,8 +50,7 @@ def run_tester(
     magic = int(expert_inputs(model)["InpMagic"])
     log_path = installation.common_files / tester_log_path(manifest.symbol, manifest.timeframe, magic)
     stamp_before = _stamp(log_path)
-    switches: dict[str, Path | None] = {"config": folder / INI_NAME}
-    run_program(terminal, switches | ({"portable": None} if installation.portable else {}), LIMIT_SECONDS)
+    run_test(installation, terminal, folder / INI_NAME, report, LIMIT_SECONDS)
     if not report.is_file():
         raise UserError(
             "The EA is deployed, but the terminal ended without a report. It cannot run twice from one folder, so "

@@ -2,6 +2,7 @@
 
 import configparser
 import shutil
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -34,8 +35,27 @@ def editor():
     return 0 if errors else 1
 
 
+def update():
+    """Hands the command line to an updater, which may start the terminal again."""
+    (data / "logs").mkdir(exist_ok=True)
+    with (data / "logs/20270104.log").open("a", encoding="utf-16") as journal:
+        journal.write(
+            f'KQ\t0\t09:00:01.250\tLiveUpdate\tstart "{program}" /update /config:"{switches["config"]}"\n'
+        )
+    if habit != "updates for ever":
+        (program.parent / "habit.txt").write_text("", encoding="utf-8")
+    if habit == "updates and returns":
+        updater = "import subprocess, sys, time; time.sleep(1); subprocess.run(sys.argv[1:])"
+        subprocess.Popen([sys.executable, "-c", updater, *sys.argv])
+    return 0
+
+
 def terminal():
     """The test leaves the report and the log of the run beside the program."""
+    with (program.parent / "starts.txt").open("a", encoding="utf-8") as starts:
+        starts.write("started\n")
+    if habit.startswith("updates"):
+        return update()
     ini = configparser.ConfigParser(interpolation=None)
     ini.read(switches["config"], encoding="utf-16")
     tester = {name: value.replace("\\", "/") for name, value in ini["Tester"].items()}

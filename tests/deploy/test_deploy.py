@@ -1,11 +1,17 @@
 import dataclasses
+import errno
+import itertools
+import os
+import sys
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 import pytest
 
-from bridge.deploy import editor, expert
+from bridge.deploy import doctor, editor, expert, update
 from bridge.deploy.deployment import deploy
-from bridge.deploy.installation import command_line, find_installations
+from bridge.deploy.installation import Installation, command_line, find_installations
+from offline import atomic
 from offline.errors import UserError
 from offline.market.market import Market
 from offline.model.backtest import backtest
@@ -90,7 +96,7 @@ def test_whatever_is_replaced_is_kept(model, tmp_path):
     second = deploy(changed(model, verdict="edge"), tmp_path / "out")
     assert contents(second.previous / "EURUSD_H1") == before != contents(second.expert.parent)
     assert (second.previous / "replaced" / first.inputs.name).read_text(encoding="utf-16") == "InpLot=0.5"
-    assert deploy(model, tmp_path / "out").previous not in (None, second.previous)
+    assert deploy(model, tmp_path / "out", replace_edge=True).previous not in (None, second.previous)
     assert len(list((tmp_path / "out/MQL5/Experts").rglob("*.mq5"))) == 1
 
 
@@ -122,6 +128,7 @@ def test_a_failed_compilation_leaves_the_ea_in_place(goexplore, install, monkeyp
     goexplore("deploy", "my model")
     before = contents(data)
     (programs / "habit.txt").write_text(habit, encoding="utf-8")
+    monkeypatch.setattr(editor, "under_wine", lambda: False)
     if habit == "hangs":
         monkeypatch.setattr(editor, "LIMIT_SECONDS", 0.2)
     outcome = goexplore("deploy", "my model")
@@ -134,6 +141,21 @@ def test_an_editor_that_this_system_cannot_start_leaves_compiling_to_the_trader(
     (programs / "MetaEditor64.exe").write_bytes(b"MZ\0\0")
     outcome = goexplore("deploy", "my model")
     assert (outcome.code, "not compiled yet" in outcome.out) == (0, True)
+
+
+def test_an_editor_that_logs_nothing_under_wine_leaves_compiling_to_the_trader(
+    goexplore, install, monkeypatch
+):
+    data, programs = install()
+    goexplore("deploy", "my model")
+    before = contents(data)
+    (programs / "habit.txt").write_text("silent", encoding="utf-8")
+    if sys.platform == "win32":
+        monkeypatch.setattr(editor, "under_wine", lambda: True)
+    assert ("nothing was deployed" in goexplore(*TEST).err, contents(data)) == (True, before)
+    outcome = goexplore("deploy", "my model")
+    assert (outcome.code, "not compiled yet" in outcome.out) == (0, True)
+    assert [path.name for path in (data / FOLDER).glob("GoExplore.*")] == ["GoExplore.mq5"]
 
 
 def test_of_two_terminals_none_is_guessed(goexplore, install):
@@ -201,3 +223,156 @@ def test_a_test_without_history_is_refused_before_anything_is_installed(goexplor
     data, _ = install()
     outcome = goexplore("deploy", "my model", "--test")
     assert ("goexplore sync" in outcome.err, (data / FOLDER).exists()) == (True, False)
+
+
+@pytest.mark.parametrize("habit", ["updates and returns", "updates and stays closed"])
+def test_a_test_outlives_a_pending_update(goexplore, install, model, monkeypatch, habit):
+    _, programs = install(habit)
+    prepare_run(programs, model)
+    monkeypatch.setattr(update, "RETURN_SECONDS", 0)
+    assert goexplore(*TEST, "--json").json["outcome"] == "identical"
+    assert (programs / "starts.txt").read_text(encoding="utf-8").split() == ["started"] * 2
+
+
+def test_an_update_that_never_ends_is_named_and_a_past_one_is_not_blamed(goexplore, install, monkeypatch):
+    _, programs = install("updates for ever")
+    monkeypatch.setattr(update, "RETURN_SECONDS", 0)
+    monkeypatch.setattr(update, "POLL_SECONDS", 0.02)
+    assert "let it finish the update" in goexplore(*TEST).err
+    (programs / "habit.txt").write_text("already running", encoding="utf-8")
+    assert "close it first" in goexplore(*TEST).err
+
+
+def test_a_weekly_model_is_not_tested(goexplore, install, model):
+    data, _ = install()
+    changed(model, timeframe="W1").write(Path("my model"))
+    outcome = goexplore(*TEST)
+    assert (outcome.code, "only 100 weeks" in outcome.err, list((data / "MQL5").iterdir())) == (2, True, [])
+
+
+@pytest.mark.parametrize("verdict", ["no edge", "too little data"])
+@pytest.mark.parametrize("command", [TEST[:2], TEST])
+def test_an_edge_ea_gives_way_to_a_worse_verdict_only_when_told_to(
+    goexplore, install, model, verdict, command
+):
+    data, programs = install()
+    prepare_run(programs, model)
+    for _ in range(2):
+        deploy(changed(model, verdict="edge"), Installation(data))
+    before = contents(data)
+    changed(model, verdict=verdict).write(Path("my model"))
+    outcome = goexplore(*command)
+    assert (outcome.code, "--replace-edge" in outcome.err, contents(data)) == (2, True, before)
+    assert goexplore(*command, "--replace-edge").code == 0
+    assert f'"{verdict}"' in (data / FOLDER / "Model.mqh").read_text(encoding="ascii")
+
+
+def test_a_compiled_ea_whose_verdict_is_lost_may_have_an_edge(model, tmp_path):
+    (tmp_path / FOLDER).mkdir(parents=True)
+    (tmp_path / FOLDER / "GoExplore.ex5").touch()
+    with pytest.raises(UserError, match="may have the verdict"):
+        deploy(model, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "symbols",
+    [
+        ("Золото", "Платин"),
+        ("黄金", "白银", "__"),
+        ("EURUSD+", "EURUSD#", "EURUSD_"),
+        ("Ö\U00020000", "Ö\U00020001"),
+    ],
+)
+def test_each_symbol_has_its_own_folder_and_keeps_it(model, tmp_path, symbols):
+    first, again = (
+        [deploy(changed(model, symbol=symbol), tmp_path) for symbol in order]
+        for order in (symbols, symbols[::-1])
+    )
+    assert len({each.expert for each in first}) == len({each.inputs for each in first}) == len(symbols)
+    assert [each.expert for each in first] == [each.expert for each in again[::-1]]
+
+
+@pytest.mark.parametrize(
+    ("symbol", "literal", "name"),
+    [("黄金", r"\x9ec4\x91d1", "___H1"), ("us30.CASH", "US30.cash", "US30_cash_H1")],
+)
+def test_an_ea_of_the_first_version_is_the_one_that_is_guarded_and_replaced(
+    model, tmp_path, symbol, literal, name
+):
+    folder = (tmp_path / FOLDER).with_name(name)
+    folder.mkdir(parents=True)
+    header = f'#define MODEL_SYMBOL "{literal}"\r\n#define MODEL_VERDICT "edge"\r\n'
+    (folder / "Model.mqh").write_bytes(header.encode())
+    assert deploy(changed(model, symbol="白银"), tmp_path).expert.parent != folder
+    with pytest.raises(UserError, match="has the verdict `edge`"):
+        deploy(changed(model, symbol=symbol), tmp_path)
+    assert deploy(changed(model, symbol=symbol, verdict="edge"), tmp_path).expert.parent == folder
+
+
+class Killed(BaseException):
+    pass
+
+
+def at_each_change(monkeypatch, step, error, for_good):
+    """From the `step`th change to a folder on, `error` is raised once, or for good as if the process had died."""
+    count = itertools.count()
+
+    def guarded(call):
+        def run(*arguments, **options):
+            if (number := next(count)) == step or (for_good and number > step):
+                raise error
+            return call(*arguments, **options)
+
+        return run
+
+    for name in ("replace", "rename", "rmdir"):
+        monkeypatch.setattr(os, name, guarded(getattr(os, name)))
+    return count
+
+
+@pytest.mark.parametrize("error", [OSError(errno.EIO, "Input/output error"), KeyboardInterrupt(), Killed()])
+def test_a_redeploy_that_stops_at_any_step_leaves_one_whole_ea(model, tmp_path, monkeypatch, error):
+    old = changed(model, verdict="edge")
+    new = changed(old, max_spread_points=77, rules=old.manifest.rules.replace(max_drawdown_percent=9.0))
+    whole = [contents(deploy(each, tmp_path / "whole").expert.parent) for each in (old, new)]
+    for step in itertools.count():
+        root = tmp_path / str(step)
+        deploy(old, root)
+        before = contents(root / "MQL5")
+        with monkeypatch.context() as patch, suppress(type(error)):
+            count = at_each_change(patch, step, error, for_good=isinstance(error, Killed))
+            deploy(new, root)
+        if not isinstance(error, Killed):
+            assert contents(root / "MQL5") == before or contents(root / FOLDER) == whole[1]
+        elif not (root / FOLDER).exists():
+            assert [check.status for check in doctor._installation(Installation(root))][-1] == "problem"
+        with pytest.raises(UserError, match="has the verdict `edge`"):
+            deploy(model, root)
+        assert contents(root / FOLDER) in whole
+        assert list((root / FOLDER).parent.iterdir()) == [root / FOLDER]
+        if next(count) <= step:
+            break
+    assert step > 5
+
+
+def test_an_ea_whose_folder_another_program_holds_stays_whole(goexplore, model, monkeypatch):
+    folder = deploy(
+        changed(model, rules=model.manifest.rules.replace(max_drawdown_percent=9.0)), Path("out")
+    ).expert.parent
+    before = contents(Path("out"))
+    monkeypatch.setattr(atomic, "PAUSES_SECONDS", (0,))
+
+    def held(call):
+        def run(source, target):
+            if Path(source) == folder:
+                raise PermissionError(errno.EACCES, "Access is denied", str(source))
+            call(source, target)
+
+        return run
+
+    for name in ("replace", "rename") if os.name != "nt" else ():  # there, the open file is enough
+        monkeypatch.setattr(os, name, held(getattr(os, name)))
+    with (folder / "policy.onnx").open("rb"):
+        outcome = goexplore("deploy", "my model", "--out", "out")
+    assert (outcome.code, f"{folder}: " in outcome.err, "has it open" in outcome.err) == (2, True, True)
+    assert contents(Path("out")) == before

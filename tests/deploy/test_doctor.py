@@ -24,20 +24,21 @@ def test_having_no_terminal_is_no_fault_and_the_export_script_is_offered(goexplo
 
 def test_a_whole_chain_is_checked_without_showing_the_account(goexplore, install, monkeypatch):
     install()
-    FakeTerminal({"EURUSD": random_bars(300)}, max_bars=10**6).install(monkeypatch)
+    FakeTerminal({"EURUSD": random_bars(300)}, max_bars=10**6, terminal={"build": 5572}).install(monkeypatch)
     Path("models/first").mkdir(parents=True)
     busy_model(random_market(100)).write(Path("models/first"))
     assert goexplore("sync").code == goexplore("deploy", "models/first").code == 0
     _, checks = examined(goexplore)
     for name in ("History", "Model", "Terminal", "MetaEditor", "EA", "Connection"):
         assert checks[name]["status"] == "ok"
+    assert "Build" not in checks
     assert "87654321" not in goexplore("doctor").out
 
 
 @pytest.mark.parametrize(
     ("faults", "name", "remedy"),
     [
-        ({"terminal": {"build": 3000}}, "Build", "Update"),
+        ({"terminal": {"build": 5571}}, "Build", "Update"),
         ({"terminal": {"connected": False}}, "Broker", "Log in"),
         ({"failures": {"initialize": (-10005, "IPC timeout")}}, "Connection", "Restart"),
     ],
