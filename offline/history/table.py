@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
@@ -26,6 +26,9 @@ NO_BARS = (
     "It holds no bars: no row has a date and prices. Give a CSV or Parquet file with a time, open, high, low and "
     "close, such as the terminal writes under View > Symbols > Bars > Export Bars."
 )
+
+FindColumns = Callable[[list[str] | None, list[list[str]]], dict[str, int]]
+"""From a header, if there is one, and the first rows to each role's position."""
 
 
 @dataclass(frozen=True)
@@ -99,10 +102,10 @@ def _parse(text: str, separator: str, columns: dict[str, int], width: int) -> pa
     return pa.table(cells, pa.schema(dict.fromkeys(columns, pa.string())))
 
 
-def _text_table(path: Path) -> Table:
+def _text_table(path: Path, find: FindColumns, limited: bool) -> Table:
     with _open(path) as file:
         start = file.read(HEAD_BYTES)
-        if path.stat().st_size > 10 * MOST_BARS:
+        if limited and path.stat().st_size > 10 * MOST_BARS:
             require_within_limit(sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 22), b"")))
     if not (decoded := from_bytes(start).best()):
         raise UserError(NO_BARS)
@@ -122,7 +125,7 @@ def _text_table(path: Path) -> Table:
         raise UserError(NO_BARS)
     header = None if header_at is None else rows[header_at]
     data = [rows[at] for at in data_at]
-    columns = find_columns(header, data)
+    columns = find(header, data)
     width = max(map(len, [*data, header or []]))
 
     def batches() -> Iterator[pa.Table]:
@@ -135,9 +138,10 @@ def _text_table(path: Path) -> Table:
     return Table(header or [], _head(columns, data), separator, batches())
 
 
-def _parquet_table(path: Path) -> Table:
+def _parquet_table(path: Path, find: FindColumns, limited: bool) -> Table:
     with pq.ParquetFile(path) as file:
-        require_within_limit(file.metadata.num_rows)
+        if limited:
+            require_within_limit(file.metadata.num_rows)
         header = file.schema_arrow.names
         first = next(file.iter_batches(HEAD_LINES), None)
     if not first:
@@ -146,7 +150,7 @@ def _parquet_table(path: Path) -> Table:
         ["" if cell is None else str(cell) for cell in row]
         for row in zip(*(column.to_pylist() for column in first.columns), strict=True)
     ]
-    columns = find_columns(header, rows)
+    columns = find(header, rows)
 
     def batches() -> Iterator[pa.Table]:
         with pq.ParquetFile(path) as file:
@@ -156,5 +160,6 @@ def _parquet_table(path: Path) -> Table:
     return Table(header, _head(columns, rows), "", batches())
 
 
-def open_table(path: Path) -> Table:
-    return _parquet_table(path) if is_parquet(path) else _text_table(path)
+def open_table(path: Path, find: FindColumns = find_columns, *, limited: bool = True) -> Table:
+    """Tick files are not `limited` and run to gigabytes, so only one batch is ever in memory."""
+    return (_parquet_table if is_parquet(path) else _text_table)(path, find, limited)

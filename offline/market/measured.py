@@ -1,15 +1,23 @@
 """The spreads that ticks showed at bars' opens, by hour of the week."""
 
+from datetime import date
+
 import numpy as np
 
 from offline.history.history import History
-from offline.market.clock import weekday
+from offline.market.clock import Clock, weekday
 from offline.market.specification import HOURS_A_WEEK, UNMEASURED
 from offline.market.timeframe import DAY, HOUR
 
 
 def hour_of_week(seconds: np.ndarray) -> np.ndarray:
     return weekday(seconds) * 24 + seconds % DAY // HOUR
+
+
+def hours_behind(clock: Clock, day: date) -> int:
+    """How far `clock` is behind the trading clock on that day."""
+    noon = np.array([np.datetime64(day, "s") + np.timedelta64(12, "h")])
+    return int(clock.trading_seconds(noon)[0] - noon.astype(np.int64)[0]) // HOUR
 
 
 def hourly_spread_points(history: History) -> np.ndarray:
@@ -22,9 +30,9 @@ def hourly_spread_points(history: History) -> np.ndarray:
     if not specification.hourly_spread_points:
         return np.full(HOURS_A_WEEK, UNMEASURED)
     measured_on = specification.spreads_measured_on or history.bars["time"].iloc[-1].date()
-    noon = np.array([np.datetime64(measured_on, "s") + np.timedelta64(12, "h")])
-    hours_ahead = int(history.clock.trading_seconds(noon)[0] - noon.astype(np.int64)[0]) // HOUR
-    days = np.roll(specification.hourly_spread_points, hours_ahead).reshape(7, 24)
+    days = np.roll(specification.hourly_spread_points, hours_behind(history.clock, measured_on)).reshape(
+        7, 24
+    )
     known = days != UNMEASURED
     other_days = np.ma.masked_array(days, ~known).mean(axis=0).filled(UNMEASURED)
     return np.where(known, days, other_days).ravel()
