@@ -54,10 +54,15 @@ def tradable(market: "Market", rollover_end_hour: int = ROLLOVER_END // HOUR) ->
         of_day = market.seconds % DAY
         resumed = (of_day >= rollover_end_hour * HOUR) & (of_day < ROLLOVER_END)
         allowed |= resumed & (measured_points(market) != UNMEASURED)
+    return allowed & in_session(market)
+
+
+def in_session(market: "Market") -> np.ndarray:
+    """Where the broker takes orders: everywhere, unless its sessions are known."""
     if not market.specification.sessions:
-        return allowed
+        return np.ones(len(market), bool)
     opens = seconds_of_week(market.times.astype("datetime64[s]").astype(np.int64))
-    in_session = np.zeros(len(market), bool)
+    overlaps = np.zeros(len(market), bool)
     for session in market.specification.sessions:
         day, hours = session.split()
         start, end = (
@@ -65,8 +70,8 @@ def tradable(market: "Market", rollover_end_hour: int = ROLLOVER_END // HOUR) ->
             for time in hours.split("-")
         )
         # Any overlap will do: the EA retries a closed market within the bar.
-        in_session |= ((opens >= start) & (opens < end)) | ((start - opens) % WEEK < market.bar_seconds)
-    return allowed & in_session
+        overlaps |= ((opens >= start) & (opens < end)) | ((start - opens) % WEEK < market.bar_seconds)
+    return overlaps
 
 
 def profit_rates(market: "Market") -> np.ndarray:

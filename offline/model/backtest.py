@@ -1,6 +1,7 @@
 """A model's exported graph, run in the replica."""
 
 import dataclasses
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -50,7 +51,10 @@ def backtest(model: Model, market: Market, rules: Rules | None = None) -> Backte
 def rules_on(market: Market, manifest: Manifest) -> Rules:
     """The model's rules, on the account of `market` where that is known and the settings chose no other."""
     given, chosen = market.specification, manifest.settings
+    # As the EA does, keep the spread limit's worth on a feed with other digits.
+    spread_limit = manifest.max_spread_points * 10.0 ** (given.digits - manifest.specification.digits)
     return manifest.rules.replace(
+        max_spread_points=math.ceil(spread_limit - 1e-6),
         **{
             name: getattr(given, name)
             for name, setting in (
@@ -61,7 +65,7 @@ def rules_on(market: Market, manifest: Manifest) -> Rules:
             if setting is None
             and name not in given.assumed
             and getattr(given, name) != getattr(manifest.specification, name)
-        }
+        },
     )
 
 

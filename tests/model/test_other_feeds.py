@@ -3,7 +3,7 @@
 import pytest
 
 from offline.errors import UserError
-from offline.model.backtest import backtest
+from offline.model.backtest import backtest, rules_on
 from offline.settings import Settings
 from tests.markets import EURUSD, market_of, random_bars
 from tests.policies import busy_model
@@ -60,3 +60,8 @@ def test_the_account_of_the_bars_applies_unless_it_is_assumed_or_the_settings_ch
     assert reverses(model)
     assert not reverses(model, assumed=("netting",))
     assert not reverses(model.amended(settings=Settings(account="hedging")))
+
+
+def test_the_spread_limit_keeps_its_worth_on_a_feed_with_other_digits(model):
+    manifest = model.amended(max_spread_points=55).manifest
+    assert [rules_on(feed(digits=digits), manifest).max_spread_points for digits in (4, 5, 6)] == [6, 55, 550]
