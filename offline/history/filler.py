@@ -17,9 +17,11 @@ SATURDAY = 5
 LONGEST_STANDSTILL = 6 * HOUR
 LONGEST_REPEAT_BARS, LONGEST_LINE_BARS = 5, 7
 """Real minute bars stay within these."""
-CHANCE_FACTOR, CHANCE_SLACK = 6, 8
+CHANCE_FACTOR, CHANCE_BARS, CHANCE_SHARE = 6, 8, 0.0005
 ROUNDING_POINTS = 10
 """Between neighbours that are no further apart than this, a bar often lies halfway to within rounding."""
+MOSTLY_FLAT = 0.99
+"""Beyond this share of flat bars, there are no others to tell filler from."""
 CLOSED_SHARE, CLOSED_DAYS = 0.8, 5
 """A time of day at which the price stands still on this share of the days, and on so many, is a daily close."""
 
@@ -39,7 +41,7 @@ def _equal(one: np.ndarray, other: np.ndarray, later: int) -> np.ndarray:
 
 
 def _beyond_chance(matches: np.ndarray, controls: np.ndarray, bars: pd.DataFrame) -> np.ndarray:
-    """The `matches`, where they far outnumber the `controls`: the same match with bars further away.
+    """The `matches`, where they far outnumber the `controls`, which chance makes about as often.
 
     Narrow bars match by chance more often than wide ones, so the count is taken from each width upward.
     """
@@ -49,7 +51,8 @@ def _beyond_chance(matches: np.ndarray, controls: np.ndarray, bars: pd.DataFrame
     widths = np.maximum(highs[rows], highs[rows - 1]) - np.minimum(lows[rows], lows[rows - 1])
     widest_first = rows[np.argsort(-widths, kind="stable")]
     matched, controlled = matches[widest_first].cumsum(), (~matches[widest_first]).cumsum()
-    too_many = np.flatnonzero(matched > CHANCE_FACTOR * controlled + CHANCE_SLACK)
+    slack = max(CHANCE_BARS, CHANCE_SHARE * len(bars))
+    too_many = np.flatnonzero(matched > CHANCE_FACTOR * controlled + slack)
     result = np.zeros(len(bars), bool)
     if len(too_many):
         result[widest_first[: too_many[-1] + 1]] = True
@@ -115,39 +118,54 @@ def repeated(bars: pd.DataFrame) -> np.ndarray:
     return copies
 
 
-def _on_line(values: list[np.ndarray], places: np.ndarray, reach: int, point: float) -> np.ndarray:
-    """Where all `values` lie, to within rounding, on the line between those `reach` bars before and after."""
-    rows = np.arange(reach, len(places) - reach)
-    for series in values:
-        before, after = rows - reach, rows + reach
-        share = (places[rows] - places[before]) / (places[after] - places[before])
-        line = series[before] + share * (series[after] - series[before])
+def _on_line(prices: list[np.ndarray], rows: np.ndarray, seconds: np.ndarray, point: float) -> np.ndarray:
+    """Those of `rows` whose `prices` all lie on the line between their neighbours, to within rounding."""
+    halfway = rows
+    for series in prices:
+        middles = (series[halfway - 1] + series[halfway + 1]) / 2
+        halfway = halfway[abs(series[halfway] - middles) <= 1.01 * point]
+    # Beside a pause, a line that was drawn by time differs from one that was drawn by row.
+    rows = rows[2 * seconds[rows] != seconds[rows - 1] + seconds[rows + 1]]
+    for series in prices:
+        share = (seconds[rows] - seconds[rows - 1]) / (seconds[rows + 1] - seconds[rows - 1])
+        line = series[rows - 1] + share * (series[rows + 1] - series[rows - 1])
         rows = rows[abs(series[rows] - line) <= 1.01 * point]
-    flags = np.zeros(len(places), bool)
-    flags[rows] = True
-    return flags
+    return np.append(halfway, rows)
+
+
+def _lines(
+    bars: pd.DataFrame, likely: np.ndarray, prices: list[np.ndarray], step: int, point: float
+) -> np.ndarray:
+    """Those of the `likely` rows whose `prices` were interpolated. The rest of them show what chance does."""
+    closes = bars.close.to_numpy()
+    on_line, moving = np.zeros((2, len(bars)), bool)
+    on_line[_on_line(prices, likely, seconds_of(bars), point)] = True
+    moving[likely] = abs(closes[likely + 1] - closes[likely - 1]) > ROUNDING_POINTS * point
+    lengths = run_lengths(on_line)
+    lasting = (lengths > LONGEST_LINE_BARS) & (lengths * step >= LONGEST_STANDSTILL)
+    signs = (
+        (lasting & ~_equal(closes, closes, -1))
+        | (run_lengths(on_line & moving) > 2 * LONGEST_LINE_BARS)
+        | (moving & _without_volume(bars))
+        | _beyond_chance(on_line & moving, moving, bars)
+    )
+    found = _runs_with(signs, on_line)
+    mostly_found = 2 * (found & moving).sum() > (on_line & moving).sum()
+    return on_line if mostly_found else found
 
 
 def interpolated(bars: pd.DataFrame, step: int, point: float) -> np.ndarray:
     """Bars on the line between their neighbours, which give away the next real price."""
     opens, highs, lows, closes = _prices(bars)
-    wickless = (highs == np.maximum(opens, closes)) & (lows == np.minimum(opens, closes))
-    moving = abs(np.roll(closes, -1) - np.roll(closes, 1)) > ROUNDING_POINTS * point
-    found = np.zeros(len(bars), bool)
-    # A program draws the line by row or by time, through each price or through the closes alone.
-    for places in (np.arange(len(bars)), seconds_of(bars)):
-        for prices, among in (([closes, opens, highs, lows], True), ([closes], wickless)):
-            on_line, control = (_on_line(prices, places, reach, point) & among for reach in (1, 2))
-            lengths = run_lengths(on_line)
-            lasting = (lengths > LONGEST_LINE_BARS) & (lengths * step >= LONGEST_STANDSTILL)
-            signs = (
-                lasting
-                | (moving & (_without_volume(bars) | (run_lengths(on_line & moving) > LONGEST_LINE_BARS)))
-                | _beyond_chance(on_line & moving, control & moving, bars)
-            )
-            lines = _runs_with(signs, on_line)
-            found |= on_line if 2 * (lines & moving).sum() > (on_line & moving).sum() else lines
-    return found
+    seconds = seconds_of(bars)
+    # Where every price is on its line, so is the range: a quick first sieve.
+    ranges = highs - lows
+    even_range = (abs(np.diff(ranges, 2)) <= 4.01 * point) | (np.diff(seconds, 2) != 0)
+    straight = _on_line([closes], np.flatnonzero(even_range) + 1, seconds, point)
+    # A program that has only the closes builds bars without wicks.
+    wickless = np.flatnonzero((ranges == abs(closes - opens))[1:-1]) + 1
+    whole_bars = _lines(bars, straight, [opens, highs, lows], step, point)
+    return whole_bars | _lines(bars, wickless, [closes], step, point)
 
 
 def _at_daily_close(bars: pd.DataFrame, still: np.ndarray) -> np.ndarray:
@@ -160,7 +178,7 @@ def flat(bars: pd.DataFrame, step: int) -> np.ndarray:
     """Flat bars at a neighbour's price, as vendors write while the market is shut."""
     opens, highs, lows, closes = _prices(bars)
     is_flat = highs == lows
-    if is_flat.all() or not is_flat.any():
+    if not 0 < is_flat.mean() < MOSTLY_FLAT:
         return np.zeros(len(bars), bool)
     as_before, as_next_close = _equal(closes, closes, -1), _equal(closes, closes, 1)
     still = is_flat & (as_before | as_next_close | _equal(closes, opens, 1))
