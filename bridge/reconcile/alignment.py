@@ -11,9 +11,10 @@ from bridge.reconcile.report import MONEY_COLUMNS
 from offline.market.market import Market
 from offline.tester.rules import Rules
 from offline.tester.run import Backtest
+from offline.tester.tape import LONG, SHORT, tape_of
 
 NO_BAR = -1
-END_OF_TEST = "end of test"
+END_OF_TEST, LOSS_LIMIT = "end of test", "loss limit"
 SAME_ORDERS = ["bar", "type", "direction", "ends_test"]
 SAME_DEAL = [*SAME_ORDERS, "volume", "repeat"]
 
@@ -58,10 +59,20 @@ class Alignment:
 
     @cached_property
     def matched(self) -> pd.DataFrame:
-        """The deals that both have. `points` is how much worse the terminal's price is."""
+        """The deals that both have. `points` is how much worse the terminal's price is; see `_gapped` too."""
         both = self.pairs[self.pairs["side"] == "both"]
         points = (both["price"] - both["price_replica"]) / self.market.specification.point
-        return both.assign(points=points.where(both["type"] == "buy", -points).round(3) + 0.0)
+        both = both.assign(points=points.where(both["type"] == "buy", -points).round(3) + 0.0)
+        return both.assign(gapped=self._gapped(both))
+
+    @cached_property
+    def comparable(self) -> pd.DataFrame:
+        """The deals that both have and that both price by the same rule."""
+        matched = self.matched
+        return matched[~matched["gapped"] & (matched["comment_replica"] != LOSS_LIMIT)]
+
+    def spread_is_over_limit(self, bar: int) -> bool:
+        return bool(tape_of(self.market, self.rules).bars["wide"][bar])
 
     @cached_property
     def unmatched(self) -> pd.DataFrame:
@@ -79,6 +90,19 @@ class Alignment:
         ]
         logged = logged.assign(bar=self.bars_of(logged["bar_time"]))
         return logged.merge(ours, "left", left_on="bar", right_index=True, suffixes=("", "_replica"))
+
+    def _gapped(self, deals: pd.DataFrame) -> pd.Series:
+        """Stops that an open has jumped past, which the tester filled at their level and the replica at the open."""
+        sides = np.where(deals["type"] == "sell", LONG, SHORT)
+        exits = tape_of(self.market, self.rules).bars["sides"]["exit"][deals["bar"].to_numpy(int), sides]
+        point = self.market.specification.point
+        at_open = (deals["price_replica"] - np.abs(exits) * point).abs() < point / 2
+        # A report has the level in the comment, and a log as the requested price.
+        level = deals["comment"].str.extract(r"^sl (\d+\.?\d*)", expand=False).astype(float)
+        level = level.fillna(deals.get("requested_price", np.nan))
+        at_level = level.isna() | ((deals["price"] - level).abs() < point / 2)
+        stops = (deals["comment_replica"] == "sl") & deals["comment"].str.match(r"sl\b").astype(bool)
+        return stops & at_open & at_level & (deals["points"] < 0)
 
     def _keyed(self, deals: pd.DataFrame) -> pd.DataFrame:
         ends_test = (deals["comment"] == END_OF_TEST).to_numpy(bool)

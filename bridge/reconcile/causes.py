@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bridge.reconcile.alignment import NO_BAR, Alignment
+from bridge.reconcile.alignment import LOSS_LIMIT, NO_BAR, Alignment
 from bridge.reconcile.mismatch import Mismatch
 from offline.market import costs
 from offline.model.contract import SCORE_TOLERANCE
@@ -19,10 +19,21 @@ REFUSALS = {"spread": "spread", "data": "clock|history|bars", "decision": "money
 NOT_FLAT = "The terminal already held positions when this began, and the replica starts flat."
 PRICE_CAUSES = {
     "data": "The bids differ, so the history is from another feed or clock, or the fill came after the open.",
-    "spread": "The bids agree, so the spread differs from the one that the bar records.",
+    "spread": "The bids agree, so the spread differs from the bar's, or from the one measured for that hour.",
     "session": "The fill came late in the bar, as when the market opens after the quotes start.",
     "slippage": "The order or the stop was filled away from its price.",
 }
+GAP = (
+    "This is expected: the open jumped past a stop, which the tester fills at its level and the replica, as a broker "
+    "would, at the open. Nothing needs changing."
+)
+LIMIT_PRICE = (
+    "This is expected: the replica closes where a loss limit is reached, and the EA at its next tick."
+)
+LIMIT_BAR = (
+    "The replica reached a loss limit within that bar. On open prices the EA sees only the opens, so test on real "
+    "ticks; other costs before that also move the limit."
+)
 
 
 def differences(alignment: Alignment, window: int) -> list[Mismatch]:
@@ -134,9 +145,17 @@ def _why_unmatched(alignment: Alignment, deals: pd.DataFrame, window: int) -> tu
         return "data", gap
     if _began_with_positions(alignment):
         return "decision", NOT_FLAT
-    if deals["comment"].fillna(deals["comment_replica"]).str.match(BROKER_CLOSES).any():
+    only_replica = (deals["side"] == "replica").all()
+    graphs_agree = bar not in other_targets(alignment)["bar"].to_numpy()
+    if first["comment_replica"] == LOSS_LIMIT:
+        return "limit", LIMIT_BAR
+    # A stop on a position that the terminal never opened explains nothing.
+    never_opened = only_replica and first["direction"] == "in"
+    if not never_opened and deals["comment"].fillna(deals["comment_replica"]).str.match(BROKER_CLOSES).any():
         cause = "spread" if first["type"] == "buy" and _same_feed(alignment) else "data"
         return cause, "A stop was reached on one side only, or in another bar."
+    if alignment.spread_is_over_limit(bar) and _terminal_opens(deals):
+        return "spread", "The replica held its order back: its spread for that bar is over the EA's limit."
     if alignment.log:
         refusals = alignment.log.events("refusal")
         for comment in refusals["comment"][alignment.bars_of(refusals["bar_time"]) == bar][-1:]:
@@ -144,12 +163,20 @@ def _why_unmatched(alignment: Alignment, deals: pd.DataFrame, window: int) -> tu
             return cause, f"The EA's order was refused: {comment.rstrip('.')}."
         if bar not in alignment.decisions["bar"].to_numpy():
             return "session", "The EA decided nothing in that bar: it was off, or the terminal had no quotes."
+        if graphs_agree and only_replica and bar not in alignment.matched["bar"].to_numpy():
+            wanted = "close" if first["direction"] == "out" else "trade"
+            return "decision", f"The EA decided to {wanted} and sent no order. Check its inputs and limits."
+    if not len(alignment.deals):
+        return (
+            "decision",
+            "The terminal made no deal at all. The tester's journal says if the EA refused to trade.",
+        )
     tradable = costs.tradable(market)
     if not tradable[bar]:
         return "session", "The replica places no order at that hour. Check the history's clock and sessions."
     if not _same_feed(alignment):
         return "data", PRICE_CAUSES["data"]
-    if (deals["side"] == "replica").all():
+    if only_replica:
         # A session that the specification lacks leaves the same hour without deals.
         busy = alignment.deals["time"].dt.floor(f"{market.bar_seconds}s").dt.time
         pairs = alignment.unmatched
@@ -159,13 +186,24 @@ def _why_unmatched(alignment: Alignment, deals: pd.DataFrame, window: int) -> tu
                 "session",
                 "The terminal never trades at that time of day. Add its sessions to the specification.",
             )
-    if alignment.log and bar not in other_targets(alignment)["bar"].to_numpy():
+    if alignment.log and graphs_agree:
         return "decision", "The graphs agree, so the EA's limits or the order's size differ."
     return "decision", "The prices agree, so the model, its inputs or the bars before that differ."
 
 
+def _terminal_opens(deals: pd.DataFrame) -> bool:
+    return bool(((deals["side"] == "terminal") & (deals["direction"] != "out")).any())
+
+
 def _prices(alignment: Alignment) -> Iterator[Mismatch]:
-    rows = alignment.matched[alignment.matched["points"] != 0]
+    others = alignment.matched[alignment.matched["points"] != 0]
+    for cause, reason, expected in (
+        ("gap", GAP, others["gapped"]),
+        ("limit", LIMIT_PRICE, others["comment_replica"] == LOSS_LIMIT),
+    ):
+        if expected.any():
+            yield _first_of(others[expected], "price", cause, reason)
+    rows = alignment.comparable[alignment.comparable["points"] != 0]
     requested = rows.get("requested_price", rows["price"])
     causes = np.select(
         [
@@ -182,7 +220,7 @@ def _prices(alignment: Alignment) -> Iterator[Mismatch]:
 
 
 def _money(alignment: Alignment) -> Iterator[Mismatch]:
-    matched = alignment.matched
+    matched = alignment.comparable
     if len(alignment.unmatched):  # later exits may close other entries
         matched = matched[matched["when"] < alignment.unmatched["when"].iloc[0]]
     differs = {

@@ -38,7 +38,7 @@ class Comparison:
     money: dict[str, dict[str, float]]
     """Each side's commission, swap, profit and net profit."""
     slippage: dict[str, float]
-    """How much worse the terminal's prices were, over the deals that both have."""
+    """How much worse the terminal's prices were, over the deals that both price by the same rule."""
     specification: dict[str, Any]
     """The values to set so that the costs agree."""
     differences: list[Mismatch]
@@ -73,7 +73,8 @@ def compare(model: Model, market: Market, report: Report | None, log: Log | None
     whole_test = report is not None and not cut_short
     if not whole_test:
         deals = deals[~closes[deals.index]]
-    rules = model.manifest.rules.replace(**changes)
+    # Slippage is what the comparison measures, so the replica must not charge its own.
+    rules = model.manifest.rules.replace(**changes, slippage_points=0.0)
     alignment = _best_alignment(model, period, rules, deals, log, whole_test)
     if alignment.rules.netting != rules.netting:
         notes.append(
@@ -141,7 +142,8 @@ def _comparison(alignment: Alignment, window: int, notes: list[str]) -> Comparis
     outcome: Outcome = "same decisions, other costs" if found else "identical"
     if len(alignment.unmatched) or others:
         outcome = "different decisions"
-    if not len(alignment.deals):
+    # Without deals, only a log's decisions can differ.
+    if not len(alignment.deals) and not (len(alignment.decisions) and outcome == "different decisions"):
         outcome = "nothing compared"
     money = {}
     for side, suffix in (("terminal", ""), ("replica", "_replica")):
@@ -169,7 +171,7 @@ def _comparison(alignment: Alignment, window: int, notes: list[str]) -> Comparis
 
 
 def _slippage(alignment: Alignment) -> dict[str, float]:
-    matched, specification = alignment.matched, alignment.market.specification
+    matched, specification = alignment.comparable, alignment.market.specification
     if not len(matched):
         return {}
     rates = costs.profit_rates(alignment.market)[matched["bar"].clip(upper=len(alignment.market) - 1), 0]
@@ -181,6 +183,7 @@ def _slippage(alignment: Alignment) -> dict[str, float]:
     figures = {
         "mean_points": matched["points"].mean(),
         "worst_points": matched["points"].max(),
+        "points_to_charge": (matched["points"] * matched["volume"]).sum() / matched["volume"].sum(),
         "cost": cost,
         "cost_per_lot": cost / (matched["volume"].sum() / 2),  # a lot is dealt twice, in and out
     }

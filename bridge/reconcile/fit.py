@@ -18,12 +18,17 @@ from offline.tester.run import run_targets
 PROBE = 100.0  # a rate large enough for rounding not to matter
 HALVINGS = 16
 MOST_DECIMALS = 5
-UNLIMITED = {"deposit": 1e12, "max_daily_loss_percent": 0.0, "max_drawdown_percent": 0.0}
+UNLIMITED = {
+    "deposit": 1e12,
+    "max_daily_loss_percent": 0.0,
+    "max_drawdown_percent": 0.0,
+    "max_spread_points": 0,
+}
 
 
 def fit_specification(alignment: Alignment) -> dict[str, Any]:
     """Only what has to change. Each rate is searched for with the replica, so its rounding is allowed for."""
-    matched = alignment.matched[~alignment.matched["pooled"].astype(bool)]
+    matched = alignment.comparable[~alignment.comparable["pooled"].astype(bool)]
     specification = alignment.market.specification
     exits, buys = matched["direction"] != "in", matched["type"] == "buy"
     changes: dict[str, Any] = {}

@@ -11,7 +11,7 @@ from bridge.reconcile.books import check_books
 from bridge.reconcile.cells import require_small, shown_name
 from bridge.reconcile.log import Log, is_log, read_log
 from bridge.reconcile.mismatch import Mismatch
-from bridge.reconcile.report import REMEDY, Report, read_report
+from bridge.reconcile.report import EMPTY_THOUGH_TRADED, REMEDY, Report, read_report
 from bridge.reconcile.summary import compare_summary, printed_value
 from offline.errors import UserError
 from offline.tester.statistics import Statistics, summarise
@@ -73,7 +73,7 @@ class Reconciliation:
             if len(self.mismatches) > MISMATCHES_SHOWN:
                 yield "  --json lists the rest."
         elif not self.statistics["deals"]:
-            yield "There are no deals: nothing compared."
+            yield "There are no deals." if self.comparison else "There are no deals: nothing compared."
         elif self.checked:
             yield f"No mismatch: {len(self.checked)} printed figures follow from the deals, and the deals add up."
         elif not self.comparison:
@@ -95,12 +95,15 @@ def read(path: Path) -> Report | Log:
 def reconcile(source: Report | Log) -> Reconciliation:
     if isinstance(source, Log):
         deals = source.events("deal")
-        return Reconciliation("The EA's log", summarise(deals, source.deposit), notes=list(source.notes))
+        notes = [*source.notes, *_idle_notes(source)]
+        return Reconciliation("The EA's log", summarise(deals, source.deposit), notes=notes)
     statistics = summarise(source.deals, source.deposit, money_digits=source.money_digits)
     if (drawdown := printed_value(source.printed.get("equity_drawdown_maximal", "0"))) > 0:
         statistics["recovery_factor"] = statistics["net_profit"] / drawdown  # the drawdown itself needs ticks
     checked, of_summary = compare_summary(source.printed, statistics, source.money_digits)
     mismatches, notes = check_books(source)
+    if source.summary_has_trades and not source.deals["type"].isin(("buy", "sell")).any():
+        mismatches.insert(0, Mismatch("deals", f"The report {EMPTY_THOUGH_TRADED}. Save it again."))
     if others := set(source.deals["type"]) - {"buy", "sell"}:
         unconfirmed = UNCONFIRMED if others == {"balance"} else UNCONFIRMED_WITH_CHARGES
         if doubtful := [mismatch.name for mismatch in of_summary if mismatch.name.startswith(unconfirmed)]:
@@ -113,6 +116,18 @@ def reconcile(source: Report | Log) -> Reconciliation:
         notes.append(f"Not checked, because they were not found in the summary: {', '.join(unread)}.")
     title = f"Tester report of {source.symbol} {source.timeframe}, {source.start:%Y-%m-%d} to {source.end:%Y-%m-%d}"
     return Reconciliation(title, statistics, mismatches + of_summary, checked, notes)
+
+
+def _idle_notes(log: Log) -> list[str]:
+    """For a log without a deal: whether the EA wanted one."""
+    decisions, reasons = log.events("decision"), log.events("refusal")["comment"]
+    wanted = int((decisions["long_units"] + decisions["short_units"] > 0).sum())
+    if len(log.events("deal")) or not wanted:
+        return []
+    decided = f"The EA decided to trade in {wanted:,} of {len(decisions):,} bars"
+    if len(reasons):
+        return [f"{decided} and made no deal. The reason that it logged most often: {reasons.mode()[0]}."]
+    return [f"{decided} and sent no order. It logged no reason; the terminal's Experts tab may have one."]
 
 
 def reconcile_with(
@@ -150,6 +165,10 @@ def _comparison_lines(comparison: "Comparison") -> Iterator[str]:
     if comparison.specification:
         yield "To make the costs agree, put these lines in the file that --spec names:"
         yield from (f"  {name} = {json.dumps(value)}" for name, value in comparison.specification.items())
-    if slippage.get("cost", 0) > 0 and "typical_cost_points" not in comparison.specification:
-        yield f"To charge the slippage in backtests too, add {slippage['cost_per_lot']:g} a lot to commission_entry."
+    points = slippage.get("points_to_charge", 0)
+    if points > 0 and "typical_cost_points" not in comparison.specification:
+        yield (
+            f"To charge the slippage in backtests too, put `slippage_points = {points:g}` in the file that --spec "
+            f"names, or give train and validate --slippage-points {points:g}."
+        )
     yield from comparison.notes

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from bridge.reconcile.cells import TIME_FORMAT, Row, decimals, number, read_rows, shown_name
-from bridge.reconcile.summary import printed_figures
+from bridge.reconcile.summary import printed_figures, shows_trades
 from offline.errors import UserError
 from offline.tester.statistics import CLOSING_DIRECTIONS
 
@@ -21,6 +21,7 @@ MONEY_COLUMNS = ("commission", "swap", "profit")
 TRADE_COLUMNS = ("symbol", "type", "direction", "volume", "price", "order")
 DEAL_COLUMNS = ("time", "deal", *TRADE_COLUMNS, *MONEY_COLUMNS, "balance", "comment")
 ORDER_NUMBER, ORDER_TYPE, ORDER_VOLUME, ORDER_PRICE = 1, 3, 4, 5
+EMPTY_THOUGH_TRADED = "has an empty deals table, though its summary has trades"
 REMEDY = (
     "Give the HTML or xlsx file that the Strategy Tester saves (Backtest tab, right click, Report), "
     "or the EA's log."
@@ -41,6 +42,7 @@ class Report:
     money_digits: int
     printed: dict[str, str]
     """The summary block as text, under the names of `statistics.summarise`."""
+    summary_has_trades: bool
     deals: pd.DataFrame
     """`DEAL_COLUMNS`, without the deposit."""
     orders: pd.DataFrame
@@ -60,14 +62,13 @@ def read_report(path: Path) -> Report:
         raise UserError(
             f"{shown_name(path)} is not a MetaTrader 5 tester report: it has no test period. {REMEDY}"
         )
-    if first is None:
-        raise UserError(
-            f"{shown_name(path)} has no table of deals, so it is cut short or is not from MetaTrader 5. {REMEDY}"
-        )
-    stop = next((at for at in range(first, len(rows)) if not dated[at]), len(rows))
     (at, period), *_ = periods
     leverages = [(row, match) for row, cells in enumerate(head) if (match := LEVERAGE.fullmatch(cells[-1]))]
     last_setting = leverages[-1][0] if leverages else at
+    summary = head[last_setting + 1 :]
+    if first is None:
+        raise UserError(f"{shown_name(path)} {_why_no_deals(filled, summary)}")
+    stop = next((at for at in range(first, len(rows)) if not dated[at]), len(rows))
     try:
         table = _table(rows[first - 1], rows[first:stop])
         deals = _deals(table)
@@ -84,13 +85,32 @@ def read_report(path: Path) -> Report:
             deposit=float(deals["balance"].iloc[0]),
             leverage=int(leverages[-1][1][1]) if leverages else None,
             money_digits=0 if whole else max(2, digits),
-            printed=printed_figures(head[last_setting + 1 :]),
+            printed=printed_figures(summary),
+            summary_has_trades=shows_trades(summary),
             deals=deals.iloc[1:].reset_index(drop=True),
             orders=_orders(rows[len(head) - 1], [rows[row] for row in range(len(head), first) if dated[row]]),
             totals=_totals(filled[stop] if stop < len(rows) else []),
         )
     except (ValueError, OverflowError) as error:
         raise UserError(f"{shown_name(path)} is damaged: {error}. Save the report again.") from error
+
+
+def _why_no_deals(rows: list[Row], summary: list[Row]) -> str:
+    """The deals' headings are the only row of so many words."""
+    headings = [
+        at
+        for at, cells in enumerate(rows)
+        if len(cells) >= len(DEAL_COLUMNS) and not any(cell[0].isdigit() for cell in cells)
+    ]
+    if not headings:
+        return f"has no table of deals, so it is cut short or is not from MetaTrader 5. {REMEDY}"
+    if any(TIME.fullmatch(cells[0]) for cells in rows[headings[-1] :]):
+        fault = "has a deals table that does not begin with the deposit"
+    elif shows_trades(summary):
+        fault = EMPTY_THOUGH_TRADED
+    else:
+        fault = "has an empty deals table, without even the deposit"
+    return f"{fault}. Run the test again, and save the report once it has ended."
 
 
 def _table(header: Row, rows: list[Row]) -> list[Row]:

@@ -63,6 +63,15 @@ def printed_figures(rows: list[Row]) -> dict[str, str]:
     return printed
 
 
+def shows_trades(rows: list[Row]) -> bool:
+    """In a summary of unknown shape, a labelled amount other than 0 is the sign: only trades make one."""
+    if trades := printed_figures(rows).get("trades"):
+        return printed_value(trades) > 0
+    labelled = [row[1:] for row in rows if not NUMBER.match(row[0])]
+    amounts = [cell for row in labelled for cell in row if NUMBER.fullmatch(cell) and "." in cell]
+    return any(map(printed_value, amounts))
+
+
 def _shape(cell: str) -> str:
     return NUMBER.sub("#", cell).replace(" ", "")
 

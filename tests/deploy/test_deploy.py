@@ -370,9 +370,8 @@ def test_an_ea_whose_folder_another_program_holds_stays_whole(goexplore, model, 
 
         return run
 
-    for name in ("replace", "rename") if os.name != "nt" else ():  # there, the open file is enough
+    for name in ("replace", "rename"):
         monkeypatch.setattr(os, name, held(getattr(os, name)))
-    with (folder / "policy.onnx").open("rb"):
-        outcome = goexplore("deploy", "my model", "--out", "out")
+    outcome = goexplore("deploy", "my model", "--out", "out")
     assert (outcome.code, f"{folder}: " in outcome.err, "has it open" in outcome.err) == (2, True, True)
     assert contents(Path("out")) == before

@@ -1,5 +1,7 @@
 """The terminal is played by the replica under other terms, so the true cause of each difference is known."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -13,6 +15,8 @@ from tests.reports import log_rows, report_rows, write_log, write_report
 BARS = random_bars(24 * 14)
 MARKET = market_of(BARS)
 FIRST_TESTED = 48
+UNLIMITED = {"max_daily_loss_percent": 0.0, "max_drawdown_percent": 0.0}
+NO_LIMITS = ["InpMaxDailyLoss=0", "InpMaxDrawdown=0"]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +31,7 @@ def terminal_test(model, bars=BARS, rules=None, **terms):
 
 @pytest.fixture
 def with_report(model, tmp_path):
-    def compare(deals, market=MARKET, **settings):
+    def compare(deals, market=MARKET, model=model, **settings):
         path = write_report(
             tmp_path / "report.html", report_rows(deals, MARKET.slice(FIRST_TESTED), **settings)
         )
@@ -123,7 +127,100 @@ def test_no_deals_are_never_agreement(model, with_report, with_log):
     result = terminal_test(model)
     rows = log_rows(result, model)
     assert with_report(result.deals[:0]).outcome == "nothing compared"
-    assert with_log(rows[rows["event"] == "decision"]).outcome == "nothing compared"
+    assert "no deal at all" in with_report(result.deals[:0]).differences[0].message
+    assert with_log(rows[rows["event"] == "decision"]).outcome == "different decisions"
+
+
+@pytest.mark.parametrize("last_dealing_bar", [FIRST_TESTED, 200])
+def test_an_ea_that_decides_and_sends_no_order_is_named(model, with_log, last_dealing_bar):
+    rows = log_rows(terminal_test(model), model)
+    silent = (rows["event"] == "deal") & (rows["time"] >= MARKET.time(last_dealing_bar))
+    first = with_log(rows[~silent]).differences[0]
+    assert (first.time, "and sent no order" in first.message) == (str(rows["time"][silent].iloc[0]), True)
+
+
+def test_a_log_without_deals_says_without_a_model_whether_the_ea_wanted_any(model, goexplore, tmp_path):
+    rows = log_rows(terminal_test(model), model)
+
+    def said(rows):
+        return goexplore("reconcile", write_log(tmp_path / "log.csv", rows)).out
+
+    decisions = rows[rows["event"] == "decision"]
+    assert "sent no order" in said(decisions)
+    assert "sent no order" not in said(rows) + said(decisions.assign(long_units=0, short_units=0))
+    refused = rows.replace({"event": {"deal": "refusal"}}).assign(comment="no money")
+    assert "most often: no money" in said(refused)
+
+
+def test_the_reference_cases(goexplore, reference_data):
+    cases, example = reference_data / "cases", Path(__file__).parents[2] / "models/example"
+    log, bars = cases / "no_deals/EURUSD_H1_1_live0000.csv", cases / "no_deals/EURUSD_H1.csv"
+    result = goexplore("reconcile", log, "--model", example, "--data", bars, "--json").json
+    assert result["outcome"] == "different decisions"
+    assert "decided to trade and sent no order" in result["mismatches"][0]["message"]
+    assert "though its summary has trades" in goexplore("reconcile", cases / "report_empty_deals.html").err
+
+
+def test_the_replicas_slippage_is_left_out_and_the_setting_is_advised(model, tmp_path):
+    deals = terminal_test(model).deals
+    slipping = model.amended(rules=model.manifest.rules.replace(slippage_points=5.0))
+    market = market_of(BARS, EURUSD.replace(slippage_points=7.0))
+
+    def reconciled(deals):
+        rows = report_rows(deals, MARKET.slice(FIRST_TESTED))
+        return reconcile_with(read(write_report(tmp_path / "report.html", rows)), slipping, market)
+
+    assert reconciled(deals).outcome == "identical"
+    worse = deals.assign(price=deals["price"] + 3e-5 * deals["type"].map({"buy": 1, "sell": -1}))
+    said = "\n".join(reconciled(worse).lines())
+    assert ("slippage_points = 3`" in said, "--slippage-points 3." in said) == (True, True)
+
+
+def gapped_test(model, kind):
+    """Bars whose open jumps 5% past a stop, the replica's deals, and that stop's row and level."""
+    result = terminal_test(model)
+    lots = result.equity["long_lots" if kind == "sell" else "short_lots"]
+    bar = FIRST_TESTED + lots[lots > 0].index[20] + 1
+    bars = BARS.copy()
+    bars.loc[bar:, ["open", "high", "low", "close"]] += -0.05 if kind == "sell" else 0.05
+    deals = terminal_test(model, bars, UNLIMITED).deals
+    row = deals.index[deals["comment"] == "sl"][0]
+    assert (deals.loc[row, "type"], deals.loc[row, "time"]) == (kind, BARS["time"][bar])
+    return (
+        market_of(bars),
+        deals,
+        row,
+        round(deals.loc[row, "price"] + (0.02 if kind == "sell" else -0.02), 5),
+    )
+
+
+@pytest.mark.parametrize("kind", ["sell", "buy"])
+def test_a_gapped_stop_that_the_tester_fills_at_its_level_is_expected(model, with_report, kind):
+    market, deals, row, level = gapped_test(model, kind)
+    deals.loc[row, ["price", "comment"]] = level, f"sl {level}"
+    deals.loc[row, "profit"] += 2000 * deals.loc[row, "volume"]
+    comparison = with_report(deals, market, inputs=NO_LIMITS)
+    assert (comparison.outcome, causes(comparison)) == ("same decisions, other costs", ["gap"])
+    assert (comparison.slippage["cost"], comparison.specification) == (0, {})
+    deals.loc[row, "comment"] = f"sl {level + 0.001:.5f}"
+    assert causes(with_report(deals, market, inputs=NO_LIMITS)) == ["slippage"]
+
+
+def test_a_stop_within_a_bar_at_a_better_price_is_no_gap(model, with_report):
+    tight = model.amended(rules=model.manifest.rules.replace(stop_loss_percent=0.1))
+    deals = terminal_test(tight).deals
+    row = deals.index[(deals["comment"] == "sl") & (deals["type"] == "sell")][0]
+    deals.loc[row, "price"] += 2e-5
+    assert causes(with_report(deals, model=tight)) == ["slippage"]
+
+
+def test_an_order_that_only_the_replica_holds_back_is_spread(model, with_report):
+    deals = terminal_test(model).deals
+    time = deals["time"][(deals["direction"] == "in") & (deals["type"] == "sell")].iloc[10]
+    wide = BARS.assign(spread=BARS["spread"].mask(BARS["time"] == time, model.manifest.max_spread_points + 1))
+    assert any(
+        "held its order back" in each.message for each in with_report(deals, market_of(wide)).differences
+    )
 
 
 def test_history_that_ends_early_is_compared_as_far_as_it_goes(model, with_report):

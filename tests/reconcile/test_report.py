@@ -202,3 +202,23 @@ def test_a_file_past_the_limit_is_refused(goexplore, tmp_path, monkeypatch):
     monkeypatch.setattr(cells, "LARGEST_FILE_BYTES", 1000)
     outcome = goexplore("reconcile", write_report(tmp_path / "report.html", report_rows(deals_of(), MARKET)))
     assert (outcome.code, "shorter period" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize("suffix", [".html", ".xlsx"])
+def test_an_empty_deals_table_is_told_from_a_missing_one(goexplore, tmp_path, suffix):
+    def said(deals, kept):
+        rows = report_rows(deals, MARKET)
+        table = rows.index(["Label:"] * 13) + 1
+        outcome = goexplore(
+            "reconcile", write_report(tmp_path / f"report{suffix}", rows[:table] + kept(rows[table:]))
+        )
+        return outcome.out + outcome.err
+
+    traded, idle = deals_of(), deals_of()[:0]
+    assert "empty deals table, though its summary has trades" in said(traded, lambda rows: rows[-1:])
+    assert "empty deals table, though its summary has trades" in said(
+        traded, lambda rows: [rows[0], rows[-1]]
+    )
+    assert "does not begin with the deposit" in said(traded, lambda rows: rows[1:])
+    assert "without even the deposit" in said(idle, lambda rows: [])
+    assert "empty deals table" not in said(idle, lambda rows: rows)
