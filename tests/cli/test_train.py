@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -30,7 +31,7 @@ def test_train_finds_a_pattern_and_writes_the_model_folder(goexplore, bars, tmp_
 def test_the_summary_starts_with_the_verdict_and_ends_with_the_next_command(goexplore, fits, bars):
     lines = goexplore("train", *DATA, "--out", "my models/first").out.splitlines()
     assert lines[0] == "Verdict: TOO LITTLE DATA"
-    assert lines[-1].endswith('goexplore deploy "my models/first"')
+    assert lines[-1].endswith(f'goexplore deploy "{Path("my models/first")}"')
 
 
 def test_a_second_run_gets_its_own_folder_and_counts_the_first(goexplore, fits, bars):

@@ -1,5 +1,6 @@
 import csv
 import gzip
+import re
 import zipfile
 
 import pandas as pd
@@ -29,7 +30,10 @@ def file(tmp_path):
 
 
 def spelled(spelling, bars=BARS):
-    return bars.assign(time=[time.strftime(spelling) for time in bars.time])
+    def spell(time):  # code by code, since Windows formats only what its code page can hold
+        return re.sub("%.", lambda code: time.strftime(code[0]), spelling)
+
+    return bars.assign(time=[spell(time) for time in bars.time])
 
 
 def test_every_reference_file_has_its_expected_outcome(reference_data):
