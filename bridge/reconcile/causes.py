@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bridge.reconcile.alignment import LOSS_LIMIT, NO_BAR, Alignment
+from bridge.reconcile.log import Log
 from bridge.reconcile.mismatch import Mismatch
 from offline.market import costs
 from offline.model.contract import SCORE_TOLERANCE
@@ -145,10 +146,9 @@ def _why_unmatched(alignment: Alignment, deals: pd.DataFrame, window: int) -> tu
         return "data", gap
     if _began_with_positions(alignment):
         return "decision", NOT_FLAT
-    only_replica = (deals["side"] == "replica").all()
-    graphs_agree = bar not in other_targets(alignment)["bar"].to_numpy()
     if first["comment_replica"] == LOSS_LIMIT:
         return "limit", LIMIT_BAR
+    only_replica = (deals["side"] == "replica").all()
     # A stop on a position that the terminal never opened explains nothing.
     never_opened = only_replica and first["direction"] == "in"
     if not never_opened and deals["comment"].fillna(deals["comment_replica"]).str.match(BROKER_CLOSES).any():
@@ -156,39 +156,47 @@ def _why_unmatched(alignment: Alignment, deals: pd.DataFrame, window: int) -> tu
         return cause, "A stop was reached on one side only, or in another bar."
     if alignment.spread_is_over_limit(bar) and _terminal_opens(deals):
         return "spread", "The replica held its order back: its spread for that bar is over the EA's limit."
-    if alignment.log:
-        refusals = alignment.log.events("refusal")
-        for comment in refusals["comment"][alignment.bars_of(refusals["bar_time"]) == bar][-1:]:
-            cause = next((cause for cause, words in REFUSALS.items() if re.search(words, comment)), "session")
-            return cause, f"The EA's order was refused: {comment.rstrip('.')}."
-        if bar not in alignment.decisions["bar"].to_numpy():
-            return "session", "The EA decided nothing in that bar: it was off, or the terminal had no quotes."
-        if graphs_agree and only_replica and bar not in alignment.matched["bar"].to_numpy():
-            wanted = "close" if first["direction"] == "out" else "trade"
-            return "decision", f"The EA decided to {wanted} and sent no order. Check its inputs and limits."
+    if alignment.log and (logged := _logged_cause(alignment, alignment.log, first, bar)):
+        return logged
     if not len(alignment.deals):
-        return (
-            "decision",
-            "The terminal made no deal at all. The tester's journal says if the EA refused to trade.",
-        )
-    tradable = costs.tradable(market)
-    if not tradable[bar]:
+        return "decision", "The terminal made no deal at all. Its tester's journal may say why."
+    if not costs.tradable(market, alignment.rules.rollover_end_hour)[bar]:
         return "session", "The replica places no order at that hour. Check the history's clock and sessions."
     if not _same_feed(alignment):
         return "data", PRICE_CAUSES["data"]
-    if only_replica:
-        # A session that the specification lacks leaves the same hour without deals.
-        busy = alignment.deals["time"].dt.floor(f"{market.bar_seconds}s").dt.time
-        pairs = alignment.unmatched
-        missed = (pairs["when"].dt.time == first["when"].time()) & (pairs["side"] == "replica")
-        if pairs["when"][missed].nunique() > 2 and first["when"].time() not in set(busy):
-            return (
-                "session",
-                "The terminal never trades at that time of day. Add its sessions to the specification.",
-            )
-    if alignment.log and graphs_agree:
+    if only_replica and _never_trades_at(alignment, first["when"]):
+        return (
+            "session",
+            "The terminal never trades at that time of day. Add its sessions to the specification.",
+        )
+    if alignment.log and _graphs_agree(alignment, bar):
         return "decision", "The graphs agree, so the EA's limits or the order's size differ."
     return "decision", "The prices agree, so the model, its inputs or the bars before that differ."
+
+
+def _logged_cause(alignment: Alignment, log: Log, deal: pd.Series, bar: int) -> tuple[str, str] | None:
+    refusals = log.events("refusal")
+    for comment in refusals["comment"][alignment.bars_of(refusals["bar_time"]) == bar][-1:]:
+        cause = next((cause for cause, words in REFUSALS.items() if re.search(words, comment)), "session")
+        return cause, f"The EA's order was refused: {comment.rstrip('.')}."
+    if bar not in alignment.decisions["bar"].to_numpy():
+        return "session", "The EA decided nothing in that bar: it was off, or the terminal had no quotes."
+    if _graphs_agree(alignment, bar) and bar not in alignment.bars_of(alignment.deals["time"]):
+        wanted = "close" if deal["direction"] == "out" else "trade"
+        return "decision", f"The EA decided to {wanted} and sent no order. Check its inputs and limits."
+    return None
+
+
+def _graphs_agree(alignment: Alignment, bar: int) -> bool:
+    return bar not in other_targets(alignment)["bar"].to_numpy()
+
+
+def _never_trades_at(alignment: Alignment, when: pd.Timestamp) -> bool:
+    """A session that the specification lacks leaves the same hour without deals."""
+    busy = alignment.deals["time"].dt.floor(f"{alignment.market.bar_seconds}s").dt.time
+    pairs = alignment.unmatched
+    missed = (pairs["when"].dt.time == when.time()) & (pairs["side"] == "replica")
+    return pairs["when"][missed].nunique() > 2 and when.time() not in set(busy)
 
 
 def _terminal_opens(deals: pd.DataFrame) -> bool:
