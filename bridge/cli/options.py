@@ -41,18 +41,14 @@ class Data:
         self, context: tuple[str, ...] = (), symbol: str = DEFAULT_SYMBOL, timeframe: str | None = None
     ) -> "Market":
         """`symbol` and `timeframe` are what to look for in the store, unless the options say otherwise."""
-        from offline import history
+        from offline.history.names import require_one_symbol
         from offline.market.market import Market
         from offline.market.timeframe import timeframe_name
 
         timeframe = timeframe_name(self.timeframe) if self.timeframe else timeframe
         symbol = self.symbol or symbol
-        path = self.data or history.find(STORE, symbol, timeframe or "H1") or history.find(STORE, symbol)
-        if path is None:
-            raise UserError(
-                f"There is no history of {symbol} in {STORE.resolve()}. Run `goexplore sync {symbol}`, "
-                "or name a file with --data."
-            )
+        require_one_symbol(symbol, "--symbol")
+        path = self.data or _stored(symbol, timeframe)
         reading = {
             "symbol": self.symbol,
             "timeframe": timeframe,
@@ -60,6 +56,29 @@ class Data:
             "specification": self.spec,
         }
         return Market.load(path, context=context, **reading).between(self.start, self.end)
+
+
+def _stored(symbol: str, timeframe: str | None) -> Path:
+    from offline.history.names import find, find_source
+
+    path = (
+        find_source(STORE, symbol, timeframe)
+        if timeframe
+        else find(STORE, symbol, "H1") or find(STORE, symbol)
+    )
+    if path is None:
+        wanted = f" whose bars can be made into {timeframe}" if timeframe else ""
+        option = f" --timeframe {timeframe}" if timeframe else ""
+        raise UserError(
+            f"There is no history of {symbol} in {STORE.resolve()}{wanted}. "
+            f"Run `goexplore sync {symbol}{option}`, or name a file with --data."
+        )
+    return path
+
+
+def _listed(values: list[str]) -> list[str]:
+    """A repeatable option's values, where A,B counts as A and B."""
+    return list(dict.fromkeys(part.strip() for value in values for part in value.split(",") if part.strip()))
 
 
 def _option(name: str, annotation: Any) -> inspect.Parameter:
@@ -93,7 +112,8 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             given = {option.name: values.pop(option.name) for option in groups["settings"]}
             config = given.pop("config")
             chosen = {name: value for name, value in given.items() if value not in (None, [], ())}
-            values["settings"] = Settings.read(config, **chosen)
+            lists = {name: _listed(value) for name, value in chosen.items() if isinstance(value, list)}
+            values["settings"] = Settings.read(config, **chosen | lists)
         command(**values)
 
     plain = [value.replace(kind=value.KEYWORD_ONLY) for name, value in own.items() if name not in groups]

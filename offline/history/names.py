@@ -48,13 +48,15 @@ def store_path(folder: Path, symbol: str, timeframe: str) -> Path:
     return folder / f"{safe}_{timeframe}.parquet"
 
 
-def find(folder: Path | str, symbol: str, timeframe: str | None = None) -> Path | None:
-    """The file of `symbol`'s bars in `folder`.
+def require_one_symbol(symbol: str, given_as: str = "The symbol") -> None:
+    """A list would be taken for its first symbol, with the others as a broker's suffix."""
+    rest = symbol.replace(mention(symbol) or symbol, "", 1)
+    if re.search(r"[,;]", symbol) or (mention(rest) and not same_instrument(symbol.replace(rest, ""), rest)):
+        raise UserError(f"{given_as} {symbol!r} lists several symbols, and takes one. Run once for each.")
 
-    The exact name beats one with a broker's suffix, a store beats a plain file, and without a
-    `timeframe` H1 beats the others. A choice that is still open raises `UserError`.
-    """
-    folder = Path(folder)
+
+def _best(folder: Path, symbol: str, timeframes: list[str], in_order: bool) -> Path | None:
+    """Among files of these `timeframes`, the first is best. The others tie, unless they are `in_order`."""
     ranks = {}
     for path in sorted(folder.iterdir()) if folder.is_dir() else []:
         if path.suffix.lower() not in SUFFIXES or not path.is_file():
@@ -62,9 +64,10 @@ def find(folder: Path | str, symbol: str, timeframe: str | None = None) -> Path 
         own, named = timeframe_in(path), symbol_in(path) or stem(path)
         is_store = path.name.casefold() == store_path(folder, symbol, own or "").name.casefold()
         exact = is_store or named.casefold() == symbol.casefold()
-        if (exact or same_instrument(named, symbol)) and (timeframe is None or own in (timeframe, None)):
+        if (exact or same_instrument(named, symbol)) and own in (*timeframes, None):
             is_store = path == store_path(folder, named, own or "") or is_store
-            ranks[path] = (not exact, own is None, own != (timeframe or "H1"), not is_store)
+            place = timeframes.index(own) if own else 0
+            ranks[path] = (not exact, own is None, place if in_order else place > 0, not is_store)
     best = [path for path, rank in ranks.items() if rank == min(ranks.values())]
     if len(best) > 1:
         raise UserError(
@@ -72,3 +75,18 @@ def find(folder: Path | str, symbol: str, timeframe: str | None = None) -> Path 
             "Name one with --data, or move the others away."
         )
     return best[0] if best else None
+
+
+def find(folder: Path | str, symbol: str, timeframe: str | None = None) -> Path | None:
+    """The file of `symbol`'s bars in `folder`.
+
+    The exact name beats one with a broker's suffix, a store beats a plain file, and without a
+    `timeframe` H1 beats the others. A choice that is still open raises `UserError`.
+    """
+    return _best(Path(folder), symbol, [timeframe] if timeframe else ["H1", *SECONDS], in_order=False)
+
+
+def find_source(folder: Path | str, symbol: str, timeframe: str) -> Path | None:
+    """As `find`, but the file may have finer bars: those of the longest timeframe that divides `timeframe`."""
+    dividing = [name for name in reversed(SECONDS) if SECONDS[timeframe] % SECONDS[name] == 0]
+    return _best(Path(folder), symbol, dividing, in_order=True)

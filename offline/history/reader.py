@@ -12,7 +12,7 @@ from offline.errors import UserError
 from offline.history.audit import require_sound_prices, unusable
 from offline.history.bar_file import read_bar_file
 from offline.history.history import COLUMNS, History
-from offline.history.names import stem, symbol_in, timeframe_in
+from offline.history.names import require_one_symbol, stem, symbol_in, timeframe_in
 from offline.history.resample import own_timeframe, resample
 from offline.history.sidecar import given_digits, known_values, sidecar_path, specify
 from offline.history.store import read_store
@@ -107,6 +107,8 @@ def read(
     path = Path(path)
     if not path.is_file():
         raise UserError(f"{path} is not a file. Check the path, or fetch history with goexplore sync.")
+    if symbol:
+        require_one_symbol(symbol)
     timeframe = timeframe_name(timeframe) if timeframe else None
     tomls = [sidecar_path(path)] if sidecar_path(path).is_file() else []
     tomls += [Path(specification)] if specification else []
