@@ -4,6 +4,7 @@ In this process:    FakeTerminal({"EURUSD": bars}).install(monkeypatch)
 In a subprocess:    subprocess.run(command, env=FakeTerminal({"EURUSD": bars}).environment(folder))
 
 `bars` is a DataFrame with the store's columns. Its last row is the bar that is still forming.
+`ticks`, likewise by symbol, has the columns time, bid and ask.
 """
 
 import os
@@ -20,6 +21,12 @@ RATES = np.dtype(
     {
         "names": ["time", "open", "high", "low", "close", "tick_volume", "spread", "real_volume"],
         "formats": ["<i8", "<f8", "<f8", "<f8", "<f8", "<u8", "<i4", "<u8"],
+    }
+)
+TICKS = np.dtype(
+    {
+        "names": ["time", "bid", "ask", "last", "volume", "time_msc", "flags", "volume_real"],
+        "formats": ["<i8", "<f8", "<f8", "<f8", "<u8", "<i8", "<u4", "<f8"],
     }
 )
 TIMEFRAMES = (
@@ -50,6 +57,11 @@ def _record(values):
     return namedtuple("Info", values)(**values)
 
 
+def _are_dates(*moments):
+    """The package refuses numpy's integers."""
+    return all(isinstance(moment, int | datetime) for moment in moments)
+
+
 def _seconds(moment):
     """Like the package, this shifts a naive datetime by the computer's zone."""
     return int(moment.timestamp()) if isinstance(moment, datetime) else moment
@@ -65,6 +77,11 @@ class FakeTerminal:
     account: dict = field(default_factory=dict)
     terminal: dict = field(default_factory=dict)
     deals: list = field(default_factory=list)
+    ticks: dict = field(default_factory=dict)
+    margins: dict = field(default_factory=dict)
+    """The margin of a lot, by symbol."""
+    profit_rate: float = 1.0
+    """Deposit currency for one unit of the profit currency."""
     lazy_bars: int | None = None
     """Old history arrives so many bars at a time, each time a request finds its end."""
     stale_requests: int = 0
@@ -75,6 +92,11 @@ class FakeTerminal:
     """The `last_error` with which a call fails, by its name."""
     calls: list = field(default_factory=list)
     bars_served: int = 0
+    most_ticks_served: int = 0
+    started: tuple = ()
+    """The path and the named arguments of `initialize`."""
+
+    COPY_TICKS_ALL, COPY_TICKS_INFO, COPY_TICKS_TRADE = -1, 1, 2
 
     def __post_init__(self):
         self._error, self._open, self._selected, self._downloads = SUCCESS, False, set(), 0
@@ -116,6 +138,7 @@ class FakeTerminal:
         return _record(SYMBOL | currencies | {"name": name, "time": quoted} | self.symbols.get(name, {}))
 
     def initialize(self, path=None, /, **login):
+        self.started = (path, login)
         self._open = self._works("initialize")
         return self._open
 
@@ -157,7 +180,7 @@ class FakeTerminal:
     def copy_rates_from(self, symbol, timeframe, date_from, count, /):
         if not self._works("copy_rates_from"):
             return None
-        if count >= self.max_bars or timeframe not in TIMEFRAMES.values():
+        if not _are_dates(date_from) or count >= self.max_bars or timeframe not in TIMEFRAMES.values():
             return self._fail(-2, "Terminal: Invalid params")
         if symbol not in self._selected or timeframe != TIMEFRAMES[self.timeframe]:
             return self._fail(-4, "Terminal: Not found")
@@ -180,6 +203,37 @@ class FakeTerminal:
             rates[name] = self.bars[symbol][name].to_numpy()[rows]
         self.bars_served += len(rates)
         return rates
+
+    def copy_ticks_range(self, symbol, date_from, date_to, flags, /):
+        if not self._works("copy_ticks_range"):
+            return None
+        if not _are_dates(date_from, date_to):
+            return self._fail(-2, "Terminal: Invalid params")
+        if symbol not in self.ticks or flags == self.COPY_TICKS_TRADE:
+            return None if self.empty_answer == "none" else np.zeros(0, TICKS)
+        milliseconds = self.ticks[symbol].time.to_numpy("datetime64[ms]").astype(np.int64)
+        rows = (milliseconds >= 1000 * _seconds(date_from)) & (milliseconds <= 1000 * _seconds(date_to))
+        ticks = np.zeros(rows.sum(), TICKS)
+        ticks["time"], ticks["time_msc"] = milliseconds[rows] // 1000, milliseconds[rows]
+        for name in ("bid", "ask"):
+            ticks[name] = self.ticks[symbol][name].to_numpy()[rows]
+        self.most_ticks_served = max(self.most_ticks_served, len(ticks))
+        return ticks
+
+    def order_calc_margin(self, action, symbol, volume, price, /):
+        if not self._works("order_calc_margin"):
+            return None
+        return (
+            round(volume * self.margins[symbol], 2)
+            if symbol in self.margins
+            else self._fail(-1, "Call failed")
+        )
+
+    def order_calc_profit(self, action, symbol, volume, price_open, price_close, /):
+        if not self._works("order_calc_profit"):
+            return None
+        gain = (price_close - price_open) * (-1 if action else 1)
+        return round(gain * volume * self._symbol(symbol).trade_contract_size * self.profit_rate, 2)
 
     def order_send(self, request, /):
         raise AssertionError("goexplore must never send an order")

@@ -1,9 +1,9 @@
 """goexplore sync"""
 
-from contextlib import ExitStack
+import sys
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,12 +12,16 @@ from bridge.cli.output import Json, emit, progress_bars, quoted
 from offline.errors import UserError
 
 if TYPE_CHECKING:
+    from bridge.sources.batch import Batch
     from bridge.sources.sync import Synced
+
+TICK_DAYS = 28
+SOME_FAILED = 2
 
 
 def sync(
-    symbol: Annotated[
-        str | None, typer.Argument(help="The broker's name for it; EURUSD, or the file's")
+    symbols: Annotated[
+        list[str] | None, typer.Argument(help="The broker's names for them; EURUSD, or the files'")
     ] = None,
     timeframe: Annotated[
         str | None, typer.Option(help="H1, or the file's own; finer bars are resampled")
@@ -25,36 +29,59 @@ def sync(
     start: Annotated[
         datetime | None, date_option("--from", "The first bar; all that there is if unset")
     ] = None,
-    file: Annotated[Path | None, typer.Option(help="Read this bar file instead of the terminal")] = None,
+    files: Annotated[
+        list[Path] | None,
+        typer.Option("--file", help="Read bars, or ticks to measure spreads from, instead of the terminal"),
+    ] = None,
+    tick_days: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help=f"Days of the terminal's ticks to measure spreads from (default: {TICK_DAYS})"
+        ),
+    ] = None,
     clock: Annotated[str | None, typer.Option(help="The bars' clock, such as ny+7, eu or utc")] = None,
     spec: Annotated[Path | None, typer.Option(help="A TOML file of the broker's terms")] = None,
     terminal: Annotated[Path | None, typer.Option(help="Which terminal64.exe, if you have several")] = None,
     out: Annotated[Path, typer.Option(help="The store's folder")] = STORE,
     as_json: Json = False,
 ) -> None:
-    from bridge.sources import sync as store
+    from bridge.deploy.installation import terminal_at
+    from bridge.sources.batch import sync_files, sync_symbols
     from bridge.sources.connection import connect
-    from bridge.sources.file import FileSource
-    from bridge.sources.source import Request, Source
-    from bridge.sources.terminal import TerminalSource
+    from bridge.sources.source import Request
+    from bridge.sources.terminal import DEFAULT_SYMBOL, TerminalSource
     from offline.market.clock import Clock
 
-    if file and terminal:
-        raise UserError("Give --file or --terminal, not both.")
-    if symbol and not file and Path(symbol).is_file():
-        raise UserError(f"{symbol} is a file, not a symbol. Run: goexplore sync --file {quoted(symbol)}")
-    request = Request(symbol, timeframe, start, Clock.parse(clock) if clock else None)
-    with ExitStack() as stack:
-        source: Source = (
-            FileSource(file, spec)
-            if file
-            else TerminalSource(
-                stack.enter_context(connect(terminal)), spec, stack.enter_context(progress_bars())
+    if files and (terminal or tick_days is not None):
+        raise UserError(f"Give --file or {'--terminal' if terminal else '--tick-days'}, not both.")
+    names = _names(symbols or [], bool(files))
+    request = Request(None, timeframe, start, Clock.parse(clock) if clock else None)
+    if files:
+        with progress_bars() as progress:
+            batch = sync_files(files, names, request, spec, out, progress)
+    else:
+        days = TICK_DAYS if tick_days is None else tick_days
+        with connect(*terminal_at(terminal)) if terminal else connect() as link, progress_bars() as progress:
+            batch = sync_symbols(
+                TerminalSource(link, spec, progress), names or [DEFAULT_SYMBOL], request, out, days
             )
-        )
-        synced = store.sync(source, request, out)
+    _show(batch, as_json)
+
+
+def _names(arguments: list[str], with_files: bool) -> list[str]:
+    for argument in arguments:
+        # Beside --file, a file may be named after its symbol and nothing else.
+        if Path(argument).is_file() and (Path(argument).suffix or not with_files):
+            raise UserError(
+                f"{argument} is a file, not a symbol. Put --file before it: --file {quoted(argument)}"
+            )
+    names = (name.strip() for argument in arguments for name in argument.split(","))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _result(synced: "Synced") -> dict[str, Any]:
     history = synced.history
-    result = {
+    return {
         "path": str(synced.path),
         "symbol": history.symbol,
         "timeframe": history.timeframe,
@@ -67,7 +94,27 @@ def sync(
         "specification": history.specification.model_dump(),
         "findings": synced.findings,
     }
-    emit(as_json, result, [*describe(synced), f"Next: goexplore train --data {quoted(synced.path)}"])
+
+
+def _show(batch: "Batch", as_json: bool) -> None:
+    stores = list(batch.synced.values())
+    if not stores and len(batch.failures) == 1:
+        raise next(iter(batch.failures.values()))
+    results = [_result(synced) for synced in stores]
+    result = (results[0] if len(results) == 1 else {}) | {"synced": results}
+    lines = [line for synced in stores for line in describe(synced)]
+    errors = [
+        str(error) if name in str(error) else f"{name}: {error}" for name, error in batch.failures.items()
+    ]
+    if errors:
+        result |= {"error": " ".join(errors), "failed": list(batch.failures)}
+    else:
+        lines.append(f"Next: goexplore train --data {quoted(stores[0].path)}")
+    emit(as_json, result, lines)
+    for error in errors:
+        print(f"Error: {error}", file=sys.stderr)
+    if errors:
+        raise typer.Exit(SOME_FAILED)
 
 
 def describe(synced: "Synced") -> list[str]:

@@ -103,7 +103,7 @@ def _connection(installations: list[Installation]) -> Iterator[Check]:
 
     only = installations[0] if len(installations) == 1 else None
     try:
-        with connect(only.program(TERMINAL) if only else None) as terminal:
+        with connect(only.program(TERMINAL) if only else None, bool(only and only.portable)) as terminal:
             info = terminal.info()
     except UserError as error:
         # Without a terminal or its package there is nothing to mend.

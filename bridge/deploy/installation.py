@@ -75,6 +75,24 @@ def find_installations() -> list[Installation]:
     return sorted(set(found), key=lambda installation: installation.data)
 
 
+def terminal_at(place: Path) -> tuple[Path, bool]:
+    """The terminal that a program, its folder or its data folder stands for, and whether it runs as portable."""
+    folder = (place if place.is_dir() else place.parent).resolve()
+    named = Installation(folder)
+    program = (named.program(TERMINAL) or place / TERMINAL) if place.is_dir() else place
+    if not (folder / "MQL5").is_dir() or not (named.portable or place.is_file()):
+        return program, False
+
+    def last_used(installation: Installation) -> str:
+        return max((log.name for log in installation.data.glob("[lL]ogs/[0-9]*.log")), default="")
+
+    # A terminal that has been run both ways has two data folders.
+    ordinary = [
+        each for each in find_installations() if not each.portable and each.programs.resolve() == folder
+    ]
+    return program, all(last_used(named) > last_used(each) for each in ordinary)
+
+
 def only_installation() -> Installation | None:
     """Choosing between terminals is choosing between accounts, so that is left to the trader."""
     found = find_installations()

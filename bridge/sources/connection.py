@@ -16,14 +16,24 @@ READING_CALLS = (
     "symbols_get",
     "symbol_select",
     "copy_rates_from",
+    "copy_ticks_range",
     "history_deals_get",
+    "order_calc_margin",
+    "order_calc_profit",
 )
 EXPORT_INSTEAD = (
     "Or export a file: in the terminal choose View > Symbols > Bars, request the period, press Export Bars, "
     "and run: goexplore sync --file FILE"
 )
 RESTART = "Restart the terminal, close any dialog in it, and run it as the same Windows user as this command."
-FIRST_LINK_ERROR = -10000
+# The package ignores its `timeout` while a terminal starts, and its "60 sec" have been timed at 100.
+WAITING = "Waiting for the terminal to answer. If it has to be started, that can take two minutes."
+NO_ANSWER = (
+    "The terminal started, but did not answer. Look for its window, let any update finish, close any dialog and log "
+    "in; then run this again. The terminal and this command must run as the same Windows user, both or neither as "
+    "administrator."
+)
+FIRST_LINK_ERROR, START_FAILED = -10000, -10003
 ERRORS = {
     1: "The terminal gave no answer and no reason. Try again.",
     -1: "The terminal failed. Its Journal tab may say why; restart it and try again.",
@@ -45,7 +55,9 @@ ERRORS = {
 
 def _explained(action: str, error: tuple[int, str]) -> str:
     code, text = error
-    return f"Cannot {action} (error {code}, {text}). {ERRORS.get(code, RESTART)}"
+    # One code stands both for a terminal that is not there and for one that is silent.
+    silent = code == START_FAILED and "answer" in text
+    return f"Cannot {action} (error {code}, {text}). {NO_ANSWER if silent else ERRORS.get(code, RESTART)}"
 
 
 class Terminal:
@@ -75,8 +87,8 @@ class Terminal:
     def failure(self, action: str) -> UserError:
         return UserError(_explained(action, self.last_error))
 
-    def timeframe(self, name: str) -> int:
-        return getattr(self._package, f"TIMEFRAME_{name}")
+    def constant(self, name: str) -> int:
+        return getattr(self._package, name)
 
     def info(self) -> Any:
         """The package's `terminal_info()`: path, data_path, commondata_path, build, maxbars, connected..."""
@@ -84,8 +96,11 @@ class Terminal:
 
 
 @contextmanager
-def connect(program: Path | None = None) -> Iterator[Terminal]:
-    """Attach to the terminal `program`, or to the one that the package finds, with its saved login."""
+def connect(program: Path | None = None, portable: bool = False) -> Iterator[Terminal]:
+    """Attach to the terminal `program`, or to the one that the package finds, with its saved login.
+
+    A closed terminal is started, and a `portable` one would otherwise start without its accounts and its history.
+    """
     try:
         package = importlib.import_module("MetaTrader5")
     except ImportError as error:
@@ -95,10 +110,9 @@ def connect(program: Path | None = None) -> Iterator[Terminal]:
             else "A terminal can only be reached on Windows, through the MetaTrader5 package."
         )
         raise UserError(f"{cause} {EXPORT_INSTEAD}") from error
-    if program and program.is_dir():
-        program = program / "terminal64.exe"
+    print(WAITING, file=sys.stderr, flush=True)
     try:
-        if not (package.initialize(str(program)) if program else package.initialize()):
+        if not (package.initialize(str(program), portable=portable) if program else package.initialize()):
             raise UserError(f"{_explained('connect to the terminal', package.last_error())} {EXPORT_INSTEAD}")
         yield Terminal(package)
     finally:

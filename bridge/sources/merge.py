@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bridge.sources.spreads import Profile, combined
 from offline.errors import UserError
 from offline.history import History
 from offline.history.reader import with_inferred_clock
@@ -79,6 +80,9 @@ def merge(stored: History, new: History, clock_given: bool) -> History:
     values = known_values(stored.specification) | known_values(new.specification)
     if new.server and new.specification.deposit_currency != stored.specification.deposit_currency:
         values = known_values(new.specification)  # another account's commission does not carry over
+    digits = values.get("digits", new.specification.digits)
+    if spreads := combined(Profile.of(stored, digits), Profile.of(new, digits), stored.clock):
+        values |= spreads.values()
     specification = specify(new.symbol, bars, values, "the stored specification")
     merged = replace(
         new, bars=bars, specification=specification, notes=notes, server=new.server or stored.server

@@ -1,24 +1,25 @@
 """Filling the store from a source."""
 
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+import numpy as np
 
 from bridge.sources.file import FileSource
 from bridge.sources.merge import merge
 from bridge.sources.source import Request, Source
+from bridge.sources.stored import locked, stored_at, with_sidecar
 from offline.errors import UserError
 from offline.history import History, find
 from offline.history.audit import audit
 from offline.history.names import store_path
-from offline.history.reader import SAMPLE, overridden, settings_in
+from offline.history.reader import SAMPLE
 from offline.history.sidecar import sidecar_path, write_starter
-from offline.history.store import read_store, write_store
+from offline.history.store import write_store
 from offline.market.catalogue import conversion_symbols
+from offline.market.timeframe import SECONDS
 
-LOCK_SECONDS = 600
 CONVERSION_LEAD = timedelta(days=7)
 
 
@@ -32,36 +33,32 @@ class Synced:
     findings: list[str]
 
 
-def _stored(path: Path) -> History | None:
-    if not path.exists():
-        return None
-    if (history := read_store(path)) is None:
-        raise UserError(f"{path} is not a goexplore store and is not overwritten. Give another --out.")
-    return history
+def _shortfall(history: History, start: datetime | None) -> list[str]:
+    """Say if the bars begin later than was asked, by more than a weekend and a holiday."""
+    if start is None:
+        return []
+    first = history.bars.time.iloc[0]
+    latest_due = start + timedelta(seconds=SECONDS[history.timeframe] - 1)
+    if np.busday_count(latest_due.date(), first.date()) <= 1:
+        return []
+    return [f"The history is shorter than --from asked: it begins on {first.date()}, not {start.date()}."]
 
 
 def _sync_one(source: Source, request: Request, folder: Path) -> Synced:
     path = store_path(folder, *source.identify(request))
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_SECONDS):
-            for draft in folder.glob(".*.partial"):  # left by a sync that was killed
-                if draft.name.startswith(f".{path.name}."):
-                    draft.unlink()
-            stored = _stored(path)
-            history = source.fetch(request, stored)
-            if request.clock:
-                history = replace(history, clock=request.clock, clock_assumed=False)
-            if stored:
-                history = merge(stored, history, clock_given=request.clock is not None)
-            sidecar = sidecar_path(path)
-            edited = overridden(history, settings_in(sidecar if sidecar.exists() else None), str(sidecar))
-            findings = audit(edited)
-            write_store(history, path)
-            write_starter(history, path)
-    except Timeout as error:
-        raise UserError(f"Another sync is still writing {path}. Wait for it, or end it.") from error
-    return Synced(path, sidecar, edited, len(history.bars) - (len(stored.bars) if stored else 0), findings)
+    with locked(path):
+        stored = stored_at(path)
+        history = source.fetch(request, stored)
+        if request.clock:
+            history = replace(history, clock=request.clock, clock_assumed=False)
+        if stored:
+            history = merge(stored, history, clock_given=request.clock is not None)
+        edited = with_sidecar(history, path)
+        findings = _shortfall(history, request.start) + audit(edited)
+        write_store(history, path)
+        write_starter(history, path)
+    new_bars = len(history.bars) - (len(stored.bars) if stored else 0)
+    return Synced(path, sidecar_path(path), edited, new_bars, findings)
 
 
 def _conversion(source: Source, request: Request, history: History, folder: Path) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bridge.sources.connection import Terminal
+from bridge.sources.margin import margin_rate
 from bridge.sources.source import Request
 from bridge.sources.terms import read_terms
 from offline.errors import UserError
@@ -68,7 +69,7 @@ class TerminalSource:
         """The bars that open within `span`, as far as they are ready, newest page first."""
         first, last = span
         pages: list[np.ndarray] = []
-        code = self.terminal.timeframe(timeframe)
+        code = self.terminal.constant(f"TIMEFRAME_{timeframe}")
         while last >= first:
             count = min(page_bars, 2 * OVERLAP_BARS * 4 ** len(pages))  # an update needs only a short page
             rates = self.terminal.ask("copy_rates_from", symbol, code, last, count)
@@ -144,7 +145,10 @@ class TerminalSource:
             notes.append("The terminal is not connected to its server, so recent bars may be missing.")
         elif not complete:
             notes.append("The terminal was still downloading history. Sync again later for the rest.")
-        specification = specify(symbol, bars, values, f"the terminal's specification of {symbol}")
+        origin = f"the terminal's specification of {symbol}"
+        specification = specify(symbol, bars, values, origin)
+        if rate := margin_rate(self.terminal, symbol, specification, float(rates["close"][-1])):
+            specification = specify(symbol, bars, values | {"margin_rate": rate}, origin)
         history = History(
             symbol, timeframe, bars, specification, TRADING_CLOCK, True, tuple(notes), account.server
         )

@@ -147,6 +147,82 @@ def test_commission_comes_from_past_deals(goexplore, terminal, deals, commission
     assert (terms.commission_entry, terms.commission_exit) == commission
 
 
+GOLD = {"trade_calc_mode": 2, "trade_contract_size": 100.0, "currency_margin": "USD"}
+PRICE = BARS.close.iloc[-1]
+
+
+@pytest.mark.parametrize(
+    ("symbol", "habits", "margin_a_lot", "rate"),
+    [
+        ("EURUSD", {}, 1000 * PRICE * 1.0002, 1),
+        ("EURUSD", {}, 1000 * PRICE * 3.33, 3.33),
+        ("USDCHF", {}, 2000, 2),
+        ("EURGBP", {"profit_rate": 1.3}, 1000 * PRICE * 1.3 * 5, 5),
+        ("XAUUSD", {"symbols": {"XAUUSD": GOLD}}, 100 * PRICE * 0.005, 0.005),
+        ("XAUUSD", {"symbols": {"XAUUSD": GOLD | {"margin_initial": 800.0}}}, 400, 0.5),
+    ],
+    ids=["plain", "raised", "dollar base", "cross", "cfd", "fixed margin"],
+)
+def test_the_margin_rate_gives_the_terminals_margin(goexplore, terminal, symbol, habits, margin_a_lot, rate):
+    terminal(names=(symbol,), margins={symbol: margin_a_lot}, **habits)
+    terms = goexplore("sync", symbol, "--json").json["specification"]
+    assert (terms["margin_rate"], "margin_rate" in terms["assumed"]) == (rate, False)
+
+
+def test_a_margin_that_the_terminal_does_not_give_stays_assumed(goexplore, terminal):
+    terminal()
+    assert "margin_rate" in goexplore("sync", "--json").json["specification"]["assumed"]
+
+
+@pytest.mark.parametrize("options", [(), ("--file", "EURUSD_H1.csv")], ids=["terminal", "file"])
+@pytest.mark.parametrize(
+    ("start", "shorter"), [("2020-12-30", True), ("2021-01-01", False), ("2021-02-06", False)]
+)
+def test_history_that_is_shorter_than_asked_is_reported(goexplore, terminal, options, start, shorter):
+    terminal()
+    write_export(Path("EURUSD_H1.csv"), BARS)
+    said = findings(goexplore("sync", "--from", start, "--json", *options))
+    assert (f"shorter than --from asked: it begins on 2021-01-04, not {start}" in said) == shorter
+
+
+@pytest.mark.parametrize(
+    ("own_log", "ordinary_log", "named", "portable"),
+    [
+        ("20260105", None, "programs/terminal64.exe", True),
+        ("20260105", None, "programs", True),
+        ("20260105", "20250105", "programs", True),
+        ("20250105", "20260105", "programs", False),
+        (None, "20260105", "programs/terminal64.exe", False),
+        ("20260105", "20250105", "MetaQuotes/Terminal/AB12", False),
+    ],
+)
+def test_a_terminal_is_started_the_way_that_it_was_last_run(
+    goexplore, terminal, monkeypatch, tmp_path, own_log, ordinary_log, named, portable
+):
+    monkeypatch.setenv("APPDATA", str(tmp_path))
+    program, data = tmp_path / "programs" / "terminal64.exe", tmp_path / "MetaQuotes/Terminal/AB12"
+    for folder, log in ((program.parent, own_log), (data, ordinary_log)):
+        (folder / "logs").mkdir(parents=True)
+        if log:
+            (folder / "MQL5").mkdir()
+            (folder / "logs" / f"{log}.log").touch()
+    program.touch()
+    (data / "origin.txt").write_text(str(program.parent), encoding="utf-16")
+    fake = terminal()
+    goexplore("sync", "--terminal", tmp_path / named)
+    assert fake.started == (str(program), {"portable": portable})
+
+
+def test_a_terminal_that_does_not_answer_is_waited_for_once_and_aloud(goexplore, terminal):
+    fake = terminal(
+        failures={"initialize": (-10003, "IPC initialize failed, Pipe server didn't answer in 60 sec")}
+    )
+    waiting, error = goexplore("sync", "EURUSD", "GBPUSD").err.splitlines()
+    assert (waiting[:24], fake.calls.count("initialize")) == ("Waiting for the terminal", 1)
+    assert "started, but did not answer" in error
+    assert "could be started" not in error
+
+
 def test_a_cross_brings_the_pair_with_its_own_suffix(goexplore, terminal):
     terminal(names=("GBPCADm", "USDCADz", "USDCADm"))
     goexplore("sync", "GBPCADm")
@@ -162,9 +238,9 @@ def test_each_last_error_is_explained(goexplore, terminal, code):
     assert f"(error {code}, Some text). {ERRORS[code]}" in outcome.err
 
 
-@pytest.mark.parametrize("call", READING_CALLS)
+@pytest.mark.parametrize("call", [call for call in READING_CALLS if call != "copy_ticks_range"])
 def test_a_link_that_breaks_at_any_call_stores_nothing(goexplore, terminal, call):
-    terminal(failures={call: (-10005, "IPC timeout")})
+    terminal(failures={call: (-10005, "IPC timeout")}, account={"currency": "CHF"})
     outcome = goexplore("sync", "EURUSDx" if call == "symbols_get" else "EURUSD")
     assert (outcome.code, STORE.exists()) == (2, False)
     assert "did not answer in time" in outcome.err

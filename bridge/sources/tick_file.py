@@ -1,0 +1,145 @@
+"""Ticks from a file, read a batch at a time."""
+
+import csv
+import gzip
+import re
+import zipfile
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bridge.sources.ticks import Collector, Ticks
+from offline.errors import UserError
+from offline.history.layout import find_columns
+from offline.history.numbers import decimal_mark, to_numbers
+from offline.history.table import Table, open_table
+from offline.history.times import is_date, is_time_of_day, to_times
+from offline.market.clock import Clock
+
+DAMAGE = (pa.ArrowException, csv.Error, EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
+SIDES = ("bid", "ask")
+
+
+def _names(header: list[str] | None) -> list[str]:
+    return [re.sub(r"[\W_]", "", name.casefold()).removesuffix("price") for name in header or []]
+
+
+def _tick_columns(header: list[str] | None, rows: list[list[str]]) -> dict[str, int]:
+    """None at all for a table of bars, which may have a bid and an ask beside its four prices."""
+    with suppress(UserError):
+        find_columns(header, rows)
+        return {}
+    names = _names(header)
+    if not set(SIDES) <= set(names):
+        return {}
+    columns = {role: names.index(role) for role in (*SIDES, "symbol") if role in names}
+    cells = {
+        at: cell for at, cell in enumerate(rows[0][: len(names)]) if re.search("date|time|^ts$|^$", names[at])
+    }
+    for role, fits in (("date", is_date), ("time", is_time_of_day)):
+        if found := [at for at, cell in cells.items() if fits(cell)]:
+            columns[role] = found[0]
+    return columns
+
+
+def _open(path: Path) -> Table:
+    return open_table(path, _tick_columns, limited=False)
+
+
+def is_tick_file(path: Path) -> bool:
+    """False for a file that cannot be read at all, whose fault the reader of bars will name."""
+    try:
+        return "bid" in _open(path).head
+    except (UserError, OSError, *DAMAGE):
+        return False
+
+
+def symbols_in(path: Path) -> list[str]:
+    """Those that the first rows name."""
+    return [name for name in dict.fromkeys(_open(path).head.get("symbol", [])) if name]
+
+
+def _is_text(cells: pa.ChunkedArray) -> bool:
+    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+
+
+def _tick_rows(batch: pa.Table, symbol: str | None) -> pa.Table:
+    """Without empty rows, repeated headers and other symbols."""
+    dates = batch["date"]
+    batch = batch.filter(pc.match_substring_regex(dates, r"\d") if _is_text(dates) else dates.is_valid())
+    if symbol and "symbol" in batch.column_names:
+        return batch.filter(pc.equal(pc.utf8_trim_whitespace(batch["symbol"].cast(pa.string())), symbol))
+    return batch
+
+
+def _seconds(batch: pa.Table) -> tuple[np.ndarray, bool]:
+    """Since 1970, and whether the file gives an offset, in which case they are in UTC."""
+
+    def in_whole_seconds(role: str) -> pa.ChunkedArray:
+        """Each distinct time is parsed once, and with their fractions all would be distinct."""
+        cells = batch[role].cast(pa.string()) if role == "time" else batch[role]
+        return pc.replace_substring_regex(cells, r"(:\d\d:\d\d)[.,:]\d+", r"\1") if _is_text(cells) else cells
+
+    times = to_times(
+        in_whole_seconds("date"), in_whole_seconds("time") if "time" in batch.column_names else None
+    )
+    if (unreadable := np.isnat(times.wall)).any():
+        raise UserError(
+            f"{batch['date'][unreadable.argmax()].as_py()!r} is not a time. Mend or remove that row."
+        )
+    seconds, offsets = times.wall.astype(np.int64), times.offset_seconds
+    return (seconds, False) if offsets is None else (seconds - offsets.astype(np.int64), True)
+
+
+def _quotes(batch: pa.Table, mark: str) -> pd.DataFrame:
+    """NaN for an empty cell, which is a price that did not change, and 0 for one that is no number."""
+    quotes = {}
+    for side in SIDES:
+        prices, unreadable = to_numbers(batch[side], mark)
+        quotes[side] = prices.copy()
+        quotes[side][unreadable] = 0
+    return pd.DataFrame(quotes)
+
+
+def _read(table: Table, symbol: str | None, start: datetime | None) -> Ticks:
+    if "date" not in table.head:
+        raise UserError("It has no column of dates. Ticks need a time, a bid and an ask.")
+    mark = decimal_mark([cell for side in SIDES for cell in table.head[side]], table.separator in (";", "\t"))
+    earliest = np.datetime64(start or "1970", "s").astype(np.int64)
+    collector, in_utc = Collector(), False
+    standing: dict[str, float] = {}
+    for whole_batch in table.batches:
+        if not len(batch := _tick_rows(whole_batch, symbol)):
+            continue
+        seconds, in_utc = _seconds(batch)
+        quotes = _quotes(batch, mark).assign(seconds=seconds).dropna(how="all", subset=SIDES)
+        newest_first = seconds[0] > seconds[-1]
+        quotes = quotes[::-1].ffill() if newest_first else quotes.ffill().fillna(standing)
+        if len(quotes):
+            standing = quotes.iloc[-1].dropna().to_dict()
+        quotes = quotes[quotes["seconds"] >= earliest]
+        collector.add(*(quotes[name].to_numpy() for name in ("seconds", *SIDES)))
+    labelled = in_utc or re.search(r"(?i)(gmt|utc)(?!\s*[-+]\d)", " ".join(table.header))
+    return replace(
+        collector.ticks(),
+        on_server_clock="flags" in _names(table.header),
+        clock_label=Clock("utc", 0) if labelled else None,
+    )
+
+
+def read_tick_file(path: Path, symbol: str | None = None, start: datetime | None = None) -> Ticks:
+    """The ticks from `start` on. Where the file has a column of symbols, only those of `symbol`."""
+    try:
+        return _read(_open(path), symbol, start)
+    except DAMAGE as error:
+        cause = f"It is damaged ({str(error)[:120]}). Copy or export it again."
+        raise UserError(f"Cannot read {path}. {cause}") from error
+    except UserError as error:
+        raise UserError(f"Cannot read {path}. {error}") from error
