@@ -10,6 +10,7 @@ from offline.history import filler
 from offline.history.history import History, seconds_of
 from offline.history.runs import run_lengths
 from offline.market.catalogue import PRICES, usual_price
+from offline.market.clock_changes import misfit
 from offline.market.timeframe import DAY, HOUR, SECONDS
 
 WILD_RATIO = 7.0
@@ -198,6 +199,18 @@ def _spreads(bars: pd.DataFrame, step: int) -> list[str]:
     return findings
 
 
+def _clock(history: History) -> list[str]:
+    changes = misfit(history.bars.time, history.symbol, history.timeframe, history.clock)
+    findings = [changes.finding] if changes else []
+    if changes and changes.unsettles:
+        status = " is assumed. Give the right one with --clock, or keep to one clock's bars with --from"
+    elif history.clock_assumed:
+        status = " is assumed, as the bars do not settle it. Set it with --clock"
+    else:
+        status = ", outside those weeks" if changes else ""
+    return [*findings, f"Clock: {history.clock}{status}."]
+
+
 def audit(history: History) -> list[str]:
     """Everything that a trader should know about these bars, a sentence or two each."""
     sound, step = usable(history), SECONDS[history.timeframe]
@@ -214,9 +227,4 @@ def audit(history: History) -> list[str]:
             f"Jumps: {jumps.sum():,} bars open over 40% away from the last close, {_period(bars, jumps)}. "
             "If that is a split or a change of contract, train on one side of it."
         )
-    if history.clock_assumed:
-        return [
-            *findings,
-            f"Clock: {history.clock} is assumed, as the bars do not settle it. Set it with --clock.",
-        ]
-    return [*findings, f"Clock: {history.clock}."]
+    return findings + _clock(sound)

@@ -19,6 +19,7 @@ from offline.history.store import read_store
 from offline.history.table import is_parquet
 from offline.market.catalogue import instrument, mention, specification_for
 from offline.market.clock import TRADING_CLOCK, Clock
+from offline.market.clock_changes import misfit
 from offline.market.clock_inference import infer_clock
 from offline.market.timeframe import timeframe_name
 from offline.records import read_toml
@@ -33,7 +34,8 @@ SAMPLE_NOTE = (
 def with_inferred_clock(history: History, hint: Clock | None = None) -> History:
     sound = history.bars.time[~unusable(history)[0]]
     clock, assumed = infer_clock(sound, history.symbol, history.timeframe, hint)
-    return replace(history, clock=clock, clock_assumed=assumed)
+    changes = misfit(sound, history.symbol, history.timeframe, clock)
+    return replace(history, clock=clock, clock_assumed=assumed or bool(changes and changes.unsettles))
 
 
 def _spread_points(bars: pd.DataFrame, point: float, notes: list[str]) -> np.ndarray:

@@ -3,33 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from offline.market.catalogue import Instrument, instrument
+from offline.market.catalogue import instrument
 from offline.market.clock import TRADING_CLOCK, ZONES, Clock
-from offline.market.timeframe import DAY, HOUR, SECONDS, WEEK
+from offline.market.timeframe import HOUR, SECONDS, WEEK
+from offline.market.weeks import SATURDAY, since_monday, usual_hours, weekend_edges
 
 COMMON = (TRADING_CLOCK, Clock("london", 2), Clock("utc", 0))
 RARE = tuple(Clock(zone, hours) for zone in ZONES for hours in range(-12, 20))
-FRIDAY, SATURDAY = 4 * DAY, 5 * DAY
 # Some servers hold the open at Monday 00:00 whatever New York does, so a close says a little more.
 CLOSE_VOTE = 1.1
 RARE_HANDICAP = 0.15
 BOTH_ENDS, ONE_END, CLEAR_LEAD = 1.3, 0.8, 2.0
-
-
-def _since_monday(seconds: np.ndarray) -> np.ndarray:
-    """From minus one day to six days; 5 January 1970 was a Monday."""
-    return (seconds - 3 * DAY) % WEEK - DAY
-
-
-def _usual_hours(known: Instrument, week_seconds: float) -> tuple[int, int] | None:
-    """The starts of a week's first and last hour on the trading clock, where New York sets them."""
-    if week_seconds > 119 * HOUR or known.kind in ("forex", "exotic", "crypto"):
-        return 0, FRIDAY + 23 * HOUR
-    if known.quote != "USD" and known.kind != "metal":
-        return None
-    if week_seconds > 114 * HOUR:
-        return HOUR, FRIDAY + 23 * HOUR
-    return (16 * HOUR, FRIDAY + 22 * HOUR) if 102 * HOUR <= week_seconds <= 103 * HOUR else None
 
 
 def infer_clock(
@@ -41,17 +25,13 @@ def infer_clock(
     """
     step, known = SECONDS[timeframe], instrument(symbol)
     seconds = times.to_numpy("datetime64[s]").astype(np.int64)
-    pauses = np.diff(seconds) - step
-    weekends = np.flatnonzero((pauses >= 20 * HOUR) & (pauses <= 3 * DAY))
-    weekends = weekends[
-        (_since_monday(seconds[weekends + 1]) < DAY) & (_since_monday(seconds[weekends]) > 3 * DAY)
-    ]
+    edges = weekend_edges(seconds, step)
+    weekends = edges.shape[1]
     favoured = (hint, *COMMON) if hint else COMMON
-    if not len(weekends):
+    if not weekends:
         return favoured[0], True
 
-    edges = np.stack([seconds[weekends + 1], seconds[weekends]])
-    hours = _usual_hours(known, WEEK - np.median(pauses[weekends]))
+    hours = usual_hours(known, edges, step)
     # Summer time changes while markets are shut, so within a zone an offset only shifts the edges.
     zoned = {
         zone: Clock(zone, 0).trading_seconds(edges.ravel().astype("datetime64[s]")).reshape(2, -1)
@@ -59,7 +39,7 @@ def infer_clock(
     }
 
     def edges_on(clock: Clock) -> np.ndarray:
-        return _since_monday(zoned[clock.zone] - clock.hours * HOUR)
+        return since_monday(zoned[clock.zone] - clock.hours * HOUR)
 
     def votes(clock: Clock) -> float:
         """The mean over weeks: for each end at its usual hour, against each bar within the weekend."""
@@ -89,8 +69,8 @@ def infer_clock(
     settled = (
         step <= HOUR
         and scores[best] >= ONE_END
-        and lead * len(weekends) >= CLEAR_LEAD
-        and (known.kind != "crypto" or len(weekends) >= 0.9 * (seconds[-1] - seconds[0]) / WEEK)
+        and lead * weekends >= CLEAR_LEAD
+        and (known.kind != "crypto" or weekends >= 0.9 * (seconds[-1] - seconds[0]) / WEEK)
     )
     return best, not settled
 
@@ -98,7 +78,7 @@ def infer_clock(
 def clock_with_offsets(times: np.ndarray, offset_seconds: np.ndarray) -> Clock | None:
     """The rule under which these wall times are so far ahead of UTC, if there is one."""
     # Wall times around a change of summer time can be ambiguous, and it changes on Sundays.
-    weekdays = np.flatnonzero(_since_monday(times.astype(np.int64)) >= 0)
+    weekdays = np.flatnonzero(since_monday(times.astype(np.int64)) >= 0)
     rows = weekdays[:: len(weekdays) // 2000 + 1] if len(weekdays) else np.arange(1)
     truth = Clock("utc", 0).trading_seconds(times[rows] - offset_seconds[rows].astype("timedelta64[s]"))
     for zone in ZONES:

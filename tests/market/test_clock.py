@@ -4,6 +4,7 @@ import pytest
 
 from offline.errors import UserError
 from offline.history import read
+from offline.history.audit import audit
 from offline.market.clock import TRADING_CLOCK, ZONES, Clock
 from offline.market.clock_inference import infer_clock
 from tests.bar_files import hourly
@@ -112,3 +113,60 @@ REAL_CLOCKS = {
 def test_real_feeds_get_their_known_clocks(reference_data, name):
     history = read(reference_data / f"{name}.csv")
     assert (history.clock, history.clock_assumed) == (Clock.parse(REAL_CLOCKS[name]), False)
+
+
+def findings_for(tmp_path, times, symbol="EURUSD"):
+    hourly(len(times)).assign(time=times.to_numpy()).to_csv(path := tmp_path / f"{symbol}.csv")
+    history = read(path)
+    return history, " ".join(audit(history))
+
+
+@pytest.mark.parametrize("rule", ["ny+7", "eu", "utc", "ny"])
+def test_a_clock_that_keeps_to_its_rule_has_no_finding(tmp_path, rule):
+    holidays = WEEKDAYS.dt.is_month_end & (WEEKDAYS.dt.hour > 19)
+    history, findings = findings_for(tmp_path, on(rule, WEEKDAYS[~holidays]))
+    assert (history.clock_assumed, "The clock" in findings) == (False, False)
+
+
+@pytest.mark.parametrize("closes_at", [22, 23])
+def test_a_clock_that_changes_is_assumed_and_the_finding_says_when(tmp_path, closes_at):
+    times = WEEKDAYS[(WEEKDAYS.dt.day_of_week < 4) | (WEEKDAYS.dt.hour <= closes_at)]
+    history, findings = findings_for(
+        tmp_path, on("utc+2", times).where(times < "2021-10-03", on("utc", times))
+    )
+    assert history.clock_assumed
+    assert "UTC+2 until 2021-10-03, then UTC+0." in findings
+
+
+def test_summer_time_that_is_applied_twice_fits_no_rule(tmp_path):
+    twice = on("eu", WEEKDAYS) + (WEEKDAYS - on("utc+2", WEEKDAYS))
+    history, findings = findings_for(tmp_path, twice)
+    assert history.clock_assumed
+    assert "no one rule fits" in findings
+
+
+def test_a_close_that_leaves_the_rule_in_spring_and_autumn_is_found(tmp_path):
+    years = pd.Series(pd.date_range("2017-01-02", "2022-01-01", freq="h", unit="s"))
+    years = years[years.dt.day_of_week < 5]
+    times = years.where(years < "2021", on("eu", years))
+    history, findings = findings_for(tmp_path, times[times.dt.day_of_week < 5])
+    assert (history.clock, history.clock_assumed) == (TRADING_CLOCK, True)
+    assert "differ: 2021-03-15 to 2021-03-26; 2021-11-01 to 2021-11-05." in findings
+
+
+def test_a_stated_clock_that_the_weeks_contradict_has_a_finding(tmp_path):
+    hourly(600).to_csv(path := tmp_path / "EURUSD.csv")
+    assert "The clock is not utc. By its weeks, it is UTC+2." in audit(read(path, clock="utc"))
+
+
+@pytest.mark.parametrize(
+    ("name", "where"),
+    [
+        ("cases/double_dst/EURUSD_H1.csv", "UTC+3 until 2025-03-09, then UTC+4 until 2025-03-30, then UTC+5"),
+        ("basket/USDCAD_H1.parquet", "2020-03-09 to 2020-03-27"),
+    ],
+)
+def test_reference_feeds_whose_clock_changes_say_where(reference_data, name, where):
+    history = read(reference_data / name)
+    assert history.clock_assumed
+    assert where in " ".join(audit(history))
