@@ -6,12 +6,16 @@ from offline.tester.rules import Rules
 from offline.tester.run import Backtest
 
 
-def drawdown_past_limit(whole: Backtest, parts: Sequence[Backtest], rules: Rules) -> str | None:
+def drawdown_against_limit(whole: Backtest, parts: Sequence[Backtest], rules: Rules) -> str | None:
     """`whole` is made of `parts`, each of which had limits of its own."""
     limit = rules.max_drawdown_percent
     deepest, *within_parts = (
         round(run.statistics["equity_drawdown_relative_percent"], 2) for run in (whole, *parts)
     )
+    halted = any("drawdown limit" in note for note in whole.notes)
+    if halted and deepest < limit:
+        read_as = "at bars' opens" + (", on the two runs' joined balance" if len(parts) > 1 else "")
+        return f"The drawdown reached the limit of {limit:g}%. The {deepest:.2f}% below is read {read_as}."
     if not limit or deepest <= limit:
         return None
     said = f"The deepest drawdown, {deepest:.2f}%, is past the limit of {limit:g}%."

@@ -76,7 +76,7 @@ def write_report(
         seen={"bars": len(span), "profit": profits[seen].sum()},
         unseen=unseen,
         won_share=trades.won_share(backtest.deals, results),
-        past_limit=cautions.drawdown_past_limit(backtest, [part.backtest for part in parts], rules),
+        against_limit=cautions.drawdown_against_limit(backtest, [part.backtest for part in parts], rules),
         wanted_a_position=cautions.wanted_a_position(backtest),
         holding_cut_short=cautions.holding_cut_short(holding),
         held_share=backtest.equity[["long_lots", "short_lots"]].to_numpy().any(axis=1).mean(),

@@ -157,6 +157,13 @@ def test_a_drawdown_past_the_limit_is_explained(report, manifest, trade):
     assert "past the limit" not in words(read(report(market.slice(10), calm, rules=rules)), "//main")[0]
 
 
+def test_a_halt_beside_a_smaller_drawdown_is_explained(report, manifest, held_out):
+    market, tested, _ = held_out
+    halted = dataclasses.replace(tested, notes=("The drawdown limit ended trading at noon.",))
+    page = read(report(market, halted, rules=manifest.rules.replace(max_drawdown_percent=90.0)))
+    assert "reached the limit of 90%" in words(page, "//*[@class='warning']")[-1]
+
+
 def test_orders_that_the_account_refused_are_not_called_staying_out(report, manifest, held_out, trade):
     market = held_out[0]
     page = read(report(market, trade(market, deposit=1.0), rules=manifest.rules.replace(deposit=1.0)))
