@@ -10,6 +10,7 @@ from offline.errors import UserError
 from offline.history import History
 from offline.history.reader import with_inferred_clock
 from offline.history.sidecar import known_values, specify
+from offline.history.spread_column import is_converted, spreads_in_digits
 from offline.history.table import require_within_limit
 
 LEAST_AGREEMENT = 0.8
@@ -22,6 +23,8 @@ def _overlap_conflict(stored: History, new: History, both: pd.DataFrame) -> str 
     same = (abs(both.open_x - both.open_y) <= half_point) & (abs(both.close_x - both.close_y) <= half_point)
     if same.mean() < LEAST_AGREEMENT:
         return f"{(~same).sum():,} of the {len(both):,} bars that both have differ in price"
+    if is_converted(new) and not stored.server:
+        return None  # the stored spreads may be the same column, read in another unit
     spreads = both[(both.spread_x > 0) | (both.spread_y > 0)]
     if both.spread_x.any() and both.spread_y.any() and (spreads.spread_x == spreads.spread_y).mean() < 0.5:
         return "their spreads differ at the same times"
@@ -45,6 +48,18 @@ def _distant_conflict(stored: History, new: History) -> str | None:
     return None
 
 
+def _joined(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    fresh = new
+    if fresh.time.iloc[-1] < stored.time.iloc[-1] and (stored.time == fresh.time.iloc[-1]).any():
+        fresh = fresh.iloc[:-1]
+    bars = pd.concat([stored, fresh]).sort_values("time", kind="stable", ignore_index=True)
+    repeats = np.flatnonzero(bars.time.duplicated())
+    for name in ("tick_volume", "spread"):  # a file without these columns must not erase them
+        if not new[name].any():
+            bars.loc[repeats, name] = bars[name].to_numpy()[repeats - 1]
+    return bars.drop(index=repeats - 1).reset_index(drop=True)
+
+
 def merge(stored: History, new: History, clock_given: bool) -> History:
     """Both histories' bars, the new ones where both have a bar, with the new terms."""
     # Either one's last bar may have been exported while it was still forming.
@@ -61,15 +76,7 @@ def merge(stored: History, new: History, clock_given: bool) -> History:
             f"stored ones: {conflict}. They are never mixed. Give another --out, or move the stored file away."
         )
 
-    fresh = new.bars
-    if fresh.time.iloc[-1] < stored.bars.time.iloc[-1] and (stored.bars.time == fresh.time.iloc[-1]).any():
-        fresh = fresh.iloc[:-1]
-    bars = pd.concat([stored.bars, fresh]).sort_values("time", kind="stable", ignore_index=True)
-    repeats = np.flatnonzero(bars.time.duplicated())
-    for name in ("tick_volume", "spread"):  # a file without these columns must not erase them
-        if not new.bars[name].any():
-            bars.loc[repeats, name] = bars[name].to_numpy()[repeats - 1]
-    bars = bars.drop(index=repeats - 1).reset_index(drop=True)
+    bars = _joined(stored.bars, new.bars)
     require_within_limit(len(bars))
 
     notes = new.notes
@@ -84,6 +91,8 @@ def merge(stored: History, new: History, clock_given: bool) -> History:
     if spreads := combined(Profile.of(stored, digits), Profile.of(new, digits), stored.clock):
         values |= spreads.values()
     specification = specify(new.symbol, bars, values, "the stored specification")
+    if {stored.specification.digits, new.specification.digits} != {specification.digits}:
+        bars = _joined(*(spreads_in_digits(history, specification.digits) for history in (stored, new)))
     merged = replace(
         new, bars=bars, specification=specification, notes=notes, server=new.server or stored.server
     )

@@ -53,11 +53,14 @@ def require_sound_prices(bars: pd.DataFrame, symbol: str) -> None:
     opens, _, _, closes = _prices(bars)
     usual = usual_price(symbol)
     if usual and (off := _apart(closes, usual)).sum() > 0.02 * len(bars):
-        raise UserError(
-            f"Its prices look mangled: {closes[off.argmax()]:g} at {bars.time.iloc[off.argmax()]}, where {symbol} "
-            f"trades near {usual:.3g}. A spreadsheet may have moved the decimal mark. {REEXPORT} "
-            "If they are another symbol's, name it."
+        example = f"{closes[off.argmax()]:g} at {bars.time.iloc[off.argmax()]}, where {symbol} trades near {usual:.4g}"
+        in_points = off.all() and abs(closes - np.rint(closes)).max() < 1e-6 and not _wild(bars).any()
+        cause = (
+            f"are in whole points: {example}. Put the decimal mark back, by dividing them by a power of ten."
+            if in_points
+            else f"look mangled: {example}. A spreadsheet may have moved the decimal mark. {REEXPORT}"
         )
+        raise UserError(f"Its prices {cause} If they are another symbol's, name it.")
     if (wild := _wild(bars)).sum() > max(0.01 * len(bars), 2):
         raise UserError(
             f"Its prices look mangled: {wild.sum():,} bars jump about tenfold or more, the first at "

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from offline.errors import UserError
+from offline.history.headers import spread_unit_in
 from offline.history.layout import TICKS
 from offline.history.numbers import decimal_mark, to_numbers
 from offline.history.table import NO_BARS, Table, open_table, require_within_limit
@@ -29,10 +30,12 @@ TEXT_ROLES = ("date", "time", "symbol")
 @dataclass(frozen=True)
 class BarFile:
     bars: pd.DataFrame
-    """Time and prices, and whichever of `tick_volume`, `spread` and `ask` the file has, as floats."""
+    """Time and prices, and whichever of `tick_volume`, `spread` and asks the file has, as floats."""
     symbol: str | None
     clock_label: Clock | None
     notes: list[str]
+    spread_unit: str | None
+    """What the name of the spread column says."""
 
 
 def _numeric(batch: pa.Table, mark: str) -> tuple[pa.Table, int]:
@@ -127,9 +130,8 @@ def _read(table: Table, symbol: str | None) -> BarFile:
     elif re.search(r"(?i)(gmt|utc)(?!\s*[-+]\d)", " ".join(table.header)):
         label = Clock("utc", 0)
     values = {role: rows[role].to_numpy() for role in rows.column_names if role not in TEXT_ROLES}
-    return BarFile(
-        _in_order(pd.DataFrame({"time": wall} | values, copy=False), notes), own_symbol, label, notes
-    )
+    bars = _in_order(pd.DataFrame({"time": wall} | values, copy=False), notes)
+    return BarFile(bars, own_symbol, label, notes, spread_unit_in(table.names.get("spread", "")))
 
 
 def read_bar_file(path: Path, symbol: str | None) -> BarFile:

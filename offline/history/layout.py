@@ -3,53 +3,35 @@
 import re
 from collections.abc import Callable
 
+import numpy as np
+import pyarrow as pa
+
 from offline.errors import UserError
-from offline.history.numbers import is_number
+from offline.history.headers import PLACEHOLDER, TIME_NAME, named_columns, plain
+from offline.history.numbers import decimal_mark, is_number, to_numbers
 from offline.history.times import has_time, is_date, is_time_of_day
 from offline.market.catalogue import PRICES
 
-# Best first.
-NAMES = {
-    "open": "open bidopen openbid openprice o bido apertura abertura eröffnung ouverture откр открытие 始値 开盘",
-    "high": "high bidhigh highbid highprice h bidh max máximo máxima hoch haut plushaut макс 高値 高 最高",
-    "low": "low bidlow lowbid lowprice l bidl min mínimo mínima tief bas plusbas мин 安値 低 最低",
-    "close": "close bidclose closebid closeprice closelast c bidc last price adjclose cierre fechamento último "
-    "schluss zuletzt clôture dernier цена закрытие 終値 收盘",
-    "tick_volume": "tickvolume tickvol ticks tickqty volume vol v realvolume volumen объём",
-    "spread": "spread spreadpoints spreadpts",
-    "ask": "askopen openask asko",
-    "symbol": "symbol ticker instrument pair",
-}
-TIME_NAME = re.compile(
-    r"date|time|^(dt.*|t|ts|unix|epoch|data|datum|day|fecha|hora|hour|heure|zeit|uhrzeit|дата|время)$"
-)
 HOW_TO_EXPORT = "In the terminal choose View > Symbols > Bars, request the period, and press Export Bars."
 TICKS = f"It holds ticks, not bars. {HOW_TO_EXPORT}"
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", re.sub(r"(?<=\w)\s*[(\[].*[)\]]", "", name.casefold()))
-
-
-def _named(header: list[str]) -> dict[str, int]:
-    names = [_plain(name) for name in header]
-    columns = {}
-    for role, spellings in NAMES.items():
-        found = [names.index(name) for name in spellings.split() if name in names]
-        if not found and role in PRICES:
-            # Such as EURUSD.Open or ('Open', 'EURUSD=X').
-            found = [at for at, name in enumerate(header) if role in re.split(r"[\W_]+", name.casefold())]
-            found = [at for at in found if not TIME_NAME.search(names[at])]
-            found = found if len(found) == 1 else []
-        if found:
-            columns[role] = found[0]
-    return columns
-
-
-def is_header(row: list[str]) -> bool:
+def _is_header(row: list[str]) -> bool:
     if any(map(is_number, row[1:3])):
         return False
-    return len(_named(row).keys() & set(PRICES)) >= 2 or {"bid", "ask"} <= set(map(_plain, row))
+    return len(named_columns(row).keys() & set(PRICES)) >= 2 or {"bid", "ask"} <= set(map(plain, row))
+
+
+def header_row(rows: list[list[str]], data_at: list[int]) -> int | None:
+    """The row that names prices, or else the last above the data that has a word over nearly every column."""
+    if (known := next((at for at, row in enumerate(rows) if _is_header(row)), None)) is not None:
+        return known
+    width = sum(map(bool, rows[data_at[-1]]))
+    for at in reversed(range(data_at[0])):
+        words = [cell for cell in rows[at] if cell and not is_number(cell) and not is_date(cell)]
+        if len(words) >= max(width - 2, 3) and len(rows[at]) <= len(rows[data_at[-1]]) + 1:
+            return at
+    return None
 
 
 def is_data(row: list[str]) -> bool:
@@ -98,23 +80,46 @@ def _by_position(rows: list[list[str]], width: int) -> dict[str, int]:
     return columns
 
 
+def _says_nothing(header: list[str], rows: list[list[str]], width: int) -> bool:
+    """Whether the names are mere numbering, or foreign words over columns that can only be a bar's."""
+    if named_columns(header).keys() & set(PRICES):
+        return False
+    if all(PLACEHOLDER.fullmatch(plain(name)) for name in header):
+        return True
+    if "".join(header).isascii():
+        return False
+    columns = _by_position(rows, width)
+    if not columns or any(header[columns[role]].isascii() for role in PRICES if columns[role] < len(header)):
+        return False
+    cells = [[row[columns[role]] for row in rows if len(row) == width] for role in PRICES]
+    mark = decimal_mark([cell for column in cells for cell in column], has_decimals=True)
+    opens, highs, lows, closes = (
+        to_numbers(pa.chunked_array([column], pa.string()), mark)[0] for column in cells
+    )
+    enclosed = (highs >= np.maximum(opens, closes)) & (lows <= np.minimum(opens, closes))
+    opens_at_close = abs(opens[1:] - closes[:-1]) <= abs(closes[1:] - closes[:-1]) / 2
+    return bool(len(opens) > 1 and enclosed.mean() > 0.95 and opens_at_close.mean() > 0.6)
+
+
 def find_columns(header: list[str] | None, rows: list[list[str]]) -> dict[str, int]:
     """The position of `date`, the four prices, and whichever other roles the table has."""
     width = max(map(len, rows))
-    if header is None:
+    if header is None or _says_nothing(header, rows, width):
         columns = _by_position(rows, width)
     else:
-        columns = _named(header)
+        columns = named_columns(header)
         start = min((columns[role] for role in PRICES if role in columns), default=0)
         if len(header) < width and _mostly(rows, start, lambda cell: ":" in cell or not is_number(cell)):
             header = [header[0], *header]  # one name stands over two leading columns
-            columns = _named(header)
-        names = [_plain(name) for name in header]
+            columns = named_columns(header)
+        names = [plain(name) for name in header]
         if missing := [role for role in PRICES if columns.get(role, width) >= width]:
             if {"bid", "ask"} & set(names):
                 raise UserError(TICKS)
+            listed = " or ".join(filter(None, [", ".join(missing[:-1]), missing[-1]]))
             raise UserError(
-                f"It has no {' or '.join(missing)} column. Bars need a time, open, high, low and close."
+                f"It has no {listed} column: its header has {', '.join(header[:12])}. Bars need columns "
+                "named time, open, high, low and close, for one symbol."
             )
         free = [at for at in range(width) if at not in columns.values()]
         timed = [

@@ -4,10 +4,18 @@ import re
 from pathlib import Path
 
 from offline.errors import UserError
+from offline.history.containers import FEATHER, JSON, TEXT, WORKBOOKS
 from offline.market.catalogue import mention, same_instrument
 from offline.market.timeframe import SECONDS
 
-SUFFIXES = (".parquet", ".csv", ".txt", ".tsv", ".gz", ".zip")
+SELDOM_BARS = (*WORKBOOKS, *JSON, *FEATHER)
+SUFFIXES = (".parquet", ".gz", ".zip", *TEXT, *SELDOM_BARS)
+VENDOR = re.compile(r"^(?:HISTDATA_COM|DAT)_[A-Z]+_|^[A-Z_]+_(?=[^_,]+, \w+)")
+"""HistData's prefix, and the exchange in TradingView's NASDAQ_AAPL, 60."""
+ONLY_TIME = re.compile(
+    rf"(?i)(?:{'|'.join(SECONDS)}|daily|weekly|hourly|\d++(?:min|m|h|d|w)?|[-_ .=]|year|month|part)*"
+)
+FOLDER_LEVELS = 4
 TIMEFRAME = re.compile(rf"[-_ ,]({'|'.join(SECONDS)}|Daily|Weekly)(?![A-Za-z\d])", re.IGNORECASE)
 LONG_NAMES = {"DAILY": "D1", "WEEKLY": "W1"}
 
@@ -24,9 +32,26 @@ def timeframe_in(path: Path) -> str | None:
     return LONG_NAMES.get(found[-1].upper(), found[-1].upper()) if found else None
 
 
+def names_only_time(path: Path) -> bool:
+    """Such as H1.csv or 2024-01.parquet."""
+    return bool(ONLY_TIME.fullmatch(stem(path)))
+
+
+def symbol_of_folder(path: Path) -> str | None:
+    """As in XAUUSDm/H1.csv or EURUSD/M5/2024/01.csv: the nearest folder that names more than a time."""
+    folders = path.absolute().parents[:FOLDER_LEVELS]
+    name = next((folder.name for folder in folders if not ONLY_TIME.fullmatch(folder.name)), "")
+    symbol = symbol_in(Path(f"{name}_H1"))
+    if symbol and mention(symbol):
+        return symbol if len(name) <= len(symbol) + 1 else None
+    return symbol if symbol == name and name.isupper() and names_only_time(path) else None
+
+
 def symbol_in(path: Path) -> str | None:
     """Before a timeframe, as in EURUSD.m_H1, the symbol keeps the broker's prefix and suffix."""
-    name = stem(path)
+    name = VENDOR.sub("", stem(path))
+    if names_only_time(path):
+        return None
     head = TIMEFRAME.split(name)[0]
     if word := mention(head) or mention(name):
         exact = re.fullmatch(
@@ -67,7 +92,8 @@ def _best(folder: Path, symbol: str, timeframes: list[str], in_order: bool) -> P
         if (exact or same_instrument(named, symbol)) and own in (*timeframes, None):
             is_store = path == store_path(folder, named, own or "") or is_store
             place = timeframes.index(own) if own else 0
-            ranks[path] = (not exact, own is None, place if in_order else place > 0, not is_store)
+            seldom = path.suffix.lower() in SELDOM_BARS
+            ranks[path] = (not exact, own is None, place if in_order else place > 0, not is_store, seldom)
     best = [path for path, rank in ranks.items() if rank == min(ranks.values())]
     if len(best) > 1:
         raise UserError(

@@ -11,16 +11,25 @@ import pandas as pd
 from offline.errors import UserError
 from offline.history.audit import require_sound_prices, unusable
 from offline.history.bar_file import read_bar_file
+from offline.history.containers import is_parquet
 from offline.history.history import COLUMNS, History
-from offline.history.names import require_one_symbol, stem, symbol_in, timeframe_in
+from offline.history.names import (
+    names_only_time,
+    require_one_symbol,
+    stem,
+    symbol_in,
+    symbol_of_folder,
+    timeframe_in,
+)
 from offline.history.resample import own_timeframe, resample
-from offline.history.sidecar import given_digits, known_values, sidecar_path, specify
+from offline.history.sidecar import LOT_FIELDS, given_digits, known_values, sidecar_path, specify
+from offline.history.spread_column import Hints, is_stated, spread_points, spreads_in_digits, stated_unit
 from offline.history.store import read_store
-from offline.history.table import is_parquet
 from offline.market.catalogue import instrument, mention, specification_for
 from offline.market.clock import TRADING_CLOCK, Clock
 from offline.market.clock_changes import misfit
 from offline.market.clock_inference import infer_clock
+from offline.market.specification import Specification
 from offline.market.timeframe import timeframe_name
 from offline.records import read_toml
 
@@ -28,6 +37,10 @@ SAMPLE = Path(__file__).with_name("EURUSD_H1_sample.csv.gz")
 SAMPLE_NOTE = (
     "The bundled sample (2017, from gym-anytrading, MIT licence) has ask prices and no spread. They stand in "
     "for bids, and the specification's typical cost (built in: 10 points a round trip) is charged."
+)
+UNIT_TOO_LATE = (
+    "spread_unit is not applied, since a store holds points. Set it in the sidecar of the bar file that was "
+    "synced, and sync that file again."
 )
 
 
@@ -38,42 +51,49 @@ def with_inferred_clock(history: History, hint: Clock | None = None) -> History:
     return replace(history, clock=clock, clock_assumed=assumed or bool(changes and changes.unsettles))
 
 
-def _spread_points(bars: pd.DataFrame, point: float, notes: list[str]) -> np.ndarray:
-    if "spread" not in bars and "ask" not in bars:
-        return np.zeros(len(bars))
-    spreads = np.nan_to_num((bars.spread if "spread" in bars else bars.ask - bars.open).to_numpy()).clip(0)
-    known = spreads[spreads > 0][:5000]
-    fractional = len(known) > 0 and (known % 1 != 0).mean() > 0.2
-    if "spread" not in bars or (fractional and np.median(known) < 0.005 * bars.open.iloc[:5000].median()):
-        notes.append("The file's spread is a price difference; it is converted to points.")
-        return np.round(spreads / point)
-    if fractional:
-        notes.append("The file's spread has fractions. It is taken as points, not pips, and rounded up.")
-    return np.ceil(spreads)
-
-
 def _choose_symbol(path: Path, column: str | None, bars: pd.DataFrame, notes: list[str]) -> str:
-    if symbol := column if column and mention(column) else symbol_in(path) or column:
+    if (
+        symbol := column
+        if column and mention(column)
+        else symbol_in(path) or column or symbol_of_folder(path)
+    ):
         return symbol
+    if names_only_time(path):
+        raise UserError(
+            "Neither its name nor its folder's says which symbol it holds. Name the symbol: "
+            "sync SYMBOL --file FILE, or --symbol for other commands."
+        )
     symbol = "EURUSD" if 0.8 < bars.open.iloc[0] < 1.65 else re.split(r"[_ ]", stem(path))[0].upper()
     notes.append(f"The file's name gives no known symbol, so {symbol} is assumed. Name it if it is another.")
     return symbol
 
 
+def _guess_in_words(symbol: str, specification: Specification, price: float) -> str:
+    currency, contract = specification.currency_profit, specification.contract_size
+    return (
+        f"{symbol} is not a built-in symbol. It is taken for a share in {currency} with {contract:,.0f} a lot, so "
+        f"that the smallest order is worth {price * contract * specification.volume_min:,.0f} {currency}, and is "
+        "charged a share's costs. Set contract_size, currency_profit and typical_cost_points in its sidecar."
+    )
+
+
 def _from_file(path: Path, symbol: str | None, timeframe: str | None, given: dict[str, Any]) -> History:
-    file = read_bar_file(path, symbol or symbol_in(path))
+    file = read_bar_file(path, symbol or symbol_in(path) or symbol_of_folder(path))
     bars, notes = file.bars, file.notes + [SAMPLE_NOTE] * (path == SAMPLE)
     symbol = symbol or _choose_symbol(path, file.symbol, bars, notes)
     require_sound_prices(bars, symbol)
-    if not mention(symbol) and "contract_size" not in given:
-        notes.append(f"{symbol} is not a built-in symbol. It is taken for a share in dollars, one a lot.")
-    specification = specification_for(symbol, bars, given_digits(given))
-    spreads = _spread_points(bars, specification.point, notes)
+    digits, own = given_digits(given), own_timeframe(bars, timeframe_in(path) or timeframe)
+    specification = specification_for(symbol, bars, digits)
+    if not mention(symbol) and not LOT_FIELDS & given.keys():
+        notes.append(_guess_in_words(symbol, specification, bars.close.iloc[-1]))
+    hints = Hints(stated_unit(given.get("spread_unit")), file.spread_unit, digits is not None)
+    spreads, reading = spread_points(bars, symbol, own, specification, hints)
     volumes = bars.tick_volume.to_numpy() if "tick_volume" in bars else np.zeros(len(bars))
     counts = {"tick_volume": np.ceil(np.nan_to_num(volumes)), "spread": spreads}
     bars = bars.assign(**{name: values.clip(0, 2.0**53).astype(np.int64) for name, values in counts.items()})
-    own = own_timeframe(bars, timeframe_in(path) or timeframe)
-    history = History(symbol, own, bars[list(COLUMNS)], specification, TRADING_CLOCK, notes=tuple(notes))
+    history = History(
+        symbol, own, bars[list(COLUMNS)], specification, TRADING_CLOCK, notes=(*notes, *reading)
+    )
     on_exchange = Clock("utc", 0) if instrument(symbol).name.endswith(("USDT", "USDC", "BUSD")) else None
     return with_inferred_clock(history, file.clock_label or on_exchange)
 
@@ -85,13 +105,18 @@ def settings_in(*paths: Path | None) -> dict[str, Any]:
 
 def overridden(history: History, given: dict[str, Any], source: str) -> History:
     """`history` with a TOML file's `clock`, `server` and specification values."""
-    ignored = ["clock", "server", "symbol", "assumed"]
+    ignored = ["clock", "server", "symbol", "spread_unit", "assumed"]
     if isinstance(given.get("assumed"), list):  # a copy of a whole specification
         ignored += given["assumed"]
     values = {name: value for name, value in given.items() if name not in ignored}
     if values:
         values = known_values(history.specification) | values
-        history = replace(history, specification=specify(history.symbol, history.bars, values, source))
+        specification = specify(history.symbol, history.bars, values, source)
+        history = replace(
+            history, bars=spreads_in_digits(history, specification.digits), specification=specification
+        )
+    if "spread_unit" in given and not is_stated(history) and history.bars.spread.any():
+        history = replace(history, notes=(*history.notes, UNIT_TOO_LATE))
     if "clock" in given:
         history = replace(history, clock=Clock.parse(str(given["clock"])), clock_assumed=False)
     return replace(history, server=str(given.get("server", history.server)))

@@ -20,6 +20,7 @@ INTRODUCTION = (
     "the values under Market Watch > Specification. A line that starts with # sets nothing, so a value marked "
     "assumed stays assumed until you set it. Every command reads this file afresh."
 )
+LOT_FIELDS = {"contract_size", "volume_min", "volume_step"}
 
 
 def sidecar_path(path: Path) -> Path:
@@ -38,7 +39,8 @@ def given_digits(given: Mapping[str, Any]) -> int | None:
 
 def specify(symbol: str, bars: pd.DataFrame, given: Mapping[str, Any], source: str) -> Specification:
     """The `given` values, and built-in ones marked assumed for the rest."""
-    built_in = specification_for(symbol, bars, given_digits(given))
+    lot_given = bool(LOT_FIELDS & given.keys())
+    built_in = specification_for(symbol, bars, given_digits(given), fit_lot=not lot_given)
     values = dict(built_in)
     # A built-in value must not be read in a unit that it was not written for.
     mode, rates = given.get("swap_mode"), {"swap_long", "swap_short"} & given.keys()

@@ -15,6 +15,9 @@ from offline.records import read_toml
 
 PRICES = ["open", "high", "low", "close"]
 MOST_DIGITS = 8
+PAIRS = ("forex", "exotic")
+ORDER_DOLLARS = (10, 5_000)
+"""The least and the most that an assumed smallest order is worth."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,11 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], dict[str, Instrument]
         [*(f"(?-i:{coin})" for coin in table["dollar_coins"]), "USDT", *currencies, "BTC", "ETH"]
     )
     named = {
-        name: Instrument(name, kind, currency, currency)
+        spelling: Instrument(name, kind, currency, currency)
         for kind, by_currency in table["named"].items()
         for currency, names in by_currency.items()
         for name in names
+        for spelling in (name, name + currency)
     }
     names = "|".join(sorted([*named, *table["aliases"]], key=len, reverse=True))
     return (
@@ -55,22 +59,49 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], dict[str, Instrument]
     )
 
 
+@cache
+def _families() -> dict[str, re.Pattern[str]]:
+    """Names that state their own kind and currency: DEUIDXEUR is an index in euros, and PEPEUSDT a coin."""
+    table = _table()
+    currencies, coins = "|".join(table["majors"] + table["exotics"]), "|".join(table["dollar_coins"])
+    return {
+        "index": re.compile(rf"(?i)(?<![A-Z\d])([A-Z\d]{{3,8}}\.?IDX)[-_/.]?({currencies})"),
+        "crypto": re.compile(
+            rf"(?<![A-Za-z\d])([A-Z\d]{{2,12}})[-_/]?({coins}|(?<=\w{{3}})(?:BTC|ETH))(?![A-Z])"
+        ),
+    }
+
+
+def _unlisted(symbol: str) -> Instrument:
+    table = _table()
+    for kind, pattern in _families().items():
+        if match := pattern.search(symbol):
+            base, quote = (part.upper() for part in match.groups())
+            currency = "USD" if quote in table["dollar_coins"] else quote
+            return Instrument(base + quote, kind, base if kind == "crypto" else currency, currency)
+    ending = re.search(rf"[A-Z\d]{{3}}[-_/]?({'|'.join(table['majors'])})(?![A-Z\d])", symbol)
+    currency = ending[1] if ending else "USD"
+    return Instrument(symbol, "stock", currency, currency)
+
+
 def mention(text: str) -> str | None:
     """The part of a symbol or a file's name that names a built-in instrument."""
     pairs, names, _ = _patterns()
     if pair := pairs.search(text):
         return pair[0]
+    if family := next(filter(None, (pattern.search(text) for pattern in _families().values())), None):
+        return family[0]
     word = names.search(text)
     return word[1] if word else None
 
 
 def instrument(symbol: str) -> Instrument:
-    """An unknown name is taken for a share priced in dollars."""
+    """An unknown name is taken for a share, priced in the currency that it ends in or else in dollars."""
     table = _table()
     pairs, _, named = _patterns()
     word = (mention(symbol) or "").upper()
     if not (pair := pairs.fullmatch(table["aliases"].get(word, word))):
-        return named.get(word) or Instrument(symbol, "stock", "USD", "USD")
+        return named.get(word) or _unlisted(symbol)
     base, quote = pair.groups()
     kind = "forex" if base in table["majors"] and quote in table["majors"] else "exotic"
     kind = "metal" if base in table["metals"] else "crypto" if base in table["coins"] else kind
@@ -93,7 +124,7 @@ def same_instrument(one: str, other: str) -> bool:
 def usual_price(symbol: str) -> float | None:
     """Roughly where a major pair or gold trades: enough to tell a misplaced decimal mark."""
     dollars, known = _table()["dollars"], instrument(symbol)
-    priced = known.kind in ("forex", "metal") and known.base in dollars and known.quote in dollars
+    priced = known.kind in ("forex", "metal") and known.base in dollars and known.quote in _table()["majors"]
     return dollars[known.base] / dollars[known.quote] if priced else None
 
 
@@ -116,13 +147,56 @@ def _digits(bars: pd.DataFrame, usual: int | None, finest: int | None) -> int:
     return next(digits for digits in range(finest + 1) if share_on_grid(digits) >= clean - 0.01)
 
 
-def specification_for(symbol: str, bars: pd.DataFrame, digits: int | None = None) -> Specification:
-    """Built-in values, all marked assumed. The bars only say how many digits prices have."""
-    table, known = _table(), instrument(symbol)
-    is_pair = known.kind in ("forex", "exotic")
+def _values(known: Instrument) -> dict[str, Any]:
+    table = _table()
     values = table["kinds"][known.kind] | table["bases"].get(known.base, {})
-    if is_pair:
+    if known.kind in PAIRS:
         values |= table["quotes"].get(known.quote, {}) | table["pairs"].get(known.name, {})
+    return dict(values)
+
+
+def usual_point(symbol: str) -> float | None:
+    """The point that most brokers quote the symbol in, where that is known."""
+    known = instrument(symbol)
+    digits = _values(known).get("digits") if known.quote in _table()["majors"] else None
+    return None if digits is None else 10.0**-digits
+
+
+def pip_size(symbol: str, point: float) -> float:
+    known, pips = instrument(symbol), _table()["pips"]
+    if known.kind == "forex":
+        return float(10.0 ** (1 - _values(known)["digits"]))
+    usual = pips.get(known.base, pips.get(known.kind, 0.0)) if usual_point(symbol) else 0.0
+    return float(max(usual, 10 * point))
+
+
+def _fitted_lot(known: Instrument, bars: pd.DataFrame, volume_min: float) -> dict[str, float]:
+    """Shares and coins cost anything, so their smallest order is brought to a sum that can be traded."""
+    table = _table()
+    if (
+        known.kind not in ("stock", "crypto")
+        or known.base in table["bases"]
+        or known.quote not in table["dollars"]
+    ):
+        return {}
+    price = np.median(bars.close.to_numpy()[: len(bars) // 2 + 1])
+    dollars = price * table["dollars"][known.quote] * volume_min
+    least, most = ORDER_DOLLARS
+    if 0 < dollars < least:
+        return {"contract_size": 10.0 ** math.ceil(math.log10(least / dollars))}
+    if dollars > most and volume_min == 1:
+        return {"volume_min": 0.01, "volume_step": 0.01}
+    return {}
+
+
+def specification_for(
+    symbol: str, bars: pd.DataFrame, digits: int | None = None, *, fit_lot: bool = True
+) -> Specification:
+    """Built-in values, all marked assumed. The bars say how many digits prices have, and what lot suits them."""
+    known = instrument(symbol)
+    values = _values(known)
+    if fit_lot:
+        values |= _fitted_lot(known, bars, values.get("volume_min", 0.01))
     usual = values.get("digits")
     if digits is None and known.kind == "forex":
         digits = max(_digits(bars, usual, usual), usual - 1)
@@ -138,7 +212,7 @@ def specification_for(symbol: str, bars: pd.DataFrame, digits: int | None = None
             "digits": digits,
             "currency_base": known.base,
             "currency_profit": known.quote,
-            "currency_margin": known.base if is_pair else known.quote,
+            "currency_margin": known.base if known.kind in PAIRS else known.quote,
             "margin_hedged": values["contract_size"],
             "assumed": tuple(name for name in Specification.model_fields if name != "assumed"),
         },
@@ -147,11 +221,14 @@ def specification_for(symbol: str, bars: pd.DataFrame, digits: int | None = None
 
 
 def conversion_symbols(specification: Specification) -> tuple[str, ...]:
-    """The pair that turns profit into the deposit currency, under its usual name and then inverted."""
+    """The pair that turns profit into the deposit currency, under its usual name and then another."""
     deposit, profit = specification.deposit_currency, specification.currency_profit
     if deposit in (profit, specification.currency_base):
         return ()
-    order = [*_table()["majors"][:-1], *_table()["exotics"], deposit, profit]
+    table = _table()
+    if profit in table["coins"] and deposit == "USD":
+        return profit + deposit, profit + "USDT"
+    order = [*table["coins"], *table["metals"], *table["majors"][:-1], *table["exotics"], deposit, profit]
     first, second = sorted(
         (deposit, profit), key=lambda name: len(order) if name == "JPY" else order.index(name)
     )

@@ -216,7 +216,8 @@ FAULTS = {
     "Day and month are swapped": _half_swapped(),
     "ticks, not bars": pd.DataFrame({"time": BARS.time, "bid": BARS.open, "ask": BARS.high}),
     "seconds apart": BARS.assign(time=pd.date_range("2021-01-04", periods=300, freq="s")),
-    "where EURUSD trades near": BARS.assign(**{name: BARS[name] * 1e5 for name in PRICES}),
+    "where EURUSD trades near": BARS.assign(**{name: BARS[name] * 100 for name in PRICES}),
+    "in whole points": BARS.assign(**{name: BARS[name] * 1e5 for name in PRICES}),
     "jump about tenfold": BARS.assign(high=BARS.high.where(BARS.index % 9 > 0, BARS.high * 100)),
     "mangled by a spreadsheet": BARS.assign(low=BARS.low.astype(str).mask(BARS.index == 200, "1.104.370")),
     "'#VALUE!', which is not a number": BARS.assign(

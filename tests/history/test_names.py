@@ -27,7 +27,13 @@ NAMES = {
     "MSFT.US_H1.csv": "MSFT.US",
     "Volatility 75 Index_H1.csv": "Volatility 75 Index",
     "AAPL.csv": "AAPL",
+    "HISTDATA_COM_ASCII_SPXUSD_M12024.zip": "SPXUSD",
+    "DAT_ASCII_ACME_M1_2024.csv": "ACME",
+    "NASDAQ_AAPL, 60.csv": "AAPL",
+    "USA500.IDXUSD_Candlestick_1_Hour_BID.csv": "USA500.IDXUSD",
+    "PEPE_USDT-5m.feather": "PEPEUSDT",
     "bars.csv": None,
+    "H1.csv": None,
 }
 
 
@@ -40,6 +46,35 @@ def test_a_nameless_file_says_which_symbol_is_assumed(tmp_path):
     history = read(write_export(tmp_path / "bars.csv", hourly(50)))
     assert history.symbol == "EURUSD"
     assert "EURUSD is assumed" in history.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [
+        ("GBPUSDm/H1.csv", "GBPUSDm"),
+        ("GBPUSD/H1/2021/01.csv", "GBPUSD"),
+        ("gbpusd/bars.csv", "GBPUSD"),
+        ("ACME/H1.csv", "ACME"),
+    ],
+)
+def test_a_folder_names_the_symbol_where_the_file_does_not(tmp_path, name, symbol):
+    assert read(write_export(tmp_path / name, hourly(50))).symbol == symbol
+
+
+def test_a_file_named_for_its_timeframe_alone_asks_for_the_symbol(tmp_path):
+    path = write_export(tmp_path / "my gold tests/H1.csv", hourly(50))
+    with pytest.raises(UserError, match="Name the symbol"):
+        read(path)
+    assert read(path, symbol="GBPUSD").symbol == "GBPUSD"
+
+
+def test_an_unknown_symbol_says_what_its_lot_is_taken_for_unless_that_is_given(tmp_path):
+    path = write_export(tmp_path / "ACME_H1.csv", hourly(50))
+    assert (
+        "ACME is not a built-in symbol. It is taken for a share in USD with 10 a lot" in read(path).notes[0]
+    )
+    path.with_suffix(".toml").write_text("volume_min = 100")
+    assert (read(path).specification.contract_size, read(path).notes) == (1, ())
 
 
 def test_a_symbol_cannot_lead_out_of_the_store(tmp_path):

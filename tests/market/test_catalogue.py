@@ -20,6 +20,17 @@ SYMBOLS = {
     "XTIUSD": ("XTIUSD", "energy", "USD"),
     "BTCUSDT": ("BTCUSDT", "crypto", "USD"),
     "BTCUSDc": ("BTCUSD", "crypto", "USD"),
+    "DEUIDXEUR": ("DEUIDXEUR", "index", "EUR"),
+    "USA30IDXUSD": ("USA30IDXUSD", "index", "USD"),
+    "SPXUSD": ("SPX", "index", "USD"),
+    "JPXJPY": ("JPXJPY", "index", "JPY"),
+    "UK100GBP": ("UK100", "index", "GBP"),
+    "BRENTCMDUSD": ("BRENTCMD", "energy", "USD"),
+    "PEPEUSDT": ("PEPEUSDT", "crypto", "USD"),
+    "NEARBTC": ("NEARBTC", "crypto", "BTC"),
+    "USDKZT": ("USDKZT", "exotic", "KZT"),
+    "GBTC": ("GBTC", "stock", "USD"),
+    "COCOAGBP": ("COCOAGBP", "stock", "GBP"),
     "GOLDMAN": ("GOLDMAN", "stock", "USD"),
 }
 
@@ -38,6 +49,13 @@ def test_built_in_values_are_assumed_modelled_and_never_flatter(symbol):
     assert specification.swap_mode in SWAP_MODES
     assert max(specification.swap_long, specification.swap_short) < 0
     assert specification.commission_entry is None
+
+
+@given(st.floats(-6, 5.5), st.sampled_from(["ACME", "DOGEUSDT", "PEPEUSDT"]))
+def test_the_smallest_order_of_a_share_or_a_coin_is_a_sum_that_can_be_traded(exponent, symbol):
+    bars = BARS[PRICES] * 10**exponent
+    specification = specification_for(symbol, bars)
+    assert 9 < bars.close[0] * specification.contract_size * specification.volume_min < 5500
 
 
 def test_points_scale_with_the_files_digits():
@@ -82,6 +100,8 @@ def test_late_prices_and_spreads_change_nothing(factor, market):
         ("GBPCAD", "USD", ("USDCAD", "CADUSD")),
         ("EURGBP", "USD", ("GBPUSD", "USDGBP")),
         ("EURJPY", "USD", ("USDJPY", "JPYUSD")),
+        ("ETCBTC", "USD", ("BTCUSD", "BTCUSDT")),
+        ("ETCBTC", "EUR", ("BTCEUR", "EURBTC")),
         ("XAUUSD", "EUR", ("EURUSD", "USDEUR")),
     ],
 )

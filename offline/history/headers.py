@@ -1,0 +1,103 @@
+"""What the names in a header mean."""
+
+import re
+
+from offline.errors import UserError
+from offline.market.catalogue import PRICES
+
+# Best first.
+NAMES = {
+    "open": "open bidopen openbid openprice o bido opening openingprice apertura abertura eröffnung eroeffnung "
+    "erster ouverture otwarcie a\u00e7\u0131l\u0131\u015f pembukaan откр открытие 始値 开盘 开盘价 開盤 開盤價 시가",
+    "high": "high bidhigh highbid highprice h bidh highest highestprice max maximum máximo máxima maximo maxima "
+    "massimo hoch haut plushaut hoog najwyzszy najwyższy yüksek tertinggi "
+    "макс максимум 高値 高 最高 最高价 最高價 고가",
+    "low": "low bidlow lowbid lowprice l bidl lowest lowestprice min minimum mínimo mínima minimo minima tief bas "
+    "plusbas laag najnizszy najniższy düşük terendah мин минимум 安値 低 最低 最低价 最低價 저가",
+    "close": "close bidclose closebid closeprice closelast c bidc closing closingprice last lastprice price "
+    "adjclose cierre fechamento chiusura último ultimo schluss schlusskurs zuletzt clôture cloture fermeture "
+    "dernier slot laatste zamkniecie zamknięcie kapan\u0131\u015f terakhir "
+    "цена закр закрытие 終値 收盘 收盘价 收盤 收盤價 종가",
+    "tick_volume": "tickvolume tickvol ticks tickqty volume vol v realvolume volumen wolumen объём объем 出来高 "
+    "成交量 거래량",
+    "ask_open": "askopen openask asko",
+    "ask_close": "askclose closeask askc ask",
+    "symbol": "symbol ticker instrument pair",
+}
+TIME_NAME = re.compile(
+    r"date|time|^(dt.*|t|ts|unix|epoch|data|datum|day|fecha|hora|hour|heure|zeit|uhrzeit|дата|время)$"
+)
+PLACEHOLDER = re.compile(r"(|col|column|field|unnamed|var|v|f|x|c)\d+|")
+"""What a program calls the columns of a file that had no header."""
+
+SPREAD = re.compile(r"spread|sprd|spr|спред|スプレッド|点差|點差")
+# Of a bar's several spreads, the one nearest to what its open would cost comes first.
+SPREAD_KINDS = ("", "open", "avg", "average", "mean", "median", "typical", "close", "max", "raw", "min")
+SPREAD_UNITS = {
+    "pips": r"pips?|пипс\w*",
+    "points": r"points?|pts?|pipettes?|пункт\w*",
+    "percent": r"percent(?:age)?|pct|perc|%",
+    "basis_points": r"basispoints?|bps?",
+    "price": r"price|abs(?:olute)?|usd|\$",
+    "fraction": r"rel(?:ative)?|ratio|frac(?:tion)?",
+}
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", re.sub(r"(?<=\w)\s*[(\[].*[)\]]", "", name.casefold()))
+
+
+def _beside_spread(name: str) -> str | None:
+    """What else a spread column's name says, in one word; None if it names no spread."""
+    letters = re.sub(r"[^\w%$]|_", "", name.casefold())
+    return re.sub(r"bid|ask|^ba(?!sis)", "", SPREAD.sub("", letters, 1)) if SPREAD.search(letters) else None
+
+
+def _spread_meaning(name: str) -> tuple[str, str | None] | None:
+    """A spread column's kind and unit. None for other columns, such as an indicator's `spread_zscore`."""
+    if (rest := _beside_spread(name)) is None:
+        return None
+    for unit, spelling in {None: "", **SPREAD_UNITS}.items():
+        for kind in SPREAD_KINDS:
+            if re.fullmatch(rf"{kind}(in)?({spelling})|({spelling}){kind}", rest):
+                return kind, unit
+    return ("", None) if plain(name) == "spread" else None
+
+
+def spread_unit_in(name: str) -> str | None:
+    meaning = _spread_meaning(name)
+    return meaning[1] if meaning else None
+
+
+def _spread_column(header: list[str]) -> int | None:
+    meanings = {at: meaning for at, name in enumerate(header) if (meaning := _spread_meaning(name))}
+    return min(meanings, key=lambda at: SPREAD_KINDS.index(meanings[at][0]), default=None)
+
+
+def _affixed_prices(header: list[str]) -> dict[str, int]:
+    """Four prices with one affix, such as EURUSD.Open or ('Open', 'EURUSD=X'). A lone BB_high is no price."""
+    by_affix: dict[tuple[str, ...], dict[str, int]] = {}
+    for at, name in enumerate(header):
+        words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+        for role in set(words) & set(PRICES):
+            by_affix.setdefault(tuple(word for word in words if word != role), {}).setdefault(role, at)
+    whole = [columns for columns in by_affix.values() if len(columns) == len(PRICES)]
+    return whole[0] if len(whole) == 1 else {}
+
+
+def named_columns(header: list[str]) -> dict[str, int]:
+    """The position of each role that `header` names, but the time's."""
+    names = [plain(name) for name in header]
+    columns = {}
+    for role, spellings in NAMES.items():
+        if found := [names.index(name) for name in map(plain, spellings.split()) if name in names]:
+            columns[role] = found[0]
+    if not columns.keys() >= set(PRICES):
+        columns |= _affixed_prices(header)
+    elif all(names.count(names[columns[role]]) > 1 for role in PRICES):
+        raise UserError(
+            "It has several columns of each price, as for several symbols. Save each symbol apart."
+        )
+    if (spread := _spread_column(header)) is not None:
+        columns["spread"] = spread
+    return columns

@@ -1,0 +1,167 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from offline.errors import UserError
+from offline.history import read
+from offline.history.store import read_store, write_store
+from offline.market.catalogue import PRICES
+from tests.bar_files import hourly
+
+COUNT = 1000
+# The price in points, its digits, the usual spread in points and the points in a pip.
+MARKETS = {
+    "EURUSD": (110_000, 5, 45, 10),
+    "GBPUSD": (130_000, 5, 12, 10),
+    "USDJPY": (150_000, 3, 17, 10),
+    "XAUUSD": (200_000, 2, 45, 10),
+    "US500": (500_000, 2, 64, 100),
+}
+
+
+def market(symbol):
+    level, digits, spread, _ = MARKETS[symbol]
+    spreads = np.random.default_rng(0).integers(spread - 3, spread + 4, COUNT)
+    return hourly(COUNT, level=level, digits=digits, spread=spreads)
+
+
+def spelled(symbol, unit):
+    bars, (_, digits, _, pip) = market(symbol), MARKETS[symbol]
+    difference = (bars.spread / 10**digits).round(digits)
+    return {
+        "points": bars.spread,
+        "pips": bars.spread / pip,
+        "price": difference,
+        "percent": difference / bars.open * 100,
+        "bps": difference / bars.open * 10_000,
+    }[unit]
+
+
+@pytest.fixture
+def reading(tmp_path):
+    def read_back(symbol, column, name="spread", bars=None, sidecar=None):
+        bars = (market(symbol) if bars is None else bars).drop(columns="spread")
+        bars.assign(**{name: column}).to_csv(path := tmp_path / f"{symbol}_H1.csv", index=False)
+        if sidecar:
+            path.with_suffix(".toml").write_text(sidecar)
+        return read(path)
+
+    return read_back
+
+
+@pytest.mark.parametrize("symbol", MARKETS)
+@pytest.mark.parametrize("unit", ["points", "pips", "price"])
+def test_an_unnamed_unit_is_found_and_the_finding_names_it(reading, symbol, unit):
+    history = reading(symbol, spelled(symbol, unit))
+    assert list(history.bars.spread) == list(market(symbol).spread)
+    assert [note[:12] for note in history.notes] == ([] if unit == "points" else ["Spread unit:"])
+
+
+@pytest.mark.parametrize("symbol", MARKETS)
+@pytest.mark.parametrize("unit", ["percent", "bps"])
+def test_an_unnamed_share_of_the_price_is_never_read_cheaper(reading, symbol, unit):
+    assert (reading(symbol, spelled(symbol, unit)).bars.spread >= market(symbol).spread).all()
+
+
+@pytest.mark.parametrize("symbol", MARKETS)
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [
+        ("Spread (pips)", "pips"),
+        ("avgSpreadPips", "pips"),
+        ("spread_in_points", "points"),
+        ("Bid-Ask Spread", "price"),
+        ("mean_spread", "points"),
+        ("Spread %", "percent"),
+        ("spread_bps", "bps"),
+        ("Спред", "points"),
+    ],
+)
+def test_a_spread_is_found_under_any_usual_name(reading, symbol, name, unit):
+    assert list(reading(symbol, spelled(symbol, unit), name).bars.spread) == list(market(symbol).spread)
+
+
+def test_an_indicator_named_after_the_spread_is_no_spread(reading):
+    assert not reading("EURUSD", 2.5, "spread_zscore").bars.spread.any()
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name", "value", "points"),
+    [
+        ("EURUSD", "spread_pips", 4, 40),
+        ("EURUSD", "spread", 4, 4),
+        ("EURUSD", "spread", 15.3, 16),
+        ("EURUSD", "spread_points", 4.5, 5),
+        ("US500", "spread", 1, 100),
+        ("US500", "spread_points", 0.6, 60),
+    ],
+)
+def test_the_dearest_credible_reading_is_taken(reading, symbol, name, value, points):
+    assert set(reading(symbol, value, name).bars.spread) == {points}
+
+
+@pytest.mark.parametrize("cut", [130, 500, 811])
+@pytest.mark.parametrize(
+    "units", [("points", "pips"), ("pips", "points"), ("pips", "price"), ("price", "points")]
+)
+@pytest.mark.parametrize("symbol", ["EURUSD", "USDJPY"])
+def test_the_unit_may_change_within_the_file(reading, symbol, units, cut):
+    early, late = (spelled(symbol, unit) for unit in units)
+    history = reading(symbol, early.where(early.index < cut, late))
+    assert list(history.bars.spread) == list(market(symbol).spread)
+    assert "in part" in history.notes[0]
+
+
+def test_points_may_have_other_digits_than_the_prices(reading):
+    finer_gold = hourly(COUNT, level=2_000_000, digits=3)
+    assert set(reading("XAUUSD", 25, bars=finer_gold).bars.spread) == {250}
+    assert set(reading("XAUUSD", 200, bars=finer_gold).bars.spread) == {200}
+    rounded = market("EURUSD").round(dict.fromkeys(PRICES, 4))
+    assert set(reading("EURUSD", 45, bars=rounded).bars.spread) == {5}
+    assert set(reading("EURUSD", 2, bars=rounded, sidecar="digits = 5").bars.spread) == {20}
+
+
+def test_years_of_four_digits_keep_their_spread_in_pips(reading):
+    bars, early = market("EURUSD"), np.arange(COUNT) < 480
+    bars.loc[early, PRICES] = bars[PRICES].round(4)
+    assert set(reading("EURUSD", np.where(early, 2, 20), bars=bars).bars.spread) == {20}
+
+
+@pytest.mark.parametrize(("unit", "points"), [('"points"', 5), ('"pips"', 45), ("0.001", 450)])
+def test_the_sidecar_states_the_unit(reading, unit, points):
+    history = reading("EURUSD", 4.5, sidecar=f"spread_unit = {unit}")
+    assert set(history.bars.spread) == {points}
+    assert len(history.notes) == 1
+    assert "as spread_unit states" in history.notes[0]
+
+
+def test_an_unknown_unit_lists_the_known_ones(reading):
+    with pytest.raises(UserError, match="points, pips"):
+        reading("EURUSD", 4.5, sidecar='spread_unit = "ticks"')
+
+
+def test_syncing_again_mends_a_store_that_took_pips_for_points(goexplore, reading, tmp_path):
+    history = reading("EURUSD", spelled("EURUSD", "pips"))
+    (store := tmp_path / "history/EURUSD_H1.parquet").parent.mkdir()
+    write_store(replace(history, bars=history.bars.assign(spread=5), notes=()), store)
+    assert goexplore("sync", "--file", "EURUSD_H1.csv").code == 0
+    assert list(read_store(store).bars.spread) == list(market("EURUSD").spread)
+
+
+def test_a_stores_spread_keeps_its_worth_under_other_digits_and_its_unit_cannot_be_set(reading, tmp_path):
+    history = reading("EURUSD", 2, bars=market("EURUSD").round(dict.fromkeys(PRICES, 4)))
+    write_store(history, store := tmp_path / "store.parquet")
+    store.with_suffix(".toml").write_text('digits = 5\nspread_unit = "pips"')
+    assert set(read(store).bars.spread) == {20}
+    assert "spread_unit is not applied" in read(store).notes[0]
+
+
+def test_stored_spreads_keep_their_worth_when_finer_prices_are_added(goexplore, reading, tmp_path):
+    bars, early = market("EURUSD"), np.arange(COUNT) < 480
+    bars.loc[early, PRICES] = bars[PRICES].round(4)
+    reading("EURUSD", 2, bars=bars[early])
+    assert goexplore("sync", "--file", "EURUSD_H1.csv").code == 0
+    reading("EURUSD", 2.0 + bars.index[400:] // 480 * 0.1, "spread_pips", bars=bars[400:])
+    assert goexplore("sync", "--file", "EURUSD_H1.csv").code == 0
+    assert set(read_store(tmp_path / "history/EURUSD_H1.parquet").bars.spread[:480]) == {20}
