@@ -66,3 +66,17 @@ def random_market(count, seed=0, edge=None, **changes):
 def momentum(moves, time):
     """An edge that a few thousand bars reveal."""
     return 40 * np.tanh(moves[-6:].sum() / 250)
+
+
+def with_prices(bars, opens, closes, seed=0):
+    """The same bars with other opens and closes, and fresh wicks."""
+    above, below = np.abs(np.random.default_rng(seed).normal(0, 50e-5, (2, len(bars))))
+    highs, lows = np.maximum(opens, closes) + above, np.minimum(opens, closes) - below
+    prices = {"open": opens, "high": highs, "low": lows, "close": closes}
+    return bars.assign(**{name: np.round(values, 5) for name, values in prices.items()})
+
+
+def with_opens_that_move(bars):
+    """Each open is a tick from the last close, as on a real feed."""
+    ticks = np.random.default_rng(1).integers(-1, 2, len(bars)) * 1e-5
+    return with_prices(bars, bars["open"] + ticks, bars["close"])

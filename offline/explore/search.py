@@ -2,9 +2,9 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,15 @@ class Exploration:
     optimum: float
     steps: int
     seconds: float
+
+    def scaled(self, factor: float) -> Self:
+        """The same path with every lot multiplied."""
+        return replace(
+            self,
+            banked_profit=(self.banked_profit * factor).round(2),
+            best_profit=round(self.best_profit * factor, 2),
+            optimum=round(self.optimum * factor, 2),
+        )
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -1,11 +1,15 @@
 """What every view of a market is measured against: the usual move of a bar, and the cost of a round trip."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from offline.features import calendar
 from offline.features.series import means, previous
 from offline.market import costs
 from offline.market.market import Market
+from offline.market.measured import hour_of_week, hourly_spread_points
+from offline.market.specification import HOURS_A_WEEK
 from offline.market.timeframe import DAY
 from offline.model import contract
 
@@ -16,15 +20,19 @@ COST_BARS = 24
 class Scale(nn.Module):
     """Bars to whole points. Each method gives a value for every row of the bars."""
 
+    measured_points: Tensor | None
+
     def __init__(self, market: Market) -> None:
         super().__init__()
         specification = market.specification
         self.points_per_price = 10.0**specification.digits
         self.typical_points = specification.typical_cost_points
         self.typical_share = specification.typical_cost_percent / 100
-        surcharged = costs.at_rollover(market.seconds).mean() * (market.bar_seconds >= DAY)
+        surcharged = costs.surcharged(market).mean() * (market.bar_seconds >= DAY)
         self.surcharge = float(costs.ROLLOVER_SURCHARGE * surcharged)
         self.commission_points = float(costs.commission_points(market)[-LONG_RUN:].mean())
+        self.slippage_points, self.bar_seconds = 2 * specification.slippage_points, market.bar_seconds
+        self.register_buffer("measured_points", _measured_at_next_open(market))
 
     def points(self, bars: Tensor, column: int) -> Tensor:
         return torch.round(bars[:, column] * self.points_per_price)
@@ -34,9 +42,31 @@ class Scale(nn.Module):
         return means((close - previous(close)).abs(), [LONG_RUN])[:, 0].float().clamp(min=0.5)
 
     def cost_points(self, bars: Tensor) -> Tensor:
-        """An estimate from closed bars, since the next bar's spread is not known yet."""
+        """Of a round trip. An estimate, since the next bar's spread is not known yet."""
+        usual = self._usual_points(bars) + self.surcharge * self._typical_points(bars)
+        return usual + self.widening_points(bars) + self.slippage_points
+
+    def widening_points(self, bars: Tensor) -> Tensor:
+        """How much more than usual the next open costs, as ticks showed for its hour of the week."""
+        if self.measured_points is None:
+            return torch.zeros_like(bars[:, contract.TIME]).float()
+        next_open = bars[:, contract.TIME] + self.bar_seconds
+        measured = self.measured_points[calendar.weekday(next_open) * 24 + calendar.hour(next_open)]
+        return (measured + self.commission_points - self._usual_points(bars)).clamp(min=0)
+
+    def _typical_points(self, bars: Tensor) -> Tensor:
+        return (self.points(bars, contract.CLOSE).float() * self.typical_share).clamp(min=self.typical_points)
+
+    def _usual_points(self, bars: Tensor) -> Tensor:
         spread = means(self.points(bars, contract.SPREAD), [COST_BARS])[:, 0].float()
-        typical = (self.points(bars, contract.CLOSE).float() * self.typical_share).clamp(
-            min=self.typical_points
-        )
-        return torch.maximum(spread + self.commission_points, typical) + self.surcharge * typical
+        return torch.maximum(spread + self.commission_points, self._typical_points(bars))
+
+
+def _measured_at_next_open(market: Market) -> Tensor | None:
+    """For each hour of the week, the spread of the first hour from then on in which the market has bars."""
+    if not market.specification.hourly_spread_points:
+        return None
+    bars = np.bincount(hour_of_week(market.seconds), minlength=HOURS_A_WEEK)
+    open_hours = np.flatnonzero(bars > bars.max() / 10)
+    next_hours = open_hours[open_hours.searchsorted(np.arange(HOURS_A_WEEK)) % len(open_hours)]
+    return torch.tensor(np.ceil(hourly_spread_points(market.history)[next_hours]), dtype=torch.float32)

@@ -54,7 +54,9 @@ def specify(symbol: str, bars: pd.DataFrame, given: Mapping[str, Any], source: s
     if "typical_cost_points" in given:
         values["typical_cost_percent"] = 0.0
     assumed = tuple(name for name in built_in.assumed if name not in given)
-    return Specification.checked(values | dict(given) | {"assumed": assumed}, source)
+    specification = Specification.checked(values | dict(given) | {"assumed": assumed}, source)
+    specification.session_spans()
+    return specification
 
 
 def write_starter(history: History, store: Path) -> Path:

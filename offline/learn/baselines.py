@@ -9,7 +9,7 @@ import torch
 from offline.environment.agent import AgentPolicy
 from offline.environment.view import View
 from offline.errors import import_extra
-from offline.learn.experience import experience
+from offline.learn.experience import at_standard_size, experience
 from offline.market.market import Market
 from offline.model.policy import Policy
 from offline.progress import Progress
@@ -70,12 +70,18 @@ def train_agent(market: Market, settings: Settings, steps: int, goes_on: Callabl
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     decisions = len(experience(market, rules, View.window).bars)
     longest = min(EPISODE_BARS, decisions)
-    env = TradingVecEnv(ENVIRONMENTS, market, settings=settings, episode_bars=(longest // 2, longest))
+    env = TradingVecEnv(
+        ENVIRONMENTS,
+        market,
+        settings=at_standard_size(settings, market),
+        episode_bars=(longest // 2, longest),
+    )
     agent = getattr(library, settings.learner.upper())(
         "MlpPolicy", env, seed=settings.seed, device=settings.device, **deepcopy(TUNING[settings.learner])
     )
     agent.set_logger(Logger(None, []))  # the default one leaves a folder behind
     agent.learn(steps, callback=lambda *_: goes_on(agent.num_timesteps))
     policy = AgentPolicy(network_of(agent), env.episodes)
+    policy.max_units = rules.max_units
     policy.findings["steps"] = agent.num_timesteps
     return policy

@@ -1,15 +1,19 @@
 """What every learner learns from: the bars where a decision can be made, and what each position then earns."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from offline.errors import UserError
+from offline.market import costs
 from offline.market.market import Market
+from offline.settings import Settings
 from offline.tester.rules import Rules
 from offline.tester.tape import LONG, tape_of
 
 FEWEST_DECISIONS = 50
+STANDARD_DEPOSIT = 1e12
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,18 @@ class Experience:
     """Spread and both commissions, for a position opened here."""
 
 
+def at_standard_size(settings: Settings, market: Market) -> Settings:
+    """One unit of the largest order, which rounding to cents hardly touches, and no lack of margin.
+
+    A learner that sees money is trained so. The size then changes how much is traded, and never when.
+    """
+    specification = market.specification
+    lot = specification.volume_step * math.floor(specification.volume_max / specification.volume_step + 1e-6)
+    return settings.replace(lot=lot, max_position=lot, deposit=STANDARD_DEPOSIT)
+
+
 def experience(market: Market, rules: Rules, window: int) -> Experience:
-    tape, terms = tape_of(market, rules)
+    tape, terms = tape_of(market, rules.replace(lot=1.0))  # another lot would round otherwise
     warm_up = max(0, window - market.first)
     bars = np.flatnonzero(tape["tradable"][warm_up:]) + warm_up
     if len(bars) < FEWEST_DECISIONS:
@@ -55,5 +69,7 @@ def experience(market: Market, rules: Rules, window: int) -> Experience:
     commission = (long["commission_cents"] + terms["exit_commission_cents"]) / cents_per_point[:, LONG]
     cost = long["entry"] - long["exit"] + commission + terms["exit_commission_share"] * long["exit"]
     cost += terms["slippage_points"]
-    moves = long["exit"][ends] - long["exit"][bars]
+    # A spread that widens pushes the bid down by half as much, which is no move of the market.
+    prices = long["exit"] + np.append(costs.widening_points(market), 0) / 2
+    moves = prices[ends] - prices[bars]
     return Experience(bars, bars - warm_up, ends - bars, moves, booked[ends] - booked[bars], cost[bars])

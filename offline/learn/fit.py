@@ -36,6 +36,8 @@ def fit(
             "Narrow the dates, or give a longer --timeframe."
         )
     learner = importlib.import_module(f"offline.learn.{MODULES[settings.learner]}")
+    if settings.slippage_points is not None:  # the views take their costs from the specification
+        market = market.with_terms(slippage_points=settings.slippage_points)
     threads = torch.get_num_threads()
     # Sums depend on how many threads share them; one thread gives the same model whatever the cores.
     torch.set_num_threads(1)

@@ -10,7 +10,7 @@ from offline.errors import UserError
 from offline.explore.search import explore
 from offline.features import market_state
 from offline.features.market_state import CHUNK_ROWS, MarketState, View
-from offline.learn.experience import Experience, experience
+from offline.learn.experience import Experience, at_standard_size, experience
 from offline.learn.forecast import Forecast, fit_forecast
 from offline.market.market import Market
 from offline.model.export import weights_of
@@ -56,13 +56,20 @@ class Trader(Policy):
         cost = view.cost_points / view.move_points
         return torch.cat([view.values / 4, torch.stack([forecast / self.forecast_size, cost.log()], 1)], 1)
 
+    def closing_points(self, bars: Tensor) -> Tensor:
+        """Of an hour's wider spread, half is paid by whoever closes then, and half by whoever opens."""
+        return self.state.scale.widening_points(bars)[self.window - 1 :] / 2
+
     def forward(self, bars: Tensor, account: Tensor) -> Tensor:
         view = self.state(bars)
         values = self.layers(self.inputs(view, self.forecast(view.values))) * view.cost_points[:, None]
         held, cost = net_units(account), view.cost_points[:, None]
-        # Per unit: the part of a full position that is not held yet pays the cost.
-        long = values[:, LONG, None] - cost * (1 - held.clamp(0, self.max_units) / self.max_units)
-        short = values[:, SHORT, None] - cost * (1 - (-held).clamp(0, self.max_units) / self.max_units)
+        closing = self.closing_points(bars)[:, None]
+        # Per unit: the part of a full position that is not held yet pays to open, and the rest saves closing.
+        long, short = (
+            values[:, side, None] + closing - cost * (1 - units.clamp(0, self.max_units) / self.max_units)
+            for side, units in ((LONG, held), (SHORT, -held))
+        )
         best = torch.maximum(long, short)
         return decision(self.max_units * torch.sign(long - short) * (best > 0).float(), best / cost)
 
@@ -72,6 +79,7 @@ def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
     steps = experience(market, rules, Trader.window)
     trader = Trader(market, rules.max_units)
     view = View(*(part[steps.rows].to(settings.device) for part in trader.state.view(market)))
+    closing = trader.closing_points(torch.from_numpy(market.graph_bars(Trader.window)))[steps.rows].numpy()
     if settings.init:
         _start_from(trader, settings.init, settings.freeze_layers)
     trader.to(settings.device)
@@ -96,7 +104,9 @@ def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
     for done in range(0 if settings.phases == "archive" else ROUNDS):
         with torch.no_grad():
             values = (trader.layers(inputs) * costs).cpu().numpy()
-        returns = _returns(values, expected_points, steps.swap_points, view.cost_points.cpu().numpy())
+        returns = _returns(
+            values, expected_points, steps.swap_points, view.cost_points.cpu().numpy(), closing
+        )
         targets = costs.new_tensor(returns) / costs
         if taught is not None and done < len(TEACHER_WEIGHTS):
             targets = targets.lerp(taught, TEACHER_WEIGHTS[done])
@@ -109,8 +119,11 @@ def _teacher(
     trader: Trader, market: Market, settings: Settings, steps: Experience, progress: Progress
 ) -> Tensor:
     """Phase 1's best path as values: its side is worth twice the cost, so it is followed where it is likely."""
-    found = explore(market, settings.replace(rollouts=settings.rollouts or TEACHER_ROLLOUTS), progress)
-    trader.findings["exploration"] = found.findings(market)
+    one_unit = at_standard_size(settings, market)
+    found = explore(market, one_unit.replace(rollouts=settings.rollouts or TEACHER_ROLLOUTS), progress)
+    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    at_own_size = found.scaled(rules.lot * rules.max_units / (one_unit.lot or 1))
+    trader.findings["exploration"] = at_own_size.findings(market)
     side = np.sign(found.units[steps.bars, LONG] - found.units[steps.bars, SHORT])
     return trader.forecast_size.new_tensor(2 * np.column_stack([side, -side]))
 
@@ -145,7 +158,9 @@ def _regress(
 
 
 @kernel
-def _returns(values: np.ndarray, moves: np.ndarray, swaps: np.ndarray, costs: np.ndarray) -> np.ndarray:
+def _returns(
+    values: np.ndarray, moves: np.ndarray, swaps: np.ndarray, costs: np.ndarray, closing: np.ndarray
+) -> np.ndarray:
     """The lambda-return of each side at each row over that of staying flat, if `values` decide from then on.
 
     Our orders do not move prices, so one backward pass rewards every action from every position.
@@ -159,11 +174,11 @@ def _returns(values: np.ndarray, moves: np.ndarray, swaps: np.ndarray, costs: np
         for held in (-1, LONG, SHORT):
             best, outcome = 0.0, 0.0
             for side in (LONG, SHORT):
-                value = values[row, side] - costs[row] * (side != held)
+                value = values[row, side] + closing[row] - costs[row] * (side != held)
                 if value > best:
                     best, outcome = value, value + TRACE_DECAY * (returns[row, side] - values[row, side])
             if held < 0:
                 from_flat = outcome
             else:
-                ahead[held] = outcome - from_flat
+                ahead[held] = outcome - closing[row] - from_flat
     return returns

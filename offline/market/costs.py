@@ -9,9 +9,9 @@ import numpy as np
 
 from offline.market.clock import weekday
 from offline.market.measured import hour_of_week, hourly_spread_points
-from offline.market.specification import UNMEASURED, WEEKDAYS, Specification
-from offline.market.timeframe import DAY, HOUR, MINUTE, WEEK
-from offline.tester.rules import ROLLOVER_END, ROLLOVER_START
+from offline.market.specification import UNMEASURED, Specification
+from offline.market.timeframe import DAY, HOUR, WEEK
+from offline.tester.rules import MEASURED_ROLLOVER_END, ROLLOVER_END, ROLLOVER_START
 
 if TYPE_CHECKING:
     from offline.market.market import Market
@@ -63,12 +63,7 @@ def in_session(market: "Market") -> np.ndarray:
         return np.ones(len(market), bool)
     opens = seconds_of_week(market.times.astype("datetime64[s]").astype(np.int64))
     overlaps = np.zeros(len(market), bool)
-    for session in market.specification.sessions:
-        day, hours = session.split()
-        start, end = (
-            WEEKDAYS.index(day) * DAY + int(time[:2]) * HOUR + int(time[3:]) * MINUTE
-            for time in hours.split("-")
-        )
+    for start, end in market.specification.session_spans():
         # Any overlap will do: the EA retries a closed market within the bar.
         overlaps |= ((opens >= start) & (opens < end)) | ((start - opens) % WEEK < market.bar_seconds)
     return overlaps
@@ -148,14 +143,23 @@ def assumptions(market: "Market") -> list[str]:
     if specification.commission_entry is None:
         said.append(f"The commission is unknown. It is charged as whatever the spread lacks of {typical}.")
     if market.bar_seconds < DAY:
+        end = MEASURED_ROLLOVER_END if specification.measures_every_hour else ROLLOVER_END
         said.append(
-            "No order is placed from 23:50 to 02:00 (New York plus seven), when bars hide the real spread."
+            f"No order is placed at the rollover, from 23:50 to {end // HOUR:02}:00 (New York plus seven)."
         )
     if surcharged(market).any():
         said.append(
             f"Bars that open at the rollover pay {ROLLOVER_SURCHARGE} typical costs on top of their spread."
         )
-    said.append("A bar's spread is its minimum, and there is no slippage: real fills cost somewhat more.")
+    if specification.hourly_spread_points:
+        said.append(
+            "Each open pays at least the spread that ticks showed for its hour of the week"
+            f"{f', up to {day}' if (day := specification.spreads_measured_on) else ''}. Other years may have differed."
+        )
+    else:
+        said.append(
+            "A bar's spread is its minimum, so real fills cost more. `sync` measures them from ticks."
+        )
     if values := [
         f"{name} = {value}"
         for name, value in specification

@@ -15,10 +15,12 @@ import pandas as pd
 from offline import history as histories
 from offline.errors import UserError
 from offline.history.history import History
+from offline.history.opens import require_traded_prices
 from offline.history.resample import resample
 from offline.market import costs, doubt
 from offline.market.catalogue import conversion_symbols, instrument
 from offline.market.clock import Clock
+from offline.market.lead import require_no_foresight
 from offline.market.specification import CALC_MODES, SWAP_MODES, Specification
 from offline.market.timeframe import HOUR, SECONDS, WEEK
 
@@ -59,7 +61,9 @@ class Market:
                     f"{history.symbol} has the {name} {mode!r}, which the replica does not model. "
                     f"It models {', '.join(modelled)}."
                 )
+        specification.session_spans()
         history = histories.usable(history)
+        require_traded_prices(history)
         named = {other.symbol: other for other in others}
         conversion = None
         if pairs := conversion_symbols(specification):
@@ -94,6 +98,14 @@ class Market:
                 f"{self.symbol} runs from {self.time(0)} to {self.time(-1)}. Change the dates."
             )
         return part
+
+    def with_earlier_bars(self, count: int) -> Self:
+        return dataclasses.replace(self, first=max(0, self.first - count))
+
+    def with_terms(self, **changes: Any) -> Self:
+        """The same bars with these values of the specification."""
+        history = dataclasses.replace(self.history, specification=self.specification.replace(**changes))
+        return dataclasses.replace(self, history=history)
 
     def with_costs(self, factor: float) -> Self:
         """The same bars with every spread, commission and swap charge multiplied."""
@@ -167,7 +179,7 @@ class Market:
         prices = [self._quoted(bars[name].to_numpy()) for name in ("open", "high", "low", "close")]
         spread = bars["spread"].to_numpy().clip(min=0) * self.specification.point
         columns = [seconds, *prices, bars["tick_volume"].to_numpy(), spread]
-        columns += [self._context_closes(symbol, seconds) for symbol in context]
+        columns += [self._context_closes(symbol)[rows] for symbol in context]
         return np.column_stack(columns).astype(np.float64, copy=False)
 
     def digest(self) -> str:
@@ -176,22 +188,45 @@ class Market:
     def _quoted(self, prices: np.ndarray) -> np.ndarray:
         return prices.round(self.specification.digits)
 
-    def _context_closes(self, symbol: str, seconds: np.ndarray) -> np.ndarray:
+    def _watched(self, symbol: str) -> History:
         other = self.others.get(symbol)
         if other is None or other.timeframe != self.timeframe:
             raise UserError(
                 f"The policy watches {symbol}, so it needs its {self.timeframe} history in the same folder. "
                 f"Run `goexplore sync {symbol} --timeframe {self.timeframe}`."
             )
+        return other
+
+    def _context_closes(self, symbol: str) -> np.ndarray:
+        """For every bar of the history; 0 before the symbol's first."""
+        other = self._watched(symbol)
         if not (other.server and other.server == self.history.server):
             for history in filter(_offset_unknown, (self.history, other)):
                 raise UserError(
                     f"The bars of {history.symbol} do not show their clock, and on a wrong one {symbol} would give "
                     f"away {self.symbol}'s future. State it with --clock, or as `clock` in the file's TOML."
                 )
-        # A bar that opened no later has closed no later. Before the symbol's first bar the close is 0.
-        closes = np.concatenate([[0.0], other.bars["close"].to_numpy()])
-        return closes[_seconds(other).searchsorted(seconds, side="right")]
+        # A bar that opened no later has closed no later.
+        rows = _seconds(other).searchsorted(self.history_seconds, side="right") - 1
+        require_no_foresight(self.history, other, rows)
+        return np.where(rows < 0, 0.0, other.bars["close"].to_numpy()[rows])
+
+    def context_gaps(self, context: Iterable[str]) -> list[str]:
+        """A sentence for each watched symbol whose history starts later or ends sooner than these bars."""
+        said = []
+        for symbol in dict.fromkeys(context):
+            other = self._watched(symbol)
+            first, last = _seconds(other)[[0, -1]]
+            lacking = int(((self.seconds < first - WEEK) | (self.seconds > last + WEEK)).sum())
+            dates = " to ".join(f"{time:%Y-%m-%d}" for time in other.bars["time"].iloc[[0, -1]])
+            gap = (
+                f"The history of {symbol} runs only from {dates}, so the policy cannot see it on {lacking:,} of "
+                f"these {len(self):,} bars of {self.symbol}. Sync {symbol} for the same dates."
+            )
+            if lacking == len(self):
+                raise UserError(gap)
+            said += [gap] if lacking else []
+        return said
 
 
 def _seconds(history: History) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from offline.history.history import History
 from offline.market.clock import Clock, weekday
 from offline.market.specification import HOURS_A_WEEK, UNMEASURED
-from offline.market.timeframe import DAY, HOUR
+from offline.market.timeframe import DAY, HOUR, SECONDS
 
 
 def hour_of_week(seconds: np.ndarray) -> np.ndarray:
@@ -35,4 +35,8 @@ def hourly_spread_points(history: History) -> np.ndarray:
     )
     known = days != UNMEASURED
     other_days = np.ma.masked_array(days, ~known).mean(axis=0).filled(UNMEASURED)
-    return np.where(known, days, other_days).ravel()
+    spreads = np.where(known, days, other_days).ravel()
+    if SECONDS[history.timeframe] <= HOUR:
+        return spreads
+    # Longer bars open in only some hours, which summer time can move by one.
+    return np.where(spreads != UNMEASURED, spreads, np.maximum(np.roll(spreads, 1), np.roll(spreads, -1)))

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
+from offline.errors import UserError
+from offline.market.timeframe import DAY, HOUR, MINUTE
 from offline.records import Record
 
 CALC_MODES = ("forex", "forex_no_leverage", "cfd", "cfd_leverage", "cfd_index", "exch_stocks")
@@ -25,6 +27,18 @@ Session = Annotated[str, Field(pattern=rf"^({'|'.join(WEEKDAYS)}) \d\d:\d\d-\d\d
 
 HOURS_A_WEEK = 168
 UNMEASURED = -1.0
+
+
+def _span(session: str) -> tuple[int, int]:
+    day, hours = session.split()
+    times = [(int(time[:2]), int(time[3:])) for time in hours.split("-")]
+    start, end = (hour * HOUR + minute * MINUTE for hour, minute in times)
+    if not start < end <= DAY or any(minute > 59 for _, minute in times):
+        raise UserError(
+            f"The session {session!r} is impossible: it must end after it starts, by 24:00. Write one that "
+            'passes midnight as two, such as "monday 22:00-24:00" and "tuesday 00:00-06:00".'
+        )
+    return WEEKDAYS.index(day) * DAY + start, WEEKDAYS.index(day) * DAY + end
 
 
 class Specification(Record):
@@ -101,6 +115,10 @@ class Specification(Record):
         """Whether ticks have shown the spread around the clock, but for a daily break."""
         hours = {hour % 24 for hour, spread in enumerate(self.hourly_spread_points) if spread != UNMEASURED}
         return len(hours) >= 22
+
+    def session_spans(self) -> list[tuple[int, int]]:
+        """Each session's start and end in seconds from Monday 00:00. An impossible one is refused."""
+        return [_span(session) for session in self.sessions]
 
     @property
     def point(self) -> float:

@@ -19,10 +19,16 @@ from offline.tester.run import HOLD, Backtest, Run
 CHUNK_BARS = 2048
 
 
-def backtest(model: Model, market: Market, rules: Rules | None = None) -> Backtest:
-    """Trade `market` under the model's rules, or `rules`. Bars without a full window before them wait."""
+def backtest(
+    model: Model, market: Market, rules: Rules | None = None, *, peak_equity: float = 0.0
+) -> Backtest:
+    """Trade `market` under the model's rules, or `rules`. Bars without a full window before them wait.
+
+    `peak_equity` is that of an account which has traded before; the drawdown limit counts from it.
+    """
     manifest, window = model.manifest, model.manifest.window
     _require_same_market(manifest, market)
+    gaps = market.context_gaps(manifest.context)
     bars = market.graph_bars(window, manifest.context)
     decided = len(bars) - window + 1
     if decided < 1:
@@ -37,14 +43,14 @@ def backtest(model: Model, market: Market, rules: Rules | None = None) -> Backte
         tables = pool.map(
             lambda row: decide(session, bars[row : row + CHUNK_BARS + window - 1], account), starts
         )
-        run = Run(market, rules)
+        run = Run(market, rules, peak_equity)
         run.play(np.tile([HOLD, HOLD, 0], (len(market) - decided, 1, 1)))
         for decisions in tables:
             run.play(decisions)
     for row in range(decided if manifest.reads_account else 0):
         run.play(decide(session, bars[row : row + window], run.state()))
     result = run.result()
-    notes = (*in_sample_warning(model, market), *_differences(manifest, market, rules), *result.notes)
+    notes = (*in_sample_warning(model, market), *gaps, *_differences(manifest, market, rules), *result.notes)
     return dataclasses.replace(result, notes=notes)
 
 

@@ -42,6 +42,10 @@ class Backtest:
     """Opening orders that lacked the margin."""
     held_back_orders: int = 0
     """Opening orders that met a spread over the limit."""
+    peak_equity: float = 0.0
+    """What the drawdown limit counts from, at the end."""
+    halted: bool = False
+    """By the drawdown limit or a stop-out."""
 
     @cached_property
     def statistics(self) -> dict[str, Any]:
@@ -61,12 +65,13 @@ class Backtest:
 class Run:
     """An account on its way through a market. `play` some bars at a time, then take the `result`."""
 
-    def __init__(self, market: Market, rules: Rules) -> None:
+    def __init__(self, market: Market, rules: Rules, peak_equity: float = 0.0) -> None:
         self.market, self.rules, self.now = market, rules, 0
         self.bars, self.terms = tape_of(market, rules)
         self.accounts, self.journal = new_accounts(1, self.terms), new_journal(len(market))
         self.curve = np.zeros(len(market), POINT)
         self.limits = np.full(1, -1, LIMITS)
+        self.limits["peak_cents"] = round(peak_equity * 100)
 
     def play(self, decisions: np.ndarray) -> None:
         """`decisions` is (bars, states, 3): one state, or one for each net position from the shortest up."""
@@ -104,7 +109,15 @@ class Run:
             orders = "1 opening order was" if refused == 1 else f"{refused:,} opening orders were"
             notes.append(f"{orders} refused for lack of margin.")
         return Backtest(
-            self.rules.deposit, deals, pd.DataFrame(equity), decisions, tuple(notes), refused, held_back
+            self.rules.deposit,
+            deals,
+            pd.DataFrame(equity),
+            decisions,
+            tuple(notes),
+            refused,
+            held_back,
+            peak_equity=int(self.limits["peak_cents"][0]) / 100,
+            halted=bool(halted >= 0 or self.accounts["stopped_out"][0]),
         )
 
 

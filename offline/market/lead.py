@@ -1,0 +1,88 @@
+"""Refusing a watched symbol whose bars know the traded one's future."""
+
+import numpy as np
+
+from offline.errors import UserError
+from offline.history.history import History
+from offline.history.opens import in_usual_moves
+from offline.market.timeframe import HOUR, SECONDS, WEEK
+
+MOST_BARS = 200_000
+FEWEST_BARS = 100
+CHANCE_DEVIATIONS = 5  # hundreds of leads are tried
+NOTABLE_CORRELATION, IMPOSSIBLE_CORRELATION = 0.1, 0.5
+# Europe and America change to summer time up to three weeks apart, so a clock can be wrong for just so long.
+SPELL_SECONDS, SPELL_DEVIATIONS, FEWEST_SPELLS = WEEK, 4.5, 2
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / max(values.std(), 1e-12)
+
+
+def _moves_and_wicks(history: History, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At each of `rows` but the first: the move since the row before, and the size of the bar's wicks."""
+    bars = history.bars.iloc[rows]
+    moves = np.diff(np.log(bars["close"].to_numpy().clip(min=1e-12)))
+    wicks = ((bars["high"] - bars["low"] - (bars["close"] - bars["open"]).abs()) / bars["close"]).to_numpy()
+    return (
+        _standard(in_usual_moves(moves, moves).clip(-3, 3)),
+        _standard(in_usual_moves(wicks[1:], moves).clip(max=3)),
+    )
+
+
+def _correlations(earlier: np.ndarray, later: np.ndarray, most_lead: int) -> np.ndarray:
+    """Of `earlier` with `later` 0, 1, 2... bars on."""
+    size = 2 * len(earlier)
+    products = np.fft.irfft(np.fft.rfft(earlier, size).conj() * np.fft.rfft(later, size), size)
+    return products[: most_lead + 1] / len(earlier)
+
+
+def _leads_in_spells(watched: np.ndarray, own: np.ndarray, spell_bars: int, lead: int) -> bool:
+    """Whether there are weeks in which the two move together `lead` bars apart, and not at the same time."""
+    count = (len(own) - lead) // spell_bars * spell_bars
+    ahead, together = (
+        (watched[:count] * own[shift : count + shift]).reshape(-1, spell_bars) for shift in (lead, 0)
+    )
+    deviations = np.abs(ahead.sum(axis=1)) / np.linalg.norm(ahead, axis=1).clip(min=1e-12)
+    spells = (deviations > SPELL_DEVIATIONS) & (np.abs(ahead.sum(axis=1)) > np.abs(together.sum(axis=1)))
+    usually_together = abs(together.sum()) > abs(ahead.sum())
+    return bool(usually_together and spells.sum() >= FEWEST_SPELLS)
+
+
+def _false_lead_bars(own: History, watched: History, own_rows: np.ndarray, watched_rows: np.ndarray) -> int:
+    """By how many bars `watched` runs ahead on a wrong clock; 0 if it does not."""
+    (own_moves, own_wicks), (moves, wicks) = (
+        _moves_and_wicks(history, rows) for history, rows in ((own, own_rows), (watched, watched_rows))
+    )
+    bar_seconds, chance = SECONDS[own.timeframe], CHANCE_DEVIATIONS / np.sqrt(len(moves))
+    most_lead = min(max(WEEK // bar_seconds, 2), len(moves) // 2)
+    by_lead, by_lag = _correlations(moves, own_moves, most_lead), _correlations(own_moves, moves, most_lead)
+    # A trend in the traded symbol makes whatever moves with it, or after it, seem to lead it.
+    lag = int(np.abs(by_lag).argmax())
+    together, trend = by_lag[lag], _correlations(own_moves, own_moves, lag + most_lead)[lag:]
+    unexplained = np.abs(by_lead - together * trend)
+    unexplained[0] = 0
+    lead = int(unexplained.argmax())
+    if unexplained[lead] > max(chance, NOTABLE_CORRELATION):
+        # A true leader passes on some of its direction. A wrong clock shifts the busy moments too.
+        wicks_by_lead = _correlations(wicks, own_wicks, most_lead)
+        busy_together = wicks_by_lead[lead] > max(wicks_by_lead[0], chance) or abs(by_lead[0]) > chance
+        guessed = own.clock_assumed or watched.clock_assumed
+        if guessed or busy_together or unexplained[lead] > IMPOSSIBLE_CORRELATION:
+            return lead
+    hour_bars, spell_bars = HOUR // bar_seconds, SPELL_SECONDS * 5 // 7 // bar_seconds
+    return hour_bars if hour_bars and _leads_in_spells(moves, own_moves, spell_bars, hour_bars) else 0
+
+
+def require_no_foresight(own: History, watched: History, watched_rows: np.ndarray) -> None:
+    """`watched_rows` has, for each of `own`'s bars, the row of `watched` that a policy sees with it, or -1."""
+    own_rows = np.flatnonzero(np.diff(watched_rows, prepend=-1) > 0)[-MOST_BARS:]
+    if len(own_rows) < FEWEST_BARS:
+        return
+    if lead := _false_lead_bars(own, watched, own_rows, watched_rows[own_rows]):
+        raise UserError(
+            f"The bars of {watched.symbol} give away {own.symbol}'s future: on the clocks {watched.clock} and "
+            f"{own.clock}, their moves come {lead} {'bar' if lead == 1 else 'bars'} before the same moves of "
+            f"{own.symbol}. One of the clocks is wrong, or the times are those of the close. Sync both from one "
+            "terminal, or set `clock` in each file's TOML."
+        )

@@ -1,0 +1,59 @@
+"""A watched symbol on a wrong clock gives away the future. A true leader does not."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from offline import UserError
+from tests.markets import market_of, momentum, random_bars, with_prices
+
+OWN = random_bars(6000, 1, momentum)
+
+
+def related(share=0.8):
+    """A symbol whose moves correlate about `share` with those of OWN."""
+    other = random_bars(6000, 2)
+    opens, closes = (share * OWN[name] + (1 - share**2) ** 0.5 * other[name] for name in ("open", "close"))
+    return with_prices(OWN, opens, closes)
+
+
+def watch(bars, assumed=False):
+    other = replace(market_of(bars, symbol="GBPUSD").history, clock_assumed=assumed)
+    return market_of(OWN, others=[other]).graph_bars(1, ["GBPUSD"])
+
+
+def early(bars, hours, rows=slice(None)):
+    times = bars["time"].copy()
+    times[rows] -= pd.Timedelta(hours=hours)
+    return bars.assign(time=times).drop_duplicates("time", keep="last").reset_index(drop=True)
+
+
+@pytest.mark.parametrize("hours", [0, -3])
+def test_a_symbol_on_the_right_clock_or_a_late_one_may_be_watched(hours):
+    assert watch(early(related(), hours), assumed=True)[10:, -1].all()
+
+
+@pytest.mark.parametrize("hours", [1, 3, 7])
+def test_a_symbol_that_runs_ahead_is_refused_whatever_its_clock_says(hours):
+    with pytest.raises(UserError, match=f"GBPUSD give away EURUSD's future.* {hours} bar"):
+        watch(early(related(), hours))
+
+
+def test_a_weak_lead_is_believed_only_on_known_clocks():
+    assert watch(early(related(0.3), 2)).shape == (5999, 8)
+    with pytest.raises(UserError, match="give away"):
+        watch(early(related(0.3), 2), assumed=True)
+
+
+def test_a_weak_lead_that_shares_its_busy_moments_is_refused():
+    bars = related(0.3)
+    wicks = OWN["high"] - OWN[["open", "close"]].max(axis=1)
+    with pytest.raises(UserError, match="give away"):
+        watch(early(bars.assign(high=bars[["open", "close"]].max(axis=1) + wicks), 2))
+
+
+def test_a_clock_that_is_wrong_for_three_weeks_of_summer_time_is_refused():
+    with pytest.raises(UserError, match="give away"):
+        watch(early(related(), 1, np.isin(np.arange(6000), range(1200, 1560))))
