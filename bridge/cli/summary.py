@@ -56,11 +56,11 @@ def _claim(home: Path, market: "Market") -> Path:
 
 
 def check_model_out(out: Path | None) -> Path:
-    """Gives the folder of the ledger."""
+    """Gives the folder that will hold the model's."""
     from offline.judge import ledger
 
     home = check_out(out, MODELS)
-    ledger.require_readable(home)
+    ledger.require_usable(None, [home])
     return home
 
 
@@ -93,6 +93,8 @@ def _comparisons(judgement: "Judgement") -> Iterator[tuple[str, str]]:
             "Doubled costs": judgement.doubled_costs_profit,
             "One bar late": judgement.delayed_profit,
         }
+    if judgement.without_limits:
+        amounts["Without the limits"] = judgement.without_limits.net_profit
     amounts |= {f"Seed {seed}": profit for seed, profit in judgement.seed_profits.items()}
     for name, amount in amounts.items():
         if amount is not None:
@@ -102,7 +104,7 @@ def _comparisons(judgement: "Judgement") -> Iterator[tuple[str, str]]:
         yield "Break-even spread", f"{spread:.1f} points; {paid} paid" if spread > 0 else "loses even at 0"
     if judgement.overfitting_probability is not None:
         yield "Overfitting chance", f"{judgement.overfitting_probability:.0%}"
-    yield "Runs on these bars", str(judgement.trials)
+    yield "Runs on these dates", f"{judgement.trials:g}"
 
 
 def _choice(settings: dict[str, Any]) -> str:

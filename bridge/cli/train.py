@@ -20,9 +20,9 @@ def train(
     as_json: Json = False,
 ) -> None:
     market = data.market(settings.context)
-    home = summary.check_model_out(out)
+    summary.check_model_out(out)
     with progress_bars() as progress:
         from offline.judge import holdout
 
-        result = holdout.train(market, settings, test_from, ledger=home, progress=progress)
+        result = holdout.train(market, settings, test_from, progress=progress)
     summary.save_and_show(result, out, as_json)

@@ -59,7 +59,6 @@ def validate(
             seeds=seeds,
             workers=workers,
             scheduler=scheduler,
-            ledger=home,
             cache=home / JOBS_FOLDER,
             progress=progress,
         )

@@ -10,7 +10,6 @@ from offline.environment.agent import AgentPolicy
 from offline.environment.episodes import Episodes
 from offline.errors import UserError
 from offline.judge.holdout import judged
-from offline.judge.identity import key, market_key, settings_key
 from offline.judge.result import Result
 from offline.market.market import Market
 from offline.model.export import export
@@ -41,8 +40,7 @@ def judge_agent(agent: Any, env: Any, held_out: Market | None = None) -> Result:
             "made with data=market.between(None, DATE), or pass later bars as held_out."
         )
     model = export(policy, market, settings)
-    name = key(market_key(held_out), settings_key(settings), model.manifest.graph_hash)
-    return judged(model, held_out, name).counted(None)
+    return judged(model, held_out).counted()
 
 
 def _episodes_of(env: Any) -> Episodes:

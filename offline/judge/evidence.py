@@ -1,36 +1,49 @@
 """Measuring a held-out backtest: against luck, against the market's drift, and under stress."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from arch.bootstrap import StationaryBootstrap
 from scipy import stats
 
-from offline.judge.stretch import Stretch, bar_profits, buy_and_hold, by_day, headroom, point_values
-from offline.judge.verdict import CONFIDENCE, Judgement
-from offline.market.doubt import doubtful_opens
+from offline.history.opens import Marks
+from offline.judge.stretch import (
+    Stretch,
+    bar_profits,
+    buy_and_hold,
+    by_day,
+    headroom,
+    net_lots,
+    open_moves,
+    stitch,
+)
+from offline.judge.timing import TimingTest
+from offline.judge.verdict import CONFIDENCE, HIGHEST_SHARPE, Judgement, LatestDays, Rerun
+from offline.market.catalogue import instrument
 from offline.market.market import Market
 from offline.market.timeframe import DAY
 from offline.tester.run import Backtest
 
 RESAMPLES = 2000
 TAILS = (1 - CONFIDENCE, CONFIDENCE)
+DEEP_MARKETS = ("forex", "exotic", "metal", "index", "energy")
+FEWEST_LATEST_DAYS = 15
+EARLIER_BARS = 200_000
 
 
-def measure(market: Market, backtest: Backtest, stretches: Sequence[Stretch]) -> Judgement:
-    """`backtest` covers `market`, and is made of `stretches`."""
+def measure(
+    market: Market, backtest: Backtest, stretches: Sequence[Stretch], unlimited: Sequence[Stretch] = ()
+) -> Judgement:
+    """`backtest` covers `market`, and is made of `stretches`. `unlimited` are those without limits, if known."""
     statistics, profits = backtest.statistics, bar_profits(backtest)
     net_profit, daily = statistics["net_profit"], by_day(market, profits)
     varies = len(daily) > 1 and np.ptp(daily) > 1e-6
 
-    moves = np.diff(market.points("open"), append=market.points("close")[-1]) * point_values(market)
-    lots = (backtest.equity["long_lots"] - backtest.equity["short_lots"]).to_numpy()
-    gross = _shifted_gross(lots, moves)
+    gross = _shifted_gross(net_lots(backtest), open_moves(market))
     shifted = net_profit + (gross[1:] if len(gross) > 1 else gross) - gross[0]
-    # The shifts earn the mean position times the market's move on average, so that much is not timing.
-    timing = profits - lots.mean() * moves - max(0.0, backtest.deals["swap"].sum()) / len(market)
-    doubtful = _doubtful_gains(market, lots, moves)
-    timing -= doubtful
+    test = TimingTest(market)
+    timing = test(backtest)
 
     entry_times = backtest.deals["time"][backtest.deals["direction"] != "out"]
     return Judgement(
@@ -51,11 +64,52 @@ def measure(market: Market, backtest: Backtest, stretches: Sequence[Stretch]) ->
         shifted_profit=_money(shifted.mean()),
         shifted_interval=_interval(shifted),
         shifted_share=float((shifted >= net_profit - 0.005).mean()),
-        timing_profit=_money(timing.sum()),
-        doubtful_profit=_money(doubtful.sum()),
-        timing_z=_z_score(timing, by_day(market, timing)),
+        timing_profit=_money(timing.profit),
+        doubtful_profit=_money(timing.doubtful_profit),
+        timing_z=timing.z_score,
+        refused_orders=backtest.refused_orders,
+        held_back_orders=backtest.held_back_orders,
+        **_defences(market, backtest, unlimited or [each.unlimited for each in stretches], test),
         **headroom(market, backtest, stretches),
     )
+
+
+def _defences(
+    market: Market, backtest: Backtest, unlimited: Sequence[Stretch], test: TimingTest
+) -> dict[str, Any]:
+    """The judgement's fields on whether the bars, or a test that ended early, made the profit."""
+
+    def rerun(again: Backtest) -> Rerun:
+        return Rerun(again.statistics["net_profit"], test(again).z_score)
+
+    free = stitch(unlimited)
+    # Earlier bars show a faint mark more surely, and the held-out bars one that is new.
+    marks = Marks.of(market.bars), Marks.of(market.with_earlier_bars(EARLIER_BARS).bars)
+    doubt = marks[0].doubt or marks[1].doubt
+    if not doubt and free.statistics["our_sharpe_ratio"] > HIGHEST_SHARPE:
+        doubt = "the result is beyond what markets give"
+    late = stitch([each.stressed(delay_bars=1) for each in unlimited]) if doubt else None
+    return {
+        "smoothing": marks[0].smoothing,
+        "deep_market": instrument(market.symbol).kind in DEEP_MARKETS,
+        "doubt_about_opens": doubt,
+        "later_fill": rerun(late) if late else None,
+        "without_limits": None if free.deals.equals(backtest.deals) else rerun(free),
+        "worst_latest_days": _worst_latest_days(by_day(market, bar_profits(free))),
+    }
+
+
+def _worst_latest_days(daily: np.ndarray) -> LatestDays | None:
+    """Of all the stretches that end with the test, the one that is most surely a loss."""
+    if len(daily) < 2 * FEWEST_LATEST_DAYS:
+        return None
+    latest_first, lengths = daily[::-1], np.arange(1, len(daily) + 1)
+    totals = latest_first.cumsum()
+    # The stretch's own deviation, or that of all days where it is larger.
+    own_variances = (latest_first**2).cumsum() / lengths - (totals / lengths) ** 2
+    z_scores = totals / np.sqrt(lengths * np.maximum(own_variances, daily.var())).clip(min=1e-9)
+    worst = FEWEST_LATEST_DAYS - 1 + int(z_scores[FEWEST_LATEST_DAYS - 1 :].argmin())
+    return LatestDays(worst + 1, _money(totals[worst]), float(z_scores[worst]))
 
 
 def _money(amount: float) -> float:
@@ -75,20 +129,3 @@ def _resampled_totals(daily: np.ndarray) -> np.ndarray:
 def _shifted_gross(lots: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """Profit before costs of the positions rolled forward by 0, 1, 2... bars."""
     return np.fft.irfft(np.fft.rfft(lots).conj() * np.fft.rfft(moves), len(lots))
-
-
-def _doubtful_gains(market: Market, lots: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """By bar, what is gained by changing the position at a doubtful open and not at the next sound one."""
-    last_sound = np.maximum.accumulate(np.where(doubtful_opens(market), 0, np.arange(1, len(lots) + 1)))
-    gains = (lots - np.append(0.0, lots)[last_sound]) * moves
-    return gains * (gains.sum() > 0)
-
-
-def _z_score(by_bar: np.ndarray, daily: np.ndarray) -> float:
-    """The total over its standard error: from the bars or from the days, whichever is larger.
-
-    A rule that sits out its losses until they come back shows smooth days until the one that does not.
-    Its bars show the risk all along.
-    """
-    error = max(np.linalg.norm(by_bar), np.linalg.norm(daily - daily.mean()))
-    return float(by_bar.sum() / error) if error > 1e-6 else 0.0

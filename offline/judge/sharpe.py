@@ -7,16 +7,16 @@ EULER_GAMMA = 0.5772156649015329
 NORMAL = NormalDist()
 
 
-def expected_maximum(trials: int) -> float:
+def expected_maximum(trials: float) -> float:
     """The best of so many independent standard normal draws, on average."""
-    if trials < 2:
-        return 0.0
+    if trials < 2:  # the formula does not reach down to one
+        return expected_maximum(2) * math.log2(max(trials, 1))
     low, high = (NORMAL.inv_cdf(1 - 1 / (trials * scale)) for scale in (1, math.e))
     return (1 - EULER_GAMMA) * low + EULER_GAMMA * high
 
 
 def deflated_sharpe(
-    sharpe: float, periods: int, skewness: float, kurtosis: float, trials: int, trial_variance: float
+    sharpe: float, periods: int, skewness: float, kurtosis: float, trials: float, trial_variance: float
 ) -> float:
     """The confidence that the true ratio is above what the luckiest trial would show. Kurtosis is raw."""
     hurdle = math.sqrt(trial_variance) * expected_maximum(trials)

@@ -1,8 +1,9 @@
 """A backtest with its bars and rules, and the quick yardsticks for it: no resampling, no scipy."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,13 @@ import pandas as pd
 from offline.market import costs
 from offline.market.market import Market
 from offline.market.timeframe import DAY
+from offline.model.backtest import backtest
+from offline.model.contract import DECISION_COLUMNS
+from offline.model.folder import Model
 from offline.tester.rules import Rules
-from offline.tester.run import Backtest, run_targets
+from offline.tester.run import Backtest, Run, run_targets
 
+LOTS = ["long_lots", "short_lots"]
 LIMITS = ("stop_loss_percent", "take_profit_percent", "max_daily_loss_percent", "max_drawdown_percent")
 
 
@@ -23,11 +28,56 @@ class Stretch:
     market: Market
     rules: Rules
     backtest: Backtest
+    model: Model | None = None
+    """Without it, the backtest's decisions are taken as given."""
 
-    def stressed_profit(self, cost_factor: float = 1, delay_bars: int = 0) -> float:
+    def on(self, market: Market, rules: Rules, peak_equity: float = 0.0) -> Self:
+        """The same model on the same bars, with other terms or another account."""
+        run = Run(market, rules, peak_equity)
+        run.play(self.backtest.decisions[list(DECISION_COLUMNS)].to_numpy()[:, None])
+        again = run.result()
+        # A model decides by what it holds, so its decisions stand only while the positions are the same.
+        if self.model and not again.equity[LOTS].equals(self.backtest.equity[LOTS]):
+            again = backtest(self.model, market, rules, peak_equity=peak_equity)
+        return type(self)(market, rules, again, self.model)
+
+    @cached_property
+    def unlimited(self) -> Self:
+        """Without what can end a test before its losses: the loss limits, and margin."""
+        rules = self.rules.replace(max_daily_loss_percent=0.0, max_drawdown_percent=0.0)
+        return self.on(self.market.with_terms(margin_rate=0.0), rules)
+
+    def stressed(self, cost_factor: float = 1, delay_bars: int = 0) -> Self:
         targets = self.backtest.decisions[["long_units", "short_units"]].shift(delay_bars, fill_value=0)
         market = self.market.with_costs(cost_factor * self.market.cost_factor)
-        return run_targets(market, self.rules, targets.to_numpy()).statistics["net_profit"]
+        return type(self)(market, self.rules, run_targets(market, self.rules, targets.to_numpy()))
+
+
+def total_profit(stretches: Iterable[Stretch]) -> float:
+    return round(sum(each.backtest.statistics["net_profit"] for each in stretches), 2)
+
+
+def on_one_account(stretches: Sequence[Stretch]) -> list[Stretch]:
+    """Each goes on from the balance and the peak that the one before left. After a halt, none trades."""
+    chained = [stretches[0]]
+    for stretch in stretches[1:]:
+        before = chained[-1].backtest
+        rules = stretch.rules.replace(deposit=round(before.deposit + before.statistics["net_profit"], 2))
+        if before.halted:
+            idle = run_targets(stretch.market, rules, np.zeros((len(stretch.market), 2)))
+            chained.append(Stretch(stretch.market, rules, replace(idle, halted=True)))
+        else:
+            chained.append(stretch.on(stretch.market, rules, before.peak_equity))
+    return chained
+
+
+def net_lots(backtest: Backtest) -> np.ndarray:
+    return (backtest.equity["long_lots"] - backtest.equity["short_lots"]).to_numpy()
+
+
+def open_moves(market: Market) -> np.ndarray:
+    """What a long lot gains from each open to the next, in the deposit currency."""
+    return np.diff(market.points("open"), append=market.points("close")[-1]) * point_values(market)
 
 
 def bar_profits(backtest: Backtest) -> np.ndarray:
@@ -68,16 +118,17 @@ def headroom(market: Market, backtest: Backtest, stretches: Sequence[Stretch]) -
     return {
         "spread_points": spread,
         "break_even_spread_points": break_even,
-        "doubled_costs_profit": round(sum(each.stressed_profit(cost_factor=2) for each in stretches), 2),
-        "delayed_profit": round(sum(each.stressed_profit(delay_bars=1) for each in stretches), 2),
+        "doubled_costs_profit": total_profit(each.stressed(cost_factor=2) for each in stretches),
+        "delayed_profit": total_profit(each.stressed(delay_bars=1) for each in stretches),
     }
 
 
 def stitch(stretches: Sequence[Stretch]) -> Backtest:
     """One account history: each stretch goes on from the balance that the one before left."""
-    deals, equity, gained, positions = [], [], 0.0, 0
-    for stretch in stretches:
-        part = stretch.backtest
+    parts = [stretch.backtest for stretch in stretches]
+    deals, equity, balance, positions = [], [], parts[0].deposit, 0
+    for part in parts:
+        gained = balance - part.deposit
         deals.append(
             part.deals.assign(
                 position=part.deals["position"] + positions, balance=(part.deals["balance"] + gained).round(2)
@@ -88,13 +139,14 @@ def stitch(stretches: Sequence[Stretch]) -> Backtest:
                 **{name: (part.equity[name] + gained).round(2) for name in ("balance", "equity")}
             )
         )
-        gained += part.statistics["net_profit"]
+        balance += part.statistics["net_profit"]
         positions += part.deals["position"].nunique()
-    parts = [stretch.backtest for stretch in stretches]
     return Backtest(
         parts[0].deposit,
         pd.concat(deals, ignore_index=True),
         pd.concat(equity, ignore_index=True),
         pd.concat([part.decisions for part in parts], ignore_index=True),
-        tuple(note for part in parts for note in part.notes),
+        tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        sum(part.refused_orders for part in parts),
+        sum(part.held_back_orders for part in parts),
     )

@@ -1,5 +1,7 @@
 """What was measured on held-out bars, and the verdict that follows from it. Money is in `currency`."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
@@ -8,8 +10,11 @@ from offline.judge.sharpe import NORMAL, deflated_sharpe, expected_maximum
 from offline.model.folder import VerdictName
 
 CONFIDENCE = 0.95  # one-sided, so the intervals below hold 90%
+NEEDED = f"({CONFIDENCE:.0%} is needed)"
 FEWEST_DAYS = 60
 FEWEST_ENTRY_DAYS = 30
+HIGHEST_SHARPE = 10  # annual; more than twice what the strongest planted edges give
+SURE_LOSS_Z = -3.0  # many stretches of latest days are tried, so the mark is a strict one
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,21 @@ class Fold:
     net_profit: float
     trades: int
     choice: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """The same model under other conditions."""
+
+    net_profit: float
+    timing_z: float
+
+
+@dataclass(frozen=True)
+class LatestDays:
+    days: int
+    net_profit: float
+    z_score: float
 
 
 @dataclass(frozen=True)
@@ -67,7 +87,7 @@ class Judgement:
     timing_profit: float
     """Net profit, less swap earned, `doubtful_profit` and what the average position made from the drift."""
     doubtful_profit: float = 0.0
-    """What was gained by fills at the edge of a session or at a rollover, where bars hide the spread."""
+    """What was gained from prices that were not on offer, as far as the bars show."""
     timing_z: float
 
     spread_points: float | None
@@ -77,8 +97,24 @@ class Judgement:
     delayed_profit: float
     """With every decision carried out one bar late."""
 
-    trials: int = 1
-    """Runs on these bars, this one included."""
+    refused_orders: int = 0
+    """Opening orders that lacked the margin."""
+    held_back_orders: int = 0
+    """Opening orders that met a spread over the limit."""
+    smoothing: str | None = None
+    """Why the held-out bars must be averages, if they are."""
+    deep_market: bool = False
+    """Currencies, metals, indices or energy, where no edge is as good as `HIGHEST_SHARPE`."""
+    doubt_about_opens: str | None = None
+    later_fill: Rerun | None = None
+    """Where there is such a doubt: every decision carried out one bar late, without the limits."""
+    without_limits: Rerun | None = None
+    """None if no loss limit and no lack of margin changed a deal."""
+    worst_latest_days: LatestDays | None = None
+    """Without the limits."""
+
+    trials: float = 1
+    """The effective number of runs on these dates, this one included."""
     seen_bars: int = 0
     """Tested bars within the training period of the model that this one started from."""
     scratch_profit: float | None = None
@@ -101,44 +137,93 @@ class Judgement:
 
     @property
     def timing_confidence(self) -> float:
-        return NORMAL.cdf(self.timing_z - expected_maximum(self.trials)) if self.trades else 0.0
+        return self._confidence(self.timing_z) if self.trades else 0.0
 
     @property
     def requirements(self) -> tuple[Requirement, ...]:
         low, high = self.profit_interval
-        needed = f"({CONFIDENCE:.0%} is needed)"
-        runs = "" if self.trials == 1 else f", counting {self.trials} runs on these bars,"
+        runs = "" if self.trials == 1 else f", counting {self.trials:g} independent runs on these dates,"
         unearned = "the market's drift and earned swap"
         if self.doubtful_profit:
             unearned += (
-                f", and the {self._money(self.doubtful_profit)} from fills at a session's edge or the rollover, "
-                "where bars hide the real spread,"
+                f", and the {self._money(self.doubtful_profit)} from fills where bars hide the real spread "
+                "or show a price that may not have been on offer,"
             )
         found = [
             Requirement(
                 "profit",
                 low > 0,
                 f"It {'made' if self.net_profit >= 0 else 'lost'} {self._money(abs(self.net_profit))} after "
-                f"costs. Luck allows anything from {low:,.2f} to {self._money(high)}"
+                f"costs. The 90% confidence interval is {low:,.2f} to {self._money(high)}"
                 + (", all better than staying flat." if low > 0 else ", so staying flat may be better."),
             ),
             Requirement(
                 "deflated Sharpe ratio",
                 self.deflated_sharpe >= CONFIDENCE,
                 f"The confidence that its Sharpe ratio of {self.sharpe_ratio:.2f} is more than luck{runs} is "
-                f"{_percent(self.deflated_sharpe)} {needed}.",
+                f"{_percent(self.deflated_sharpe)} {NEEDED}.",
             ),
             Requirement(
                 "timing",
                 self.timing_confidence >= CONFIDENCE,
                 f"Without {unearned} its result is {self._money(self.timing_profit)}. "
-                f"The confidence that its timing pays is {_percent(self.timing_confidence)} {needed}.",
+                f"The confidence that its timing pays is {_percent(self.timing_confidence)} {NEEDED}.",
             ),
+            *self._defences(),
         ]
         if (seeds := len(self.seed_profits)) > 1:
             gains = sum(profit > 0 for profit in self.seed_profits.values())
             found.append(Requirement("seeds", 2 * gains > seeds, f"{gains} of {seeds} seeds made a profit."))
         return tuple(found)
+
+    def _defences(self) -> Iterator[Requirement]:
+        """Each appears only where the bars or the test give cause for it."""
+        if self.smoothing:
+            finding = f"The held-out bars are smoothed or averaged: {self.smoothing}. Export plain bid bars."
+            yield Requirement("traded prices", False, finding)
+        if self.deep_market and self._least_sharpe_ratio > HIGHEST_SHARPE:
+            yield Requirement(
+                "traded prices",
+                False,
+                f"A Sharpe ratio of {self.sharpe_ratio:.1f} is beyond what this market gives, so the bars give away "
+                "their own future or hold prices that were not on offer. Sync them from a terminal.",
+            )
+        if self.timing_confidence < CONFIDENCE:
+            return  # the rest would only say again that there is nothing to defend
+        if self.later_fill:
+            lead = (
+                f"A fill at these opens proves nothing, since {self.doubt_about_opens}. Filled one bar later"
+            )
+            yield self._rerun("a later fill", lead, self.later_fill)
+        if self.without_limits:
+            lead = "A loss limit or a lack of margin held it back. Without them"
+            yield self._rerun("without the limits", lead, self.without_limits)
+        if (latest := self.worst_latest_days) and latest.z_score < SURE_LOSS_Z:
+            free = " without the limits" if self.without_limits else ""
+            yield Requirement(
+                "the latest days",
+                False,
+                f"On the latest {latest.days:,} days it lost {self._money(-latest.net_profit)}{free}, more than "
+                "bad luck explains. Whatever worked before has stopped.",
+            )
+
+    def _rerun(self, name: str, lead: str, rerun: Rerun) -> Requirement:
+        confidence = self._confidence(rerun.timing_z)
+        return Requirement(
+            name,
+            confidence >= CONFIDENCE,
+            f"{lead} its result is {self._money(rerun.net_profit)}, and the confidence that its timing pays is "
+            f"{_percent(confidence)} {NEEDED}.",
+        )
+
+    def _confidence(self, z_score: float) -> float:
+        return NORMAL.cdf(z_score - expected_maximum(self.trials))
+
+    @property
+    def _least_sharpe_ratio(self) -> float:
+        """The lower end of its confidence interval."""
+        z_score = self.daily_sharpe * math.sqrt(self.days)
+        return self.sharpe_ratio * (1 - NORMAL.inv_cdf(CONFIDENCE) / z_score) if z_score > 0 else 0.0
 
     @property
     def cautions(self) -> tuple[str, ...]:
@@ -173,6 +258,8 @@ class Judgement:
                 f"{self.seen_bars:,} of the {self.bars:,} tested bars are within the training period of the "
                 "--init model, so they are not held out. Test on later bars."
             ]
+        if not self.trades and (self.refused_orders or self.held_back_orders):
+            return "too little data", [self._why_no_order()]
         if self.days < FEWEST_DAYS:
             return "too little data", [
                 f"Telling an edge from luck takes at least {FEWEST_DAYS} trading days of held-out bars, and "
@@ -188,6 +275,14 @@ class Judgement:
                 f"{FEWEST_ENTRY_DAYS} are needed to rule out luck. Test on more bars."
             ]
         return "edge", [*(each.finding for each in self.requirements), *self.cautions]
+
+    def _why_no_order(self) -> str:
+        if self.refused_orders:
+            cause = "lacked the margin. Give a larger --deposit or a smaller --max-position"
+        else:
+            cause = "met a spread over the model's limit. Train on bars with spreads like these"
+        orders = self.refused_orders or self.held_back_orders
+        return f"No order was possible, so the policy is untested: {orders:,} of its orders {cause}."
 
     def _money(self, amount: float) -> str:
         return f"{amount:,.2f} {self.currency}"

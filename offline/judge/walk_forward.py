@@ -10,12 +10,14 @@ import numpy as np
 
 from offline.errors import UserError
 from offline.judge import FOLDS, SEEDS, jobs, split, sweep
+from offline.judge import ledger as ledgers
 from offline.judge.evidence import measure
-from offline.judge.identity import key, market_key, settings_key
+from offline.judge.identity import market_key
 from offline.judge.jobs import Done, Job
-from offline.judge.ledger import Trial
+from offline.judge.orders import require_possible_orders
 from offline.judge.result import Result
-from offline.judge.stretch import Stretch, bar_profits, by_day, stitch
+from offline.judge.stretch import Stretch, bar_profits, by_day, on_one_account, stitch, total_profit
+from offline.judge.trials import Trial
 from offline.judge.verdict import Fold
 from offline.judge.workers import Workers, workers_for
 from offline.market.market import Market, Moment
@@ -23,7 +25,6 @@ from offline.model.backtest import trained_span
 from offline.model.folder import Model
 from offline.progress import Progress, silent
 from offline.settings import Settings
-from offline.tester.rules import Rules
 from offline.tester.run import Run
 
 MOST_FOLDS, MOST_SEEDS = 100, 25
@@ -58,7 +59,10 @@ def validate(
         raise UserError("--workers counts local processes: give at least 1, and not with --scheduler.")
     variants = sweep.variants(settings, vary)
     for variant in variants:
-        Rules.resolve(variant, market.specification, market.timeframe)
+        require_possible_orders(market, variant)
+    ledger_folder = Path(ledger).resolve() if ledger else None
+    ledgers.require_usable(ledger_folder)
+    gaps = market.context_gaps(settings.context)
     seed_list = [(settings.seed + step) % 2**31 for step in range(seeds)]
     start = Model.load(settings.init) if settings.init else None
     ancestor = start.manifest if start else None
@@ -78,7 +82,7 @@ def validate(
         def stretch(job: Job) -> Stretch:
             run = Run(parts[job.tested], done[job].model.manifest.rules)
             run.play(done[job].decisions[:, None])
-            return Stretch(run.market, run.rules, run.result())
+            return Stretch(run.market, run.rules, run.result(), done[job].model)
 
         choices, overfitting = [0] * (folds + 1), None
         if rehearsals:
@@ -90,20 +94,21 @@ def validate(
 
     chosen = [fold[choice] for fold, choice in zip(grid[rehearsals:], choices[:-1], strict=True)]
     by_seed = [[stretch(job) for job in fold_jobs] for fold_jobs in zip(*chosen, strict=True)]
-    profits = [round(sum(part.backtest.statistics["net_profit"] for part in each), 2) for each in by_seed]
-    median = by_seed[np.argsort(profits, kind="stable")[(seeds - 1) // 2]]
+    accounts = [on_one_account(each) for each in by_seed]
+    profits = [total_profit(each) for each in accounts]
+    middle = np.argsort(profits, kind="stable")[(seeds - 1) // 2]
+    median, unlimited = accounts[middle], [part.unlimited for part in by_seed[middle]]
     held_out, stitched = market.slice(first), stitch(median)
     judgement = dataclasses.replace(
-        measure(held_out, stitched, median),
+        measure(held_out, stitched, median, unlimited),
         seen_bars=len(trained_span(held_out, ancestor)),
         folds=tuple(_fold(market, each[0], part, vary) for each, part in zip(chosen, median, strict=True)),
         seed_profits=dict(zip(seed_list, profits, strict=True)),
         overfitting_probability=overfitting,
     )
-    run_key = key(data_key, spans, [settings_key(each) for each in variants], seeds)
-    trials = (Trial.of(run_key, held_out, judgement.net_profit),)
+    trials = (Trial.of(held_out, stitch(unlimited)),)
     model = split.inherit(model.amended(settings=refit.settings), ancestor)
-    return Result(model, judgement, held_out, stitched, trials).counted(Path(ledger) if ledger else None)
+    return Result(model, judgement, held_out, stitched, trials, ledger_folder).noting(gaps).counted()
 
 
 def _spans(first: int, stop: int, folds: int, rehearsals: int, purged_bars: int) -> list[range]:

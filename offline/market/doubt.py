@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from offline.history.history import seconds_of
+from offline.history.opens import in_usual_moves
 from offline.market.clock import weekday
 from offline.market.clock_inference import COMMON
-from offline.market.costs import at_rollover, opens_week_late, tradable
+from offline.market.costs import at_rollover, opens_week_late, tradable, typical_points
 from offline.market.timeframe import DAY, HOUR, MINUTE
 
 if TYPE_CHECKING:
@@ -17,9 +18,15 @@ SHORTEST_PAUSE, AFTER_PAUSE, BEFORE_PAUSE = 15 * MINUTE, HOUR, 10 * MINUTE
 SATURDAY = 5
 WEEKEND_SLACK = 0.005  # of the bars; a clock that is an hour out puts 1 in 120 into the weekend
 NOTABLE_SHARE = 0.02
+VIOLENT_MOVES = 3  # usual moves; smaller bad ticks must be so many that the bars show them
+WIDER = 3
 
 
 def doubtful_opens(market: "Market") -> np.ndarray:
+    return doubtful_by_the_clock(market) | _after_turmoil(market)
+
+
+def doubtful_by_the_clock(market: "Market") -> np.ndarray:
     """The rollover, on every clock that the bars allow, and the edges of a session."""
     seconds = market.seconds
     if market.bar_seconds >= DAY:
@@ -33,6 +40,14 @@ def doubtful_opens(market: "Market") -> np.ndarray:
             if _weekend_share(other) <= _weekend_share(seconds) + WEEKEND_SLACK:
                 doubtful |= at_rollover(other)
     return doubtful | _session_edges(market)
+
+
+def _after_turmoil(market: "Market") -> np.ndarray:
+    """Opens that follow a violent move, which may be a bad tick, or a bar with a far wider spread."""
+    moves, spread = np.diff(market.points("open"), prepend=market.points("open")[0]), market.spread_points
+    violent = np.abs(in_usual_moves(moves, moves)) > VIOLENT_MOVES
+    last_spread = np.append(0, market.bars["spread"].to_numpy()[:-1])
+    return violent | (last_spread > WIDER * np.maximum(spread, typical_points(market)))
 
 
 def _weekend_share(seconds: np.ndarray) -> float:
@@ -51,7 +66,7 @@ def _session_edges(market: "Market") -> np.ndarray:
 
 
 def assumptions(market: "Market") -> list[str]:
-    count = int((doubtful_opens(market) & tradable(market)).sum())
+    count = int((doubtful_by_the_clock(market) & tradable(market)).sum())
     if count <= NOTABLE_SHARE * len(market):
         return []
     return [

@@ -18,7 +18,7 @@ from offline.tester.rules import Rules
 
 FORMAT_VERSION = 2
 GRAPH_FILE, MANIFEST_FILE, CHECKS_FILE = "policy.onnx", "manifest.json", "checks.json"
-REPORT_FILE = "report.html"
+REPORT_FILE, TEST_FOLDER = "report.html", "test"
 
 VerdictName = Literal["edge", "no edge", "too little data"]
 

@@ -26,7 +26,7 @@ def earlier(goexplore, fits):
 @pytest.mark.parametrize(
     "writer",
     [
-        "offline.judge.ledger.Trial.model_dump_json",
+        "offline.judge.trials.Trial.model_dump_json",
         "pyarrow.csv.write_csv",
         "offline.report.page.write_report",
     ],
@@ -47,7 +47,7 @@ def test_a_train_that_fails_while_writing_says_so_and_leaves_nothing(
 
     entries = set(MODELS.iterdir())
     monkeypatch.setattr(writer, fail)
-    outcome = goexplore(*TRAIN, "--json")
+    outcome = goexplore(*TRAIN, "--lifetime-bars", 2, "--json")
     assert (outcome.code, said in outcome.json["error"]) == (code, True)
     assert (set(MODELS.iterdir()), model_files()) == (entries, earlier)
 

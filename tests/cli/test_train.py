@@ -6,7 +6,10 @@ import pytest
 
 from benchmarks.verdicts import in_utc, with_rollover_dip
 from offline import Model
+from tests.judge.follower import FIRST_FADING_SEED
 from tests.markets import momentum, random_bars
+
+pytestmark = pytest.mark.usefixtures("any_sharpe_ratio")
 
 DATA = ("--data", "EURUSD_H1.csv")
 
@@ -35,7 +38,9 @@ def test_the_summary_starts_with_the_verdict_and_ends_with_the_next_command(goex
 
 
 def test_a_second_run_gets_its_own_folder_and_counts_the_first(goexplore, fits, bars):
-    first, second = (goexplore("train", *DATA, "--seed", seed, "--json").json for seed in (1, 2))
+    first, second = (
+        goexplore("train", *DATA, "--seed", seed, "--json").json for seed in (1, FIRST_FADING_SEED)
+    )
     assert first["path"] != second["path"]
     assert (first["judgement"]["trials"], second["judgement"]["trials"]) == (1, 2)
 
@@ -65,11 +70,29 @@ def test_vary_without_values_shows_an_example(goexplore, bars):
 
 
 @pytest.mark.parametrize(
-    ("utc", "stated", "verdict"),
-    [(False, (), "no edge"), (True, (), "no edge"), (True, ("--clock", "ny+7"), "edge")],
-    ids=["server clock", "UTC", "control: a misdeclared clock lets the dip be traded"],
+    ("utc", "stated"),
+    [(False, ()), (True, ()), (True, ("--clock", "ny+7"))],
+    ids=["server clock", "UTC", "a wrong clock, which lets the dip be traded"],
 )
-def test_a_bid_dip_at_the_rollover_is_no_edge(goexplore, tmp_path, utc, stated, verdict):
+def test_a_bid_dip_at_the_rollover_is_no_edge(goexplore, tmp_path, utc, stated):
     bars = with_rollover_dip(random_bars(8000, 2), 0.002)
     (in_utc(bars) if utc else bars).to_csv(tmp_path / DATA[1], index=False)
-    assert goexplore("train", *DATA, *stated, "--json").json["verdict"] == verdict
+    result = goexplore("train", *DATA, *stated, "--json").json
+    assert result["verdict"] == "no edge"
+    assert (result["judgement"]["profit_interval"][0] > 0) == bool(stated)
+
+
+def test_a_run_in_another_folder_counts_too(goexplore, fits, bars, tmp_path, monkeypatch):
+    goexplore("train", *DATA)
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    again = goexplore("train", "--data", tmp_path / DATA[1], "--seed", FIRST_FADING_SEED, "--json")
+    assert again.json["judgement"]["trials"] == 2
+
+
+def test_a_context_symbol_with_a_shorter_history_is_named(goexplore, bars, tmp_path):
+    random_bars(4000, 2)[:3500].to_csv(tmp_path / "GBPUSD_H1.csv", index=False)
+    arguments = ("train", *DATA, "--learner", "meta", "--context", "GBPUSD")
+    assert "The history of GBPUSD runs only from 2021-01-04 to 2021-07-26" in goexplore(*arguments).out
+    refused = goexplore(*arguments, "--test-from", "2021-08-09")
+    assert (refused.code, "The history of GBPUSD runs only" in refused.err) == (2, True)

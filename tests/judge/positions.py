@@ -7,7 +7,7 @@ from offline.judge.stretch import Stretch
 from offline.settings import Settings
 from offline.tester.rules import Rules
 from offline.tester.run import run_targets
-from tests.markets import momentum
+from tests.markets import momentum, random_bars
 
 
 def stretch_of(market, net_units, **settings):
@@ -28,3 +28,9 @@ def follow_momentum(market):
 
 def random_sides(market, seed, hold_bars=12):
     return np.random.default_rng(seed).choice([-1, 0, 1], len(market)).repeat(hold_bars)[: len(market)]
+
+
+def with_one_bar_edge(count=6000, seed=5):
+    """Bars of which one in eight moves a known way, and those sides."""
+    sides = np.random.default_rng(seed).choice([-1, 0, 1], count, p=[1 / 16, 7 / 8, 1 / 16])
+    return random_bars(count, seed, lambda moves, time: 40 * sides[len(moves)]), sides

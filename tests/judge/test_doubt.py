@@ -10,13 +10,13 @@ from benchmarks.verdicts import in_utc
 from offline import Market
 from offline.history.resample import resample
 from offline.judge import evidence
-from offline.market.doubt import doubtful_opens
+from offline.market.doubt import doubtful_by_the_clock
 from tests.judge.positions import follow_momentum, judge
 from tests.markets import market_of, momentum, random_bars
 
 
 @pytest.fixture(autouse=True)
-def fewer_resamples(monkeypatch):
+def fewer_resamples(monkeypatch, any_sharpe_ratio):
     monkeypatch.setattr(evidence, "RESAMPLES", 200)
 
 
@@ -30,7 +30,7 @@ def assumed(market):
 
 
 def doubtful_times(market, day):
-    times = market.bars["time"][doubtful_opens(market)]
+    times = market.bars["time"][doubtful_by_the_clock(market)]
     return list(times[times.dt.strftime("%Y-%m-%d") == day].dt.strftime("%H:%M"))
 
 
@@ -40,15 +40,13 @@ def assert_profit_but_no_edge(judgement):
     assert "bars hide the real spread" in judgement.reasons[0]
 
 
-@pytest.mark.parametrize(("hour", "verdict"), [(9, "no edge"), (12, "edge")])
-def test_a_dip_is_an_edge_within_a_session_but_not_at_its_open(hour, verdict):
+@pytest.mark.parametrize("hour", [9, 12])
+def test_a_dip_is_no_edge_at_a_sessions_open_or_within_it(hour):
     bars = random_bars(3000, 1)
     bars = bars[bars["time"].dt.hour.between(9, 22)].reset_index(drop=True)
     dips = (bars["time"].dt.hour == hour).to_numpy()
     market = market_of(dipped(bars, dips))
-    judgement = judge(market, dips)
-    assert judgement.profit_interval[0] > 0
-    assert judgement.verdict == verdict
+    assert_profit_but_no_edge(judge(market, dips))
     assert any("edge of a session" in each for each in market.assumptions)
 
 
@@ -81,7 +79,7 @@ def test_a_european_servers_midnight_is_doubtful_beside_new_yorks_close():
 
 
 def test_fine_bars_are_doubtful_for_an_hour_after_a_pause_and_ten_minutes_before():
-    bars = random_bars(900).assign(time=pd.date_range("2021-01-04", periods=900, freq="5min"))
+    bars = random_bars(900, 1).assign(time=pd.date_range("2021-01-04", periods=900, freq="5min"))
     market = market_of(bars[bars["time"].dt.hour.between(10, 17)].reset_index(drop=True), timeframe="M5")
     assert doubtful_times(market, "2021-01-05") == [
         *(f"10:{at:02}" for at in range(0, 60, 5)),
@@ -94,7 +92,7 @@ def test_fine_bars_are_doubtful_for_an_hour_after_a_pause_and_ten_minutes_before
 def test_a_daily_bar_is_doubtful_only_if_it_opens_the_week_after_its_time(clock, weekdays):
     days = pd.bdate_range("2021-01-04", periods=60, freq="C", weekmask="Sun Mon Tue Wed Thu Fri")
     market = market_of(random_bars(60).assign(time=days), timeframe="D1", clock=clock)
-    assert set(days[doubtful_opens(market)].day_of_week) == weekdays
+    assert set(days[doubtful_by_the_clock(market)].day_of_week) == weekdays
 
 
 @pytest.mark.parametrize(("timeframe", "dear"), [("H1", set()), ("H4", {"Sun 20:00"}), ("D1", {"Sun 00:00"})])

@@ -2,7 +2,10 @@ import pytest
 
 import offline
 from offline import Model, Settings, UserError
+from tests.judge.follower import FIRST_FADING_SEED
 from tests.markets import momentum, random_market
+
+pytestmark = pytest.mark.usefixtures("any_sharpe_ratio")
 
 MARKET = random_market(4000, 11, momentum)
 HALF = MARKET.time(2000)
@@ -22,19 +25,32 @@ def test_a_split_outside_the_bars_is_refused(date, words):
         offline.train(MARKET, test_from=date)
 
 
-def test_other_seeds_are_trials_and_a_rerun_is_not(fits, tmp_path):
-    runs = [offline.train(MARKET, Settings(seed=seed), HALF, ledger=tmp_path) for seed in (0, 0, 1, 0)]
-    assert [run.judgement.trials for run in runs] == [1, 1, 2, 2]
+def test_a_trial_is_what_was_traded_whatever_the_settings(fits):
+    tried = ({}, {}, {"seed": 1}, {"lot": 0.03}, {"seed": FIRST_FADING_SEED}, {})
+    runs = [offline.train(MARKET, Settings(**settings), HALF) for settings in tried]
+    assert [run.judgement.trials for run in runs] == [1, 1, 1, 1, 2, 2]
 
 
-def test_saving_counts_the_runs_of_the_ledger_beside_the_folder(fits, tmp_path):
-    offline.train(MARKET, Settings(seed=1), HALF, ledger=tmp_path / "models")
-    result = offline.train(MARKET, Settings(), HALF, ledger=tmp_path / "elsewhere")
+def test_the_same_settings_with_other_code_are_another_trial(fits, monkeypatch):
+    offline.train(MARKET, test_from=HALF)
+    monkeypatch.setattr("tests.judge.follower.FIRST_FADING_SEED", 0)
+    assert offline.train(MARKET, test_from=HALF).judgement.trials == 2
+
+
+def test_a_named_ledger_keeps_a_run_out_of_the_users(fits, tmp_path, own_ledger):
+    offline.train(MARKET, Settings(seed=FIRST_FADING_SEED), HALF, ledger=tmp_path).save(tmp_path / "model")
+    assert not own_ledger.exists()
+    assert offline.train(MARKET, test_from=HALF, ledger=tmp_path).judgement.trials == 2
+
+
+def test_saving_counts_the_runs_made_since(fits, tmp_path):
+    result = offline.train(MARKET, Settings(), HALF)
+    offline.train(MARKET, Settings(seed=FIRST_FADING_SEED), HALF)
     saved = result.save(tmp_path / "models" / "one")
     manifest = Model.load(tmp_path / "models" / "one").manifest
     assert (result.judgement.trials, saved.judgement.trials) == (1, 2)
     assert (manifest.verdict, manifest.reasons) == ("edge", saved.judgement.reasons)
-    assert "2 runs" in " ".join(manifest.reasons)
+    assert "2 independent runs" in " ".join(manifest.reasons)
 
 
 def test_a_failed_save_leaves_no_folder(fits, tmp_path, monkeypatch):
@@ -55,7 +71,7 @@ def test_transfer_is_reported_beside_training_from_scratch(fits, tmp_path):
     assert [bool(call.settings.init) for call in fits[1:]] == [True, False]
     assert result.verdict == "edge"
     assert result.judgement.scratch_profit == result.statistics["net_profit"]
-    assert result.judgement.trials == 2
+    assert result.judgement.trials == 1, "both traded the same"
     assert result.model.manifest.first_trained == MARKET.time(0)
 
 

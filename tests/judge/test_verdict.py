@@ -8,12 +8,20 @@ import pandas as pd
 import pytest
 
 from offline.judge import evidence
-from tests.judge.positions import follow_momentum, judge, random_sides
-from tests.markets import EURUSD, market_of, momentum, random_bars, random_market
+from tests.judge.positions import follow_momentum, judge, random_sides, with_one_bar_edge
+from tests.markets import (
+    EURUSD,
+    market_of,
+    momentum,
+    random_bars,
+    random_market,
+    with_opens_that_move,
+    with_prices,
+)
 
 
 @pytest.fixture(autouse=True)
-def fewer_resamples(monkeypatch):
+def fewer_resamples(monkeypatch, any_sharpe_ratio):
     monkeypatch.setattr(evidence, "RESAMPLES", 200)
 
 
@@ -55,9 +63,7 @@ def test_a_weekday_pattern_is_an_edge_although_whole_weeks_of_shift_repeat_it():
     mondays = np.asarray(days.day_of_week == 0)
     lift = np.concatenate([[0], mondays.cumsum() * 0.001 - np.arange(1, len(bars) + 1) * 0.0002])
     opens, closes = bars["open"] + lift[:-1], bars["close"] + lift[1:]
-    bars = bars.assign(
-        open=opens, close=closes, high=np.maximum(opens, closes), low=np.minimum(opens, closes)
-    )
+    bars = with_opens_that_move(with_prices(bars, opens, closes))
     judgement = judge(market_of(bars.assign(time=days), timeframe="D1"), mondays)
     assert judgement.shifted_share > 0.15
     assert judgement.verdict == "edge"
@@ -82,16 +88,15 @@ def test_sitting_out_losses_for_small_gains_is_no_edge():
     hours = bars["time"].dt.hour.to_numpy()
     path = 110_000 + np.select([(hours > 5) & (hours < 12), hours == 12], [-dips, 15], 0)
     opens, closes = path / 1e5, np.append(path[1:], path[-1]) / 1e5
-    bars = bars.assign(
-        open=opens, close=closes, high=np.maximum(opens, closes), low=np.minimum(opens, closes)
-    )
+    bars = with_prices(bars, opens, closes)
     bars.loc[:, "spread"] = np.arange(2400) // 24 % 3 + 1
     judgement = judge(market_of(bars), (hours >= 5) & (hours < 12))
     assert judgement.sharpe_ratio > 10
     assert (judgement.verdict, failed(judgement)) == ("no edge", ["timing"])
 
 
-def test_a_handful_of_perfect_trades_is_too_little_data(trending):
+def test_a_handful_of_perfect_trades_is_too_little_data():
+    trending = market_of(with_opens_that_move(random_bars(3000, 1)))
     moves = trending.points("close") - trending.points("open")
     sides = np.sign(moves) * (np.abs(moves) > np.sort(np.abs(moves))[-21])
     judgement = judge(trending, sides * (trending.bars["time"].dt.hour.between(2, 22).to_numpy()))
@@ -118,7 +123,7 @@ def test_a_modest_result_is_an_edge_once_but_not_as_the_best_of_many(edge):
     modest = replace(edge, daily_sharpe=2.5 / edge.days**0.5, timing_z=2.5)
     assert modest.verdict == "edge"
     assert failed(replace(modest, trials=20)) == ["deflated Sharpe ratio", "timing"]
-    assert "20 runs" in replace(modest, trials=20).reasons[0]
+    assert "20 independent runs" in replace(modest, trials=20).reasons[0]
 
 
 def test_most_seeds_must_agree(edge):
@@ -127,11 +132,8 @@ def test_most_seeds_must_agree(edge):
 
 
 def test_a_profit_that_needs_instant_fills_carries_a_caution():
-    market = random_market(
-        3000, 5, lambda moves, time: 60 * np.tanh((moves[-1:].sum() - moves[-2:-1].sum()) / 100)
-    )
-    moves = np.append(0, (market.points("close") - market.points("open"))[:-1])
-    judgement = judge(market, np.sign(np.diff(moves, prepend=0)))
+    bars, sides = with_one_bar_edge()
+    judgement = judge(market_of(with_opens_that_move(bars)), sides)
     assert judgement.verdict == "edge"
     assert any("delay" in reason for reason in judgement.reasons)
 

@@ -7,6 +7,8 @@ from offline.judge.jobs import DECISIONS_FILE
 from tests.judge.follower import FIRST_FADING_SEED
 from tests.markets import momentum, random_market
 
+pytestmark = pytest.mark.usefixtures("any_sharpe_ratio")
+
 MARKET = random_market(3000, 21, momentum)
 
 
@@ -39,12 +41,22 @@ def test_the_refit_has_all_bars_and_the_walk_forward_verdict(fits):
     assert manifest.first_tested is manifest.last_tested is None
 
 
-def test_more_seeds_add_no_evidence_but_are_another_trial(fits, tmp_path):
+def test_more_seeds_add_no_evidence(fits, tmp_path):
     one, three = (validate(settings=Settings(seed=4), seeds=seeds, ledger=tmp_path) for seeds in (1, 3))
     assert list(three.judgement.seed_profits) == [4, 5, 6]
     assert three.model.manifest.settings.seed == 4
     assert (three.judgement.timing_z, three.judgement.days) == (one.judgement.timing_z, one.judgement.days)
-    assert three.judgement.trials == 2
+
+
+def test_the_folds_share_one_account_and_its_drawdown_limit(fits):
+    """Each fold alone loses less than the limit."""
+    losing = Settings(seed=FIRST_FADING_SEED, max_daily_loss_percent=0, max_drawdown_percent=3)
+    result = validate(settings=losing, seeds=1)
+    assert result.statistics["equity_drawdown_relative_percent"] == pytest.approx(3, abs=0.2)
+    assert [fold.trades > 0 for fold in result.judgement.folds] == [True, True, False]
+    assert sum("drawdown limit" in note for note in result.backtest.notes) == 1
+    free = validate(settings=losing.replace(max_drawdown_percent=0), seeds=1)
+    assert result.judgement.without_limits.net_profit == pytest.approx(free.statistics["net_profit"])
 
 
 def test_the_median_seed_is_judged_not_the_first(fits):

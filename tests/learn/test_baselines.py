@@ -8,6 +8,8 @@ from offline.learn.fit import fit
 from tests.harness import assert_matches_replica
 from tests.markets import momentum, random_market
 
+pytestmark = pytest.mark.usefixtures("any_sharpe_ratio")
+
 LEARNERS = ["ppo", "a2c", "dqn"]
 SHORT_MARKET = random_market(400)
 
