@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from bridge.sources.ticks import Collector, Ticks
 from offline.errors import UserError
+from offline.history.containers import may_name
 from offline.history.layout import find_columns
 from offline.history.numbers import decimal_mark, to_numbers
 from offline.history.table import Table, open_table
@@ -56,7 +57,7 @@ def _open(path: Path) -> Table:
 def is_tick_file(path: Path) -> bool:
     """False for a file that cannot be read at all, whose fault the reader of bars will name."""
     try:
-        return "bid" in _open(path).head
+        return may_name(path, b"bid") and "bid" in _open(path).head
     except (UserError, OSError, *DAMAGE):
         return False
 

@@ -38,6 +38,11 @@ def _disordered(bars: pd.DataFrame) -> np.ndarray:
 
 def _wild(bars: pd.DataFrame) -> np.ndarray:
     opens, highs, lows, closes = _prices(bars)
+    every_price = (opens, highs, lows, closes)
+    if max(prices.max() for prices in every_price) <= WILD_RATIO * min(
+        prices.min() for prices in every_price
+    ):
+        return np.zeros(len(bars), bool)
     jumps = _apart(closes[1:], closes[:-1])
     lone = np.append(False, jumps) & np.append(jumps, False)
     return lone | _apart(highs, lows) | _apart(opens, closes) | _apart(opens, highs)

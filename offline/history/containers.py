@@ -13,6 +13,7 @@ from offline.errors import UserError
 
 TEXT, WORKBOOKS, JSON = (".csv", ".txt", ".tsv"), (".xlsx", ".xlsm"), (".json", ".jsonl", ".ndjson")
 FEATHER = (".feather", ".arrow")
+START_BYTES = 1 << 16
 UNREAD = {
     "a workbook of an older or another kind. Save it as xlsx or CSV": (".xls", ".xlsb", ".ods", ".numbers"),
     "in a terminal's own format. Export its bars as CSV": (".hst", ".hcc", ".hc", ".fxt"),
@@ -47,6 +48,14 @@ def unpacked(path: Path) -> tuple[IO[bytes], str]:
     if suffix == ".gz":
         return cast(IO[bytes], gzip.open(path)), Path(path.stem).suffix.lower()
     return path.open("rb"), suffix
+
+
+def may_name(path: Path, word: bytes) -> bool:
+    """False if the file is text whose start lacks this lower-case ASCII word. It spares decoding the file."""
+    file, suffix = unpacked(path)
+    with file:
+        start = file.read(START_BYTES)
+    return suffix not in TEXT or is_parquet(path) or word in start.replace(b"\0", b"").lower()
 
 
 def _sheets(file: IO[bytes]) -> dict[str, str]:
