@@ -1,5 +1,20 @@
 // Follows the account's history: logs our deals, and notices stops, deposits and withdrawals.
 
+#define HISTORY_LAG_SECONDS 5
+#define FUNDS_TOLERANCE     0.001
+
+bool   g_cuts_back = false;     // what is held beyond the target is closed at once, at any hour
+bool   g_funds_known = false;
+double g_explained_funds = 0.0; // balance and credit, as far as the deals that have been followed explain them
+long   g_unexplained_since = 0;
+
+void ForgetDeals()
+  {
+   g_cuts_back = false;
+   g_funds_known = false;
+   g_unexplained_since = 0;
+  }
+
 // False if the history is not there to be read.
 bool ReadNewDeals(PastDeal &deals[])
   {
@@ -68,6 +83,7 @@ bool FollowDeals()
    for(int index = 0; index < count; index++)
      {
       balance += BalanceChange(deals[index]);
+      g_explained_funds += deals[index].profit + deals[index].swap + deals[index].commission;
       if(deals[index].ticket > g_state.last_deal)
         {
          g_state.last_deal = deals[index].ticket;
@@ -80,6 +96,9 @@ bool FollowDeals()
       if(!IsOurs(deals[index]))
          continue;
       LogDeal(deals[index], balance);
+      // An order that was given up as lost can still fill, on top of the one sent in its place.
+      if(deals[index].entry != DEAL_ENTRY_OUT && !InpSignalsOnly)
+         g_cuts_back = true;
       // What a stop or the trader has closed is not opened again before the next decision.
       if(deals[index].reason != DEAL_REASON_EXPERT)
         {
@@ -91,5 +110,24 @@ bool FollowDeals()
       AllowForTransfer(transferred);
    FlushLog();
    SaveState();
+   return true;
+  }
+
+// The account's figures and its history arrive separately. In between, a withdrawal would look like a loss.
+bool FundsAreExplained(const long now)
+  {
+   double funds = AccountInfoDouble(ACCOUNT_BALANCE) + AccountInfoDouble(ACCOUNT_CREDIT);
+   if(!g_funds_known || MathAbs(funds - g_explained_funds) > FUNDS_TOLERANCE)
+      FollowDeals();
+   if(g_funds_known && MathAbs(funds - g_explained_funds) > FUNDS_TOLERANCE)
+     {
+      if(g_unexplained_since == 0)
+         g_unexplained_since = now;
+      if(now - g_unexplained_since < HISTORY_LAG_SECONDS)
+         return false;
+     }
+   g_funds_known = true;
+   g_explained_funds = funds;
+   g_unexplained_since = 0;
    return true;
   }

@@ -1,4 +1,4 @@
-// Exports the chart's closed bars and the symbol's specification, for `goexplore sync --file`.
+// Exports the chart's closed bars, and the symbol's specification and measured spreads, for `goexplore sync --file`.
 // It writes MQL5\Files\SYMBOL_TF.csv and SYMBOL_TF.toml, and sends no order.
 #property copyright   "goexplore, MIT licence"
 #property version     "1.00"
@@ -11,6 +11,26 @@ input bool InpReplace = false; // Replace the files of an earlier export
 #define LOAD_ATTEMPTS      120
 #define QUIET_ATTEMPTS     3
 #define PAUSE_MILLISECONDS 1000
+
+#define DAY_SECONDS      86400
+#define HOURS_A_WEEK     168
+#define TICK_DAYS        28
+#define TICK_ATTEMPTS    3
+#define MOST_FAILED_DAYS 3  // each may have cost a long wait for a download that does not come
+#define PROMPT_SECONDS   10 // a tick this soon after a bar's time is its first, even with no earlier tick to show it
+#define UNMEASURED       (-1.0)
+
+// The first tick of a bar; `time` is 0 for a bar without one.
+struct Opening
+  {
+   long              time;
+   double            spread_points;
+  };
+
+// The mean spread at bars' opens in each hour of the week.
+double g_hourly_spreads[];
+int    g_measured_bars = 0;
+long   g_last_tick = 0;
 
 bool g_write_failed = false;
 
@@ -45,6 +65,105 @@ int LoadBars(MqlRates &rates[])
       Sleep(PAUSE_MILLISECONDS);
      }
    return 0;
+  }
+
+// Ticks arrive lazily too. False if the day's may be incomplete.
+bool LoadTicks(const long day_start, MqlTick &ticks[])
+  {
+   for(int attempt = 0; attempt < TICK_ATTEMPTS && !IsStopped(); attempt++)
+     {
+      ResetLastError();
+      int count = CopyTicksRange(_Symbol, ticks, COPY_TICKS_INFO, (ulong)day_start * 1000, (ulong)(day_start + DAY_SECONDS) * 1000 - 1);
+      bool whole = count >= 0 && GetLastError() == 0;
+      ArrayResize(ticks, whole ? count : 0);
+      if(whole)
+         return true;
+      Sleep(PAUSE_MILLISECONDS);
+     }
+   return false;
+  }
+
+// Fills `openings`, which has a place for every bar from `first_bar` on, from the newest day back to `first_day`.
+void FindOpenings(const long first_bar, const long first_day, Opening &openings[])
+  {
+   int failed_days = 0;
+   MqlTick ticks[];
+   for(long day = first_day + TICK_DAYS; day >= first_day && failed_days < MOST_FAILED_DAYS && !IsStopped(); day--)
+     {
+      if(!LoadTicks(day * DAY_SECONDS, ticks))
+         failed_days++;
+      for(int index = ArraySize(ticks) - 1; index >= 0; index--)
+        {
+         long time = (long)ticks[index].time;
+         int bar = (int)((time - first_bar) / PeriodSeconds(_Period));
+         if(ticks[index].bid <= 0.0 || ticks[index].ask < ticks[index].bid || bar < 0 || bar >= ArraySize(openings))
+            continue;
+         openings[bar].time = time;
+         openings[bar].spread_points = (ticks[index].ask - ticks[index].bid) / _Point;
+         if(time > g_last_tick)
+            g_last_tick = time;
+        }
+     }
+  }
+
+bool HasBar(const long time)
+  {
+   return (long)iTime(_Symbol, _Period, iBarShift(_Symbol, _Period, (datetime)time, false)) == time;
+  }
+
+// 1 January 1970 was a Thursday.
+int HourOfWeek(const long time)
+  {
+   return (int)((time + 3 * DAY_SECONDS) / 3600 % HOURS_A_WEEK);
+  }
+
+void AverageOpenings(const long first_bar, const Opening &openings[])
+  {
+   double sums[HOURS_A_WEEK];
+   int counts[HOURS_A_WEEK];
+   ArrayInitialize(sums, 0.0);
+   ArrayInitialize(counts, 0);
+   long bar_seconds = PeriodSeconds(_Period);
+   bool begun = false;
+   for(int bar = 0; bar < ArraySize(openings); bar++)
+     {
+      if(openings[bar].time == 0)
+         continue;
+      long bar_time = first_bar + bar * bar_seconds;
+      // Where the ticks start, or resume after leaving a bar out, they may do so in the middle of a bar.
+      bool resumes = !begun || (openings[bar - 1].time == 0 && HasBar(bar_time - bar_seconds));
+      begun = true;
+      if(resumes && openings[bar].time - bar_time > PROMPT_SECONDS)
+         continue;
+      sums[HourOfWeek(bar_time)] += openings[bar].spread_points;
+      counts[HourOfWeek(bar_time)]++;
+      g_measured_bars++;
+     }
+   ArrayResize(g_hourly_spreads, HOURS_A_WEEK);
+   double total = 0.0;
+   for(int hour = 0; hour < HOURS_A_WEEK; hour++)
+     {
+      g_hourly_spreads[hour] = counts[hour] == 0 ? UNMEASURED : sums[hour] / counts[hour];
+      total += sums[hour];
+     }
+   if(total == 0.0)
+      g_measured_bars = 0; // a feed whose ask only copies its bid
+  }
+
+// A bar's own spread is the least within it. Orders pay the one at its first tick.
+void MeasureSpreads()
+  {
+   long bar_seconds = PeriodSeconds(_Period);
+   long last_bar = (long)iTime(_Symbol, _Period, 0);
+   long first_day = (long)MathMin((double)(long)TimeCurrent(), (double)(last_bar + bar_seconds - 1)) / DAY_SECONDS - TICK_DAYS;
+   int earlier_bars = (int)((last_bar - first_day * DAY_SECONDS) / bar_seconds) + 1;
+   Opening openings[];
+   ArrayResize(openings, earlier_bars + 1);
+   for(int bar = 0; bar < ArraySize(openings); bar++)
+      openings[bar].time = 0;
+   long first_bar = last_bar - earlier_bars * bar_seconds;
+   FindOpenings(first_bar, first_day, openings);
+   AverageOpenings(first_bar, openings);
   }
 
 void WriteBars(const string name, const MqlRates &rates[], const int count)
@@ -145,6 +264,24 @@ void WriteSessions(const int file)
       WriteLine(file, "sessions = [\r\n" + sessions + "]");
   }
 
+void WriteSpreads(const int file)
+  {
+   if(g_measured_bars == 0)
+      return;
+   string measured_on = TimeToString((datetime)g_last_tick, TIME_DATE);
+   StringReplace(measured_on, ".", "-");
+   WriteLine(file, "spreads_measured_on = " + measured_on);
+   WriteLine(file, "hourly_spread_points = [");
+   for(int day = 0; day < 7; day++)
+     {
+      string line = "   ";
+      for(int hour = 0; hour < 24; hour++)
+         line += " " + DoubleToString(g_hourly_spreads[day * 24 + hour], 2) + ",";
+      WriteLine(file, line + " # " + DayName((day + 1) % 7));
+     }
+   WriteLine(file, "]");
+  }
+
 void WriteMargin(const int file)
   {
    double tick_size = SymbolInfoDouble(_Symbol, SYMBOL_TRADE_TICK_SIZE);
@@ -197,6 +334,7 @@ void WriteSpecification(const string name)
    WriteText(file, "swap_triple_day", TripleDayName());
    WriteAccount(file);
    WriteSessions(file);
+   WriteSpreads(file);
    FileClose(file);
   }
 
@@ -216,6 +354,7 @@ string ExportChart()
    int count = LoadBars(rates);
    if(count == 0)
       return "The history of " + _Symbol + " is missing or still loading. Check the connection, and run the script again.";
+   MeasureSpreads();
    WriteBars(bars_name, rates, count);
    WriteSpecification(specification_name);
    if(g_write_failed || !FileMove(specification_name + ".partial", 0, specification_name, FILE_REWRITE)
@@ -227,6 +366,10 @@ string ExportChart()
      }
    string report = "Exported " + IntegerToString(count) + " bars to " + TerminalInfoString(TERMINAL_DATA_PATH)
                    + "\\MQL5\\Files\\" + bars_name + ". Keep the .toml beside it, and run: goexplore sync --file " + bars_name;
+   if(g_measured_bars > 0)
+      report += " (Spreads are measured at the opens of " + IntegerToString(g_measured_bars) + " bars.)";
+   else
+      report += " (No spreads are measured: the terminal gave no ticks that show them. Run the script again once it is connected.)";
    if(count >= TerminalInfoInteger(TERMINAL_MAXBARS) - 1)
       report += " (Max bars in chart cut the history: raise it in Tools, Options, Charts, and restart.)";
    return report;

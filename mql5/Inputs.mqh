@@ -7,8 +7,8 @@ input double InpMaxLots           = 0.0;   // Most lots a side (0: the model's n
 input group "Limits"
 input int    InpMaxSpreadPoints   = 0;     // Widest spread to open at, in points (0: the model's)
 input int    InpDeviationPoints   = 10;    // Most slippage, in points, where the broker asks
-input double InpMaxDailyLoss      = MODEL_MAX_DAILY_LOSS_PERCENT; // Daily loss, % of equity (0: no limit)
-input double InpMaxDrawdown       = MODEL_MAX_DRAWDOWN_PERCENT;   // Drawdown, % of equity (0: no limit)
+input double InpMaxDailyLoss      = -1.0;  // Daily loss, % of equity (-1: the model's, 0: no limit)
+input double InpMaxDrawdown       = -1.0;  // Drawdown, % of equity (-1: the model's, 0: no limit)
 input int    InpLimitsReset       = 0;     // Raise by one to start the loss limits afresh
 
 input group "Mode"

@@ -36,7 +36,7 @@ string LogPath()
 
 bool LogIsWanted()
   {
-   return MQLInfoInteger(MQL_OPTIMIZATION) == 0;
+   return InCharge() && MQLInfoInteger(MQL_OPTIMIZATION) == 0;
   }
 
 string StartLog()
@@ -103,6 +103,12 @@ void LogDecision(const MqlTick &tick, const float &decision[], const string comm
    string cells = IntegerToString((long)MathRound(decision[0])) + "," + IntegerToString((long)MathRound(decision[1])) + ","
                   + DoubleToString(decision[2], 6) + "," + LotsText(g_unit_lots);
    LogRow("decision", g_state.bar, (long)tick.time, cells + QuoteCells(tick), comment);
+  }
+
+void SayAloud(const string text)
+  {
+   Print(text);
+   Alert(text);
   }
 
 // Each reason is logged once a bar.

@@ -1,7 +1,9 @@
 // Sends orders, one at a time. None follows until the positions show what became of the last.
 
+#define ORDER_LABEL           "goexplore"
 #define OVERDUE_SECONDS       240
 #define LAST_CHANCE_SECONDS   60
+#define URGENT_SECONDS        5 // the longest wait for an order while a loss limit is reached
 #define QUICK_RETRIES         3
 #define FIRST_PAUSE_SECONDS   2
 #define LONGEST_PAUSE_SECONDS 60
@@ -9,6 +11,7 @@
 
 long g_waiting_since = 0;
 long g_overdue_since = 0;
+long g_live_since = 0;        // since when the terminal has listed an order of ours
 long g_retry_at = 0;
 long g_protect_at = 0;        // when the positions' stops are next looked at
 int  g_failures = 0;          // in a row
@@ -113,15 +116,28 @@ bool OrderIsLost(const long now)
       g_waiting_since = now;
       g_overdue_since = 0;
      }
+   if(LimitIsReached())
+      return now - g_waiting_since >= URGENT_SECONDS; // only closes follow, and a ticket cannot be closed twice
    if(g_overdue_since == 0 && now - g_waiting_since >= OVERDUE_SECONDS)
       g_overdue_since = now;
    return g_overdue_since != 0 && now - g_overdue_since >= LAST_CHANCE_SECONDS;
   }
 
+// An order that stays listed stops further opening for good, and closing for a while.
+bool AwaitsLiveOrder(const long now)
+  {
+   if(!HasLiveOrder())
+      g_live_since = 0;
+   else
+      if(g_live_since == 0)
+         g_live_since = now;
+   return g_live_since != 0 && !LimitIsReached() && now - g_live_since < OVERDUE_SECONDS + LAST_CHANCE_SECONDS;
+  }
+
 // Reads the positions, and says whether they can be relied on.
 bool PositionsAreSettled(const long now)
   {
-   if(HasLiveOrder())
+   if(AwaitsLiveOrder(now))
      {
       g_waiting_since = 0;
       return false;
@@ -188,15 +204,12 @@ void HandleRefusal(const PlannedOrder &order, const MqlTick &tick, const uint co
       g_retry_at = (long)tick.time + (long)MathMin(LONGEST_PAUSE_SECONDS, MathPow(FIRST_PAUSE_SECONDS, MathMin(g_failures, 10.0)));
   }
 
-void SendOrder(const PlannedOrder &order, const MqlTick &tick)
+void WriteRequest(const PlannedOrder &order, const MqlTick &tick, const long magic, MqlTradeRequest &request)
   {
-   MqlTradeRequest request;
-   MqlTradeResult result;
    ZeroMemory(request);
-   ZeroMemory(result);
    request.action = TRADE_ACTION_DEAL;
    request.symbol = _Symbol;
-   request.magic = (ulong)InpMagic;
+   request.magic = (ulong)magic;
    request.position = order.ticket;
    request.type = order.buy ? ORDER_TYPE_BUY : ORDER_TYPE_SELL;
    request.type_filling = Filling();
@@ -207,14 +220,23 @@ void SendOrder(const PlannedOrder &order, const MqlTick &tick)
       request.sl = StopLossFor(order.buy, request.price, tick);
       request.tp = TakeProfitFor(order.buy, request.price, tick);
      }
-   request.deviation = (ulong)InpDeviationPoints;
-   request.comment = "goexplore";
+   request.deviation = (ulong)MathMax(0.0, InpDeviationPoints);
+   request.comment = ORDER_LABEL;
+  }
+
+void SendOrder(const PlannedOrder &order, const MqlTick &tick)
+  {
+   MqlTradeRequest request;
+   MqlTradeResult result;
+   ZeroMemory(result);
+   WriteRequest(order, tick, InpMagic, request);
 
    // Saved first: a crash during OrderSend must not lead to the same order again.
    Expect(order, order.lots);
    g_state.requested_bid = tick.bid;
    g_state.requested_ask = tick.ask;
-   if(!SaveState() && order.opens)
+   bool saved = SaveState();
+   if(order.opens && !(saved && RecordLifetime()))
      {
       g_state.in_flight = false;
       g_retry_at = (long)tick.time + LONGEST_PAUSE_SECONDS;
@@ -239,34 +261,56 @@ void SendOrder(const PlannedOrder &order, const MqlTick &tick)
    SaveState();
   }
 
+// The replica sees one spread in a bar, that of its open. So one wide spread ends opening for the bar.
+void HoldBackIfWide(const MqlTick &tick)
+  {
+   PlannedOrder order;
+   if(g_max_spread_points == 0.0 || SpreadPoints(tick) <= g_max_spread_points || !PlanAnyOpen(order))
+      return;
+   Refuse(tick, "spread above " + DoubleToString(g_max_spread_points, 0) + " points");
+   g_state.may_buy = false;
+   g_state.may_sell = false;
+  }
+
+// A retry must not slip into the rollover or the next bar.
+bool MayFollowTarget(const long now)
+  {
+   return g_state.working && now < g_state.bar + PeriodSeconds(MODEL_TIMEFRAME)
+          && !InRollover(MODEL_TIMEFRAME, ToTrading(g_clock, now));
+  }
+
+// False if there is none to send at this tick.
+bool NextOrder(const MqlTick &tick, PlannedOrder &order)
+  {
+   if(!MayFollowTarget((long)tick.time))
+      return (g_cuts_back || LimitIsReached()) && PlanAnyClose(order);
+   // Opening needs the history, which tells of stops.
+   bool may_open = FollowDeals() && g_live_since == 0;
+   HoldBackIfWide(tick);
+   if(PlanOrder(order))
+      return may_open || PlanAnyClose(order);
+   g_state.working = false;
+   SaveState();
+   return false;
+  }
+
 // Takes one step towards the target. False when there is no more to do on this tick.
 bool WorkOnce()
   {
    MqlTick tick;
-   if(!SymbolInfoTick(_Symbol, tick) || !PositionsAreSettled((long)tick.time) || !FollowDeals() || !g_state.working)
+   bool was_in_flight = g_state.in_flight;
+   if(!SymbolInfoTick(_Symbol, tick) || !PositionsAreSettled((long)tick.time))
       return false;
-   // A retry must not slip into the rollover or the next bar.
-   if((long)tick.time < g_retry_at || (long)tick.time >= g_state.bar + PeriodSeconds(MODEL_TIMEFRAME)
-      || InRollover(ToTrading(g_clock, (long)tick.time)))
-      return false;
+   if(was_in_flight)
+      FollowDeals(); // while the order's quote is still the last
    PlannedOrder order;
    ZeroMemory(order);
-   if(!PlanOrder(order))
-     {
-      g_state.working = false;
-      SaveState();
+   if((long)tick.time < g_retry_at || !NextOrder(tick, order))
       return false;
-     }
    if(g_foreign_position)
      {
       Refuse(tick, "foreign position on a netting account");
       return false;
-     }
-   if(order.opens && SpreadPoints(tick) > g_max_spread_points)
-     {
-      Refuse(tick, "spread above " + DoubleToString(g_max_spread_points, 0) + " points");
-      if(!PlanAnyClose(order))
-         return false;
      }
    if(InpSignalsOnly)
       SignalOrder(order, tick);
@@ -277,7 +321,7 @@ bool WorkOnce()
 
 void WorkTowardsTarget()
   {
-   for(int step = 0; step < MOST_ORDERS_A_TICK && (g_state.working || g_state.in_flight); step++)
-      if(!WorkOnce())
+   for(int step = 0; step < MOST_ORDERS_A_TICK; step++)
+      if(!(g_state.working || g_state.in_flight || g_cuts_back || LimitIsReached()) || !WorkOnce())
          return;
   }

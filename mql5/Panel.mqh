@@ -12,8 +12,15 @@ string ModelLine()
           + TimeToString((datetime)MODEL_LAST_TRAINED, TIME_DATE) + " (" + age + ")";
   }
 
+string LimitText(const double percent)
+  {
+   return percent == 0.0 ? "none" : DoubleToString(percent, 2) + "%";
+  }
+
 string StateLine()
   {
+   if(g_fault != "")
+      return "Not trading. " + g_fault + "\n" + STILL_CLOSES;
    if(g_state.drawn_down)
       return "Stopped by the drawdown limit. Raise the reset input to go on.";
    if(g_stops_refused)
@@ -44,6 +51,7 @@ void DrawPanel(const long now)
    Comment(ModelLine() + "\n" + StateLine()
            + "\nHeld: long " + LotsText(HeldLots(true)) + ", short " + LotsText(HeldLots(false))
            + ". Target: long " + LotsText(TargetLots(true)) + ", short " + LotsText(TargetLots(false))
+           + "\nLoss limits: daily " + LimitText(g_limits.daily_loss_percent) + ", drawdown " + LimitText(g_limits.drawdown_percent)
            + "\nEquity at the day's start " + MoneyText(g_state.day_equity) + ", at its peak " + MoneyText(g_state.peak_equity)
            + "\nServer clock: " + clock + ". Log: Common\\Files\\" + LogPath());
   }

@@ -8,6 +8,19 @@ struct PlannedOrder
    ulong             ticket; // of the position that it reduces, else 0
   };
 
+void SetTarget(const double long_units, const double short_units)
+  {
+   int longs = (int)MathMax(0.0, MathMin(g_max_units, MathRound(long_units)));
+   int shorts = (int)MathMax(0.0, MathMin(g_max_units, MathRound(short_units)));
+   int hedged = MODEL_NETTING || AccountIsNetting() ? (int)MathMin(longs, shorts) : 0;
+   g_state.long_units = longs - hedged;
+   g_state.short_units = shorts - hedged;
+   g_state.may_buy = true;
+   g_state.may_sell = true;
+   g_state.working = true;
+   g_cuts_back = false;
+  }
+
 double TargetLots(const bool is_long)
   {
    return MathMin(g_max_units, is_long ? g_state.long_units : g_state.short_units) * g_unit_lots;
@@ -15,7 +28,7 @@ double TargetLots(const bool is_long)
 
 bool MayOpen(const bool buy)
   {
-   return buy ? g_state.may_buy : g_state.may_sell;
+   return g_fault == "" && (buy ? g_state.may_buy : g_state.may_sell);
   }
 
 // Volume is rounded down, never up; what the broker's minimum does not allow is left undone.
@@ -25,22 +38,22 @@ bool SizeOrder(const double lots, PlannedOrder &order)
    return order.lots > 0.0 && order.lots >= SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_MIN) - LOT_TOLERANCE;
   }
 
+bool PlanCloseOf(const Holding &holding, const double surplus, PlannedOrder &order)
+  {
+   order.buy = !holding.is_long;
+   order.opens = false;
+   order.ticket = holding.ticket;
+   if(SizeOrder(MathMin(surplus, holding.lots), order))
+      return true;
+   order.lots = holding.lots; // a whole position can be closed however small it is
+   return surplus > holding.lots - LOT_TOLERANCE;
+  }
+
 bool PlanClose(const bool is_long, PlannedOrder &order)
   {
-   double surplus = HeldLots(is_long) - TargetLots(is_long);
    for(int index = 0; index < ArraySize(g_held); index++)
-     {
-      if(g_held[index].is_long != is_long)
-         continue;
-      order.buy = !is_long;
-      order.opens = false;
-      order.ticket = g_held[index].ticket;
-      double lots = g_held[index].lots;
-      if(SizeOrder(MathMin(surplus, lots), order))
-         return true;
-      order.lots = lots; // a whole position can be closed however small it is
-      return surplus > lots - LOT_TOLERANCE;
-     }
+      if(g_held[index].is_long == is_long)
+         return PlanCloseOf(g_held[index], HeldLots(is_long) - TargetLots(is_long), order);
    return false;
   }
 

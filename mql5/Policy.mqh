@@ -2,28 +2,36 @@
 
 #define ROW_WIDTH (BAR_COLUMNS + MODEL_CONTEXT_COUNT)
 
-long g_graph = INVALID_HANDLE;
+long   g_graph = INVALID_HANDLE;
+string g_run_fault = ""; // of the last run
 
-bool RunGraph(double &bars[], double &account[], float &decision[])
+// Returns what went wrong, or "".
+string RunGraph(double &bars[], double &account[], float &decision[])
   {
    ArrayResize(decision, DECISION_COLUMNS);
-   return OnnxRun(g_graph, ONNX_NO_CONVERSION, bars, account, decision)
-          && MathIsValidNumber(decision[0]) && MathIsValidNumber(decision[1]) && MathIsValidNumber(decision[2]);
+   ResetLastError();
+   if(!OnnxRun(g_graph, ONNX_NO_CONVERSION, bars, account, decision))
+      return "OnnxRun failed with error " + IntegerToString(GetLastError());
+   if(!MathIsValidNumber(decision[0]) || !MathIsValidNumber(decision[1]) || !MathIsValidNumber(decision[2]))
+      return "the graph's answer is not a number";
+   return "";
   }
 
-bool RepeatsCheck(const int check)
+string RepeatCheck(const int check)
   {
    double bars[];
    double account[];
    float decision[];
    ArrayCopy(bars, CHECK_BARS, 0, check * MODEL_WINDOW * ROW_WIDTH, MODEL_WINDOW * ROW_WIDTH);
    ArrayCopy(account, CHECK_ACCOUNTS, 0, check * ACCOUNT_COLUMNS, ACCOUNT_COLUMNS);
-   if(!RunGraph(bars, account, decision))
-      return false;
+   string fault = RunGraph(bars, account, decision);
+   if(fault != "")
+      return fault;
    int at = check * DECISION_COLUMNS;
    double score = CHECK_DECISIONS[at + 2];
-   return decision[0] == CHECK_DECISIONS[at] && decision[1] == CHECK_DECISIONS[at + 1]
-          && MathAbs(decision[2] - score) <= SCORE_TOLERANCE * (1.0 + MathAbs(score));
+   bool same = decision[0] == CHECK_DECISIONS[at] && decision[1] == CHECK_DECISIONS[at + 1]
+               && MathAbs(decision[2] - score) <= SCORE_TOLERANCE * (1.0 + MathAbs(score));
+   return same ? "" : "its answer differs";
   }
 
 string LoadGraph()
@@ -43,9 +51,12 @@ string LoadGraph()
       || !OnnxSetInputShape(g_graph, 1, account_shape) || !OnnxSetOutputShape(g_graph, 0, decision_shape))
       return "The terminal cannot load the model (error " + IntegerToString(GetLastError()) + "). Update the terminal.";
    for(int check = 0; check < CHECK_COUNT; check++)
-      if(!RepeatsCheck(check))
+     {
+      string fault = RepeatCheck(check);
+      if(fault != "")
          return "The model does not repeat its stored test vector " + IntegerToString(check + 1)
-                + " in this terminal. Deploy it again, and update the terminal.";
+                + " in this terminal: " + fault + ". Deploy it again, and update the terminal.";
+     }
    return "";
   }
 
@@ -54,6 +65,7 @@ void ReleaseGraph()
    if(g_graph != INVALID_HANDLE)
       OnnxRelease(g_graph);
    g_graph = INVALID_HANDLE;
+   g_run_fault = "";
   }
 
 // After a reconnection the terminal serves old bars until it has caught up.
@@ -88,7 +100,7 @@ string ReadWindow(double &bars[])
    if(CopyRates(_Symbol, MODEL_TIMEFRAME, 1, MODEL_WINDOW, rates) != MODEL_WINDOW || !IsUpToDate(_Symbol))
       return "history: waiting for " + IntegerToString(MODEL_WINDOW) + " closed bars";
    if((long)iTime(_Symbol, MODEL_TIMEFRAME, 0) != g_state.bar)
-      return "history: the bar has just ended";
+      return "history: waiting for the present bar";
    ArrayResize(bars, MODEL_WINDOW * ROW_WIDTH);
    for(int row = 0; row < MODEL_WINDOW; row++)
      {
@@ -128,7 +140,7 @@ string AskGraph(const int age_bars, float &decision[])
       return fault;
    double account[];
    ReadAccount(age_bars, account);
-   if(!RunGraph(bars, account, decision))
-      return "model: the graph gave no decision";
-   return "";
+   fault = RunGraph(bars, account, decision);
+   g_run_fault = fault == "" ? "" : "model: " + fault;
+   return g_run_fault;
   }

@@ -16,41 +16,54 @@ struct Holding
 Holding g_held[];
 bool    g_foreign_position = false; // on a netting account, where any order of ours would change it
 
-void InsertHolding(const Holding &holding)
+void InsertHolding(Holding &holdings[], const Holding &holding)
   {
-   int at = ArraySize(g_held);
-   ArrayResize(g_held, at + 1);
-   while(at > 0 && (g_held[at - 1].time > holding.time
-                    || (g_held[at - 1].time == holding.time && g_held[at - 1].identifier > holding.identifier)))
+   int at = ArraySize(holdings);
+   ArrayResize(holdings, at + 1);
+   while(at > 0 && (holdings[at - 1].time > holding.time
+                    || (holdings[at - 1].time == holding.time && holdings[at - 1].identifier > holding.identifier)))
      {
-      g_held[at] = g_held[at - 1];
+      holdings[at] = holdings[at - 1];
       at--;
      }
-   g_held[at] = holding;
+   holdings[at] = holding;
   }
 
-// False if the terminal's list is not there yet, or changed while it was being read.
-bool ReadPositions()
+// The magic numbers that have positions in this symbol. This and the two functions below return false
+// if the terminal's list is not there yet, or changed while it was being read.
+bool ListMagics(long &magics[])
   {
-   if(InpSignalsOnly)
-      return true; // g_held is what has been signalled
-   ArrayResize(g_held, 0);
-   g_foreign_position = false;
    int total = PositionsTotal();
    if(total == 0 && !InTester() && OrdersTotal() == 0 && AccountInfoDouble(ACCOUNT_MARGIN) > 0.0)
       return false; // margin is in use, so the list has yet to arrive
    for(int index = 0; index < total; index++)
      {
-      ulong ticket = PositionGetTicket(index);
-      if(ticket == 0)
+      if(PositionGetTicket(index) == 0)
          return false;
       if(PositionGetString(POSITION_SYMBOL) != _Symbol)
          continue;
-      if(PositionGetInteger(POSITION_MAGIC) != InpMagic)
-        {
-         g_foreign_position = AccountIsNetting();
+      long magic = PositionGetInteger(POSITION_MAGIC);
+      int at = 0;
+      while(at < ArraySize(magics) && magics[at] != magic)
+         at++;
+      if(at == ArraySize(magics))
+         ArrayResize(magics, at + 1);
+      magics[at] = magic;
+     }
+   return total == PositionsTotal();
+  }
+
+bool ReadHoldings(const long magic, Holding &holdings[])
+  {
+   ArrayResize(holdings, 0);
+   int total = PositionsTotal();
+   for(int index = 0; index < total; index++)
+     {
+      ulong ticket = PositionGetTicket(index);
+      if(ticket == 0)
+         return false;
+      if(PositionGetString(POSITION_SYMBOL) != _Symbol || PositionGetInteger(POSITION_MAGIC) != magic)
          continue;
-        }
       Holding holding;
       ZeroMemory(holding);
       holding.ticket = ticket;
@@ -62,9 +75,22 @@ bool ReadPositions()
       holding.stop_loss = PositionGetDouble(POSITION_SL);
       holding.take_profit = PositionGetDouble(POSITION_TP);
       holding.profit = PositionGetDouble(POSITION_PROFIT);
-      InsertHolding(holding);
+      InsertHolding(holdings, holding);
      }
    return total == PositionsTotal();
+  }
+
+bool ReadPositions()
+  {
+   if(!InCharge())
+      ArrayResize(g_held, 0);
+   if(!InCharge() || InpSignalsOnly)
+      return true; // g_held is what has been signalled
+   long magics[];
+   if(!ListMagics(magics))
+      return false;
+   g_foreign_position = AccountIsNetting() && ArraySize(magics) > 0 && magics[0] != InpMagic;
+   return ReadHoldings(InpMagic, g_held);
   }
 
 double HeldLots(const bool is_long)
@@ -92,20 +118,24 @@ double HeldUnits(const bool is_long)
    return lots == 0.0 ? 0.0 : MathMin(MODEL_MAX_UNITS, MathMax(1.0, MathRound(lots / g_unit_lots)));
   }
 
-// Bars since the oldest position opened; 0 when flat.
-int AgeBars()
+// A reversal restarts the age. The reference does not say whether it changes POSITION_TIME.
+long OpenedAt(const Holding &holding)
   {
-   if(ArraySize(g_held) == 0)
-      return 0;
-   long opened = g_held[0].time;
-   // A reversal restarts the age. The reference does not say whether it changes POSITION_TIME.
-   if(AccountIsNetting() && !InpSignalsOnly && HistorySelectByPosition(g_held[0].identifier))
+   long opened = holding.time;
+   if(AccountIsNetting() && HistorySelectByPosition(holding.identifier))
       for(int index = 0; index < HistoryDealsTotal(); index++)
         {
          ulong deal = HistoryDealGetTicket(index);
          if(HistoryDealGetInteger(deal, DEAL_ENTRY) == DEAL_ENTRY_INOUT && HistoryDealGetInteger(deal, DEAL_TIME) > opened)
             opened = HistoryDealGetInteger(deal, DEAL_TIME);
         }
-   int age = iBarShift(_Symbol, MODEL_TIMEFRAME, (datetime)opened, false);
-   return age >= 0 ? age : (int)((g_state.bar - opened) / PeriodSeconds(MODEL_TIMEFRAME));
+   return opened;
+  }
+
+// `now` when flat.
+long OldestOpenedAt(const long now)
+  {
+   if(ArraySize(g_held) == 0)
+      return now;
+   return InpSignalsOnly ? g_held[0].time : OpenedAt(g_held[0]);
   }

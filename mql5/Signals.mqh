@@ -40,7 +40,7 @@ void LoadSignals()
    ArrayResize(g_held, 0);
    g_foreign_position = false;
    g_pushed_at = 0;
-   if(InTester() || !FileIsExist(StatePath(".signals")))
+   if(InTester() || !InCharge() || !FileIsExist(StatePath(".signals")))
       return;
    if(InpSignalsOnly)
       FileLoad(StatePath(".signals"), g_held);
@@ -78,7 +78,7 @@ void SignalOpen(const PlannedOrder &order, const MqlTick &tick)
         }
       ArrayResize(g_held, 0);
      }
-   InsertHolding(holding);
+   InsertHolding(g_held, holding);
    string action = "sell ";
    if(order.buy)
       action = "buy ";

@@ -30,6 +30,9 @@ struct SavedState
 
 SavedState g_state;
 int        g_lock = INVALID_HANDLE;
+bool       g_saves_state = false; // not while the file is another chart's, or damaged
+bool       g_ran_here = false;    // before this start
+string     g_fault = "";          // why the EA may not trade
 
 // A symbol's name without the characters that Windows bars from file names.
 string FileSafe(const string symbol)
@@ -51,38 +54,83 @@ string AccountTag()
    return IntegerToString(hash, 4, '0');
   }
 
+string MagicPath(const long magic, const string extension)
+  {
+   return "goexplore\\" + FileSafe(_Symbol) + "_" + IntegerToString(magic) + "_" + AccountTag() + extension;
+  }
+
 string StatePath(const string extension)
   {
-   return "goexplore\\" + FileSafe(_Symbol) + "_" + IntegerToString(InpMagic) + "_" + AccountTag() + extension;
+   return MagicPath(InpMagic, extension);
+  }
+
+// Two charts with one magic number would each send every order. An open file is a lock that a crash releases.
+int OpenLock(const long magic)
+  {
+   return FileOpen(MagicPath(magic, ".lock"), FILE_WRITE | FILE_BIN);
+  }
+
+string TakeLock()
+  {
+   if(InTester())
+      return "";
+   g_lock = OpenLock(InpMagic);
+   if(g_lock == INVALID_HANDLE)
+      return "Another chart already trades " + _Symbol + " with this magic number. Remove it, or change the number.";
+   return "";
+  }
+
+bool LockIsFree(const long magic)
+  {
+   int lock = OpenLock(magic);
+   if(lock != INVALID_HANDLE)
+      FileClose(lock);
+   return lock != INVALID_HANDLE;
+  }
+
+// Whether the positions with this magic number are this chart's business.
+bool InCharge()
+  {
+   return InTester() || g_lock != INVALID_HANDLE;
   }
 
 // A test starts afresh and saves nothing.
 bool SaveState()
   {
-   if(InTester())
-      return true;
+   if(InTester() || !g_saves_state)
+      return InTester();
    SavedState box[];
    ArrayResize(box, 1);
    box[0] = g_state;
    return FileSave(StatePath(".partial"), box) && FileMove(StatePath(".partial"), 0, StatePath(".state"), FILE_REWRITE);
   }
 
-string LoadState()
+// A bar or a day in the future would never end, and no loss compares with what is not a number.
+bool IsSound(const SavedState &state)
+  {
+   long latest = (long)TimeCurrent() + WEEK_SECONDS;
+   return state.format == STATE_FORMAT && state.bar >= 0 && state.bar < latest && state.day <= latest / DAY_SECONDS
+          && MathIsValidNumber(state.day_equity) && MathIsValidNumber(state.peak_equity);
+  }
+
+void ForgetState()
   {
    ZeroMemory(g_state);
    g_state.format = STATE_FORMAT;
-   if(InTester())
-      return "";
-   // Two charts with one magic number would each send every order. An open file is a lock that a crash releases.
-   g_lock = FileOpen(StatePath(".lock"), FILE_WRITE | FILE_BIN);
-   if(g_lock == INVALID_HANDLE)
-      return "Another chart already trades " + _Symbol + " with this magic number. Remove it, or change the number.";
-   if(!FileIsExist(StatePath(".state")))
-      return "";
+   g_state.limits_reset = InpLimitsReset;
+   g_saves_state = false;
+   g_ran_here = false;
+  }
+
+string LoadState()
+  {
+   g_ran_here = !InTester() && FileIsExist(StatePath(".state"));
    SavedState box[];
-   if(FileLoad(StatePath(".state"), box) != 1 || box[0].format != STATE_FORMAT)
-      return "MQL5\\Files\\" + StatePath(".state") + " is damaged. Delete it; the loss limits then start afresh.";
-   g_state = box[0];
+   if(g_ran_here && (FileLoad(StatePath(".state"), box) != 1 || !IsSound(box[0])))
+      return "MQL5\\Files\\" + StatePath(".state") + " is damaged. Delete it.";
+   if(g_ran_here)
+      g_state = box[0];
+   g_saves_state = true;
    return "";
   }
 

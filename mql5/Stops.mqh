@@ -3,7 +3,8 @@
 #define STOP_ATTEMPTS      3
 #define STOP_RETRY_SECONDS 5
 
-int g_stop_refusals = 0; // in a row
+int  g_stop_refusals = 0;     // in a row
+bool g_stops_refused = false; // until the EA starts again
 
 bool LacksStopLoss(const Holding &holding)
   {

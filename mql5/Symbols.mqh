@@ -4,7 +4,7 @@
 
 double g_unit_lots = 0.0;
 int    g_max_units = 0;
-double g_max_spread_points = 0.0;
+double g_max_spread_points = 0.0; // 0 for no limit
 string g_context[];
 
 bool InTester()
@@ -74,7 +74,7 @@ string BrokersName(const string name)
 double FloorLots(const double lots)
   {
    double step = SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_STEP);
-   return NormalizeDouble(MathFloor(lots / step + 0.000001) * step, 8);
+   return step > 0.0 ? NormalizeDouble(MathFloor(lots / step + 0.000001) * step, 8) : lots;
   }
 
 string LotsText(const double lots)

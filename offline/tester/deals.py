@@ -9,8 +9,8 @@ from offline.tester.tape import LONG, SHORT
 
 IN, OUT, IN_OUT = range(3)
 DIRECTIONS = ("in", "out", "in/out")
-ORDER, STOP_LOSS, TAKE_PROFIT, STOP_OUT, END_OF_TEST = range(5)
-COMMENTS = ("", "sl", "tp", "so", "end of test")
+ORDER, STOP_LOSS, TAKE_PROFIT, STOP_OUT, END_OF_TEST, LOSS_LIMIT = range(6)
+COMMENTS = ("", "sl", "tp", "so", "end of test", "loss limit")
 
 DEAL = np.dtype(
     [

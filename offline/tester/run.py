@@ -12,20 +12,18 @@ from pyarrow import csv
 
 from offline.market.market import Market
 from offline.model import contract
-from offline.tester.account import Row, equity_cents, floating_cents, margin_cents, new_accounts
+from offline.tester.account import equity_cents, floating_cents, margin_cents, new_accounts
 from offline.tester.compiled import outlined
-from offline.tester.deals import COMMENTS, DIRECTIONS, OUT, new_journal
+from offline.tester.deals import COMMENTS, DIRECTIONS, OUT, new_journal, reduce_to
+from offline.tester.limits import LIMITS, limit_reached, live_through
 from offline.tester.rules import Rules
 from offline.tester.statistics import summarise
-from offline.tester.step import act, advance, finish
+from offline.tester.step import act, arrive, finish
 from offline.tester.tape import LONG, SHORT, tape_of
 
 HOLD = -1
 """A target that keeps what is held."""
 
-LIMITS = np.dtype(
-    [(name, "i8") for name in ("day", "day_start_cents", "peak_cents", "paused_day", "halted_bar")]
-)
 POINT = np.dtype(
     [*((name, "i8") for name in ("balance_cents", "equity_cents", "longs", "shorts")), ("decision", "f4", 3)]
 )
@@ -146,22 +144,6 @@ def deals_frame(market: Market, rules: Rules, deals: np.ndarray) -> pd.DataFrame
 
 
 @outlined
-def _limit_reached(limits: Row, terms: Row, now: int, day: int, equity: int) -> bool:
-    if day != limits.day:
-        limits.day, limits.day_start_cents = day, equity
-    limits.peak_cents = max(limits.peak_cents, equity)
-    if terms.daily_loss_share and equity <= limits.day_start_cents * (1 - terms.daily_loss_share):
-        limits.paused_day = day
-    if (
-        terms.drawdown_share
-        and limits.halted_bar < 0
-        and equity <= limits.peak_cents * (1 - terms.drawdown_share)
-    ):
-        limits.halted_bar = now
-    return limits.paused_day == day or limits.halted_bar >= 0
-
-
-@outlined
 def _play(
     accounts: np.ndarray,
     limits: np.ndarray,
@@ -185,12 +167,14 @@ def _play(
             shorts,
             decisions[now - first, state, 2],
         )
-        if _limit_reached(limits[0], terms, now, bar.day, equity_cents(account, bar, terms)):
-            longs = shorts = 0
-        act(account, bars, terms, now, max(0, longs), max(0, shorts), journal)
+        if not limit_reached(limits[0], terms, now, bar.day, equity_cents(account, bar, terms)):
+            act(account, bars, terms, now, max(0, longs), max(0, shorts), journal)
+        elif bar.in_session:
+            reduce_to(account, bars, terms, now, 0, 0, journal)
         point.balance_cents, point.equity_cents = account.balance_cents, equity_cents(account, bar, terms)
         point.longs, point.shorts = long.units, short.units
-        advance(account, bars, terms, now, journal)
+        live_through(account, limits[0], bars, terms, now, journal)
+        arrive(account, bars, terms, now + 1, False, journal)
 
 
 @outlined

@@ -97,14 +97,21 @@ def trade(
 
 @inlined
 def advance(account: Row, bars: np.ndarray, terms: Row, now: int, journal: Journal) -> None:
-    following, calm = bars[np.uint64(now + 1)], _calm(account, now + 1, 0)
+    calm = _calm(account, now + 1, 0)
     if not calm:
-        _settle(account, bars, terms, now, np.False_, journal)
-    if following.rollover:
-        _book_swap(account, following, terms)
-        calm = _calm(account, now + 1, 0)
+        settle(account, bars, terms, now, np.False_, journal)
+    arrive(account, bars, terms, now + 1, calm, journal)
+
+
+@inlined
+def arrive(account: Row, bars: np.ndarray, terms: Row, now: int, calm: bool, journal: Journal) -> None:
+    """Swap and gaps at the open of bar `now`. `calm` is whether it is known that no gap matters."""
+    bar = bars[np.uint64(now)]
+    if bar.rollover:
+        _book_swap(account, bar, terms)
+        calm = _calm(account, now, 0)
     if not calm:
-        _settle(account, bars, terms, now + 1, np.True_, journal)
+        settle(account, bars, terms, now, np.True_, journal)
 
 
 @outlined
@@ -161,7 +168,12 @@ def _book_swap(account: Row, bar: Row, terms: Row) -> None:
 
 
 @inlined
-def _outcome(
+def larger_side(account: Row) -> int:
+    return LONG if account.sides[LONG].units >= account.sides[SHORT].units else SHORT
+
+
+@inlined
+def outcome(
     bars: np.ndarray, now: int, side: int, position: Row, price: float, at_open: np.bool_
 ) -> tuple[float, int]:
     """Where a position stands once its exit price has moved to `price`, and why it closed; STOP_OUT if not."""
@@ -175,9 +187,7 @@ def _outcome(
 
 
 @outlined
-def _settle(
-    account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.bool_, journal: Journal
-) -> None:
+def settle(account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.bool_, journal: Journal) -> None:
     """What the broker closes by itself, at the bar's open or within the bar.
 
     A bar does not say which extreme came first, so the stop-out is tried first, then stops, then take profits.
@@ -185,14 +195,14 @@ def _settle(
     long, short = account.sides[LONG], account.sides[SHORT]
     if long.units + short.units == 0:
         return
-    exposed = LONG if long.units >= short.units else SHORT
+    exposed = larger_side(account)
     equity = account.balance_cents + account.swap_cents + account.other_equity_cents
     for side in range(2):
         held, quote = account.sides[side], bars[now].sides[side]
         price = quote.exit if at_open else quote.worst if side == exposed else quote.best
         for slot in range(held.count):
             position = held.positions[slot]
-            reached, _ = _outcome(bars, now, side, position, price, at_open)
+            reached, _ = outcome(bars, now, side, position, price, at_open)
             equity += result_cents(terms, quote, position, position.units, reached)
     if equity <= terms.stop_out_share * margin_cents(account, terms):
         account.stopped_out = 1
@@ -204,7 +214,7 @@ def _settle(
             price = quote.exit if at_open else quote.worst if adverse else quote.best
             for slot in range(held.count):
                 position = held.positions[slot]
-                reached, reason = _outcome(bars, now, side, position, price, at_open)
+                reached, reason = outcome(bars, now, side, position, price, at_open)
                 if position.units and (reason == wanted or account.stopped_out):
                     close_units(
                         account, quote, terms, now, side, position, position.units, reached, reason, journal

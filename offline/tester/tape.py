@@ -40,6 +40,7 @@ BAR = np.dtype(
         ("sides", QUOTE, 2),
         ("day", "i4"),
         ("tradable", "?"),
+        ("in_session", "?"),  # a loss limit closes here, even at the rollover
         ("wide", "?"),  # the spread is over the limit
         ("weekend", "?"),
         ("rollover", "?"),
@@ -149,6 +150,7 @@ def _bars(market: Market, rules: Rules) -> np.ndarray:
         nights > 0,
         costs.tradable(market, rules.rollover_end_hour),
     )
+    bars["in_session"] = costs.in_session(market)
     if rules.max_spread_points:
         # At the real costs: a test at doubled costs must pay them, not be kept out by them.
         bars["wide"] = market.with_costs(1.0).spread_points > rules.max_spread_points

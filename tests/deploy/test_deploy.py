@@ -72,7 +72,7 @@ def test_a_folder_gets_the_ea_its_inputs_and_the_export_script(goexplore, model)
     assert "#include" not in (root / "MQL5/Scripts/goexplore/ExportHistory.mq5").read_text(encoding="ascii")
     inputs = settings_in(Path(result["inputs"]))
     assert inputs.keys() == expert.expert_inputs(model).keys()
-    assert (inputs["InpAllowWithoutEdge"], inputs["InpMaxDrawdown"]) == ("false", "20")
+    assert (inputs["InpAllowWithoutEdge"], inputs["InpMaxDrawdown"]) == ("false", "-1")
 
 
 def test_the_ini_tests_open_prices_on_the_held_out_days(model, tmp_path):

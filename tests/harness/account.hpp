@@ -65,6 +65,7 @@ double commission(double lots, double price, bool entry, bool is_long) {
   double rate = number(entry ? "commission_entry" : "commission_exit");
   if (number("commission_is_percent")) rate = from_profit_currency(rate / 100 * contract() * price, price, is_long);
   if (entry) rate += from_profit_currency(market::terms().extra_commission * state.point * contract(), price, is_long);
+  rate += from_profit_currency(number("slippage_points") * state.point * contract(), price, is_long);
   return cents(-rate * lots);
 }
 
@@ -261,8 +262,9 @@ bool HistorySelect(datetime from, datetime to) {
   size_t index = deals.size();
   while (index > 0 && deals[index - 1].time >= from.seconds) index--;
   account::history.clear();
-  while (index < deals.size() && deals[index].time <= to.seconds) account::history.push_back(++index);
-  return true;
+  size_t known = deals.size() - (size_t)host::number("withheld_deals");
+  while (index < known && deals[index].time <= to.seconds) account::history.push_back(++index);
+  return !host::number("history_fails");
 }
 bool HistorySelectByPosition(ulong position) {
   const account::Deal *deals = account::books.deals.data();

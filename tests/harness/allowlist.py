@@ -137,7 +137,7 @@ class Checker:
             yield from (
                 (token, "a structure holds only fields") for token in statement if token.text in "=(:["
             )
-        if first.text == "input" and not (len(words) == 6 and self.is_constant(statement[4])):
+        if first.text == "input" and not (words[4:-2] in ([], ["-"]) and self.is_constant(statement[-2])):
             yield statement[2], "an input's default is one constant"
         if is_function(statement):
             yield from self._function(statement, words)

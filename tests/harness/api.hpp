@@ -17,7 +17,7 @@ ENUM(ENUM_FILE_POSITION, SEEK_END)
 
 ENUM(ENUM_ACCOUNT_INFO_INTEGER, ACCOUNT_LOGIN, ACCOUNT_TRADE_MODE, ACCOUNT_LEVERAGE, ACCOUNT_MARGIN_MODE,
      ACCOUNT_MARGIN_SO_MODE, ACCOUNT_CURRENCY_DIGITS)
-ENUM(ENUM_ACCOUNT_INFO_DOUBLE, ACCOUNT_BALANCE, ACCOUNT_EQUITY, ACCOUNT_MARGIN, ACCOUNT_MARGIN_SO_SO)
+ENUM(ENUM_ACCOUNT_INFO_DOUBLE, ACCOUNT_BALANCE, ACCOUNT_CREDIT, ACCOUNT_EQUITY, ACCOUNT_MARGIN, ACCOUNT_MARGIN_SO_SO)
 ENUM(ENUM_ACCOUNT_INFO_STRING, ACCOUNT_SERVER, ACCOUNT_CURRENCY)
 ENUM(ENUM_ACCOUNT_TRADE_MODE, ACCOUNT_TRADE_MODE_DEMO, ACCOUNT_TRADE_MODE_REAL)
 ENUM(ENUM_ACCOUNT_MARGIN_MODE, ACCOUNT_MARGIN_MODE_RETAIL_NETTING, ACCOUNT_MARGIN_MODE_RETAIL_HEDGING)
@@ -69,7 +69,9 @@ const int TRADE_RETCODE_REQUOTE = 10004, TRADE_RETCODE_REJECT = 10006, TRADE_RET
           TRADE_RETCODE_LONG_ONLY = 10042, TRADE_RETCODE_SHORT_ONLY = 10043, TRADE_RETCODE_CLOSE_ONLY = 10044,
           TRADE_RETCODE_FIFO_CLOSE = 10045, TRADE_RETCODE_HEDGE_PROHIBITED = 10046;
 const int SYMBOL_FILLING_FOK = 1, SYMBOL_FILLING_IOC = 2, INVALID_HANDLE = -1, CP_ACP = 0, CP_UTF8 = 65001,
-          REASON_ACCOUNT = 6, WHOLE_ARRAY = -1;
+          WHOLE_ARRAY = -1;
+const int REASON_REMOVE = 1, REASON_CHARTCHANGE = 3, REASON_CHARTCLOSE = 4, REASON_ACCOUNT = 6, REASON_TEMPLATE = 7;
+const uint COPY_TICKS_INFO = 1;
 const int FILE_READ = 1, FILE_WRITE = 2, FILE_BIN = 4, FILE_TXT = 16, FILE_ANSI = 32, FILE_SHARE_READ = 128,
           FILE_REWRITE = 512, FILE_COMMON = 4096;
 const int TIME_DATE = 1 << 0, TIME_SECONDS = 1 << 2, ONNX_NO_CONVERSION = 1 << 1, ONNX_USE_CPU_ONLY = 1 << 3;
@@ -119,13 +121,18 @@ datetime StructToTime(MqlDateTime &date);
 int PeriodSeconds(ENUM_TIMEFRAMES period);
 
 int GetLastError();
+void ResetLastError();
 bool IsStopped();
 void Sleep(int milliseconds);
 void ExpertRemove();
+bool ChartSetSymbolPeriod(long chart, string name, ENUM_TIMEFRAMES period);
 bool SendNotification(string text);
 int MQLInfoInteger(int property);
 int TerminalInfoInteger(int property);
 string TerminalInfoString(int property);
+
+datetime GlobalVariableSet(string name, double value);
+double GlobalVariableGet(string name);
 
 int FileOpen(string name, int flags, short delimiter = '\t', uint codepage = CP_ACP);
 void FileClose(int file);
@@ -160,6 +167,7 @@ int CopyRates(string name, ENUM_TIMEFRAMES period, int start, int count, Array<M
 int CopyRates(string name, ENUM_TIMEFRAMES period, datetime start, int count, Array<MqlRates> &rates);
 int CopyRates(string name, ENUM_TIMEFRAMES period, datetime start, datetime stop, Array<MqlRates> &rates);
 int CopyTime(string name, ENUM_TIMEFRAMES period, int start, int count, Array<datetime> &times);
+int CopyTicksRange(const string name, Array<MqlTick> &ticks, uint flags, ulong from_msc, ulong to_msc);
 datetime iTime(const string name, ENUM_TIMEFRAMES period, int shift);
 int iBarShift(const string name, ENUM_TIMEFRAMES period, datetime time, bool exact = false);
 

@@ -190,13 +190,17 @@ datetime StructToTime(MqlDateTime &date) {
 }
 int PeriodSeconds(ENUM_TIMEFRAMES period) {
   static const int minutes[] = {0, 1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 60, 120, 180, 240, 360, 480, 720, 1440, 10080};
+  if ((size_t)period >= std::size(minutes)) return 0;
   return 60 * minutes[period == PERIOD_CURRENT ? _Period : period];
 }
 
 int GetLastError() { return host::library.error; }
+void ResetLastError() { host::library.error = 0; }
 bool IsStopped() { return false; }
 void Sleep(int milliseconds) { host::library.numbers["withheld_bars"] = floor(host::number("withheld_bars") / 2); }
 void ExpertRemove() { host::library.texts["removed"] = "yes"; }
+// The terminal only queues the change; `Terminal` carries it out once the handler has returned.
+bool ChartSetSymbolPeriod(long, string name, ENUM_TIMEFRAMES) { return host::library.texts["asked_symbol"] = name.text, true; }
 bool SendNotification(string text) {
   auto &sent = host::library.notified;
   sent.push_back(TimeCurrent().seconds);
@@ -207,6 +211,12 @@ bool SendNotification(string text) {
 int MQLInfoInteger(int property) { return (int)host::number(EnumToString((ENUM_MQL_INFO_INTEGER)property).text); }
 int TerminalInfoInteger(int property) { return (int)host::number(EnumToString((ENUM_TERMINAL_INFO_INTEGER)property).text); }
 string TerminalInfoString(int property) { return host::text(EnumToString((ENUM_TERMINAL_INFO_STRING)property).text); }
+
+datetime GlobalVariableSet(string name, double value) {
+  if (StringLen(name) > 63) return datetime(0);
+  return host::library.numbers["global " + name.text] = value, TimeCurrent();
+}
+double GlobalVariableGet(string name) { return host::has("global " + name.text) ? host::number("global " + name.text) : 0; }
 
 int FileOpen(string name, int flags, short, uint codepage) {
   if ((flags & FILE_TXT) && (!(flags & FILE_ANSI) || codepage != CP_UTF8)) stop_program("a text file is not in UTF-8");

@@ -16,7 +16,8 @@ struct Market {
   int bar = -1, digits = 0;
   long now = 0;
   double bid = 0, ask = 0, point = 0;
-  string symbol;
+  std::vector<MqlTick> ticks;  // of the past
+  string symbol, shown_symbol;
   ENUM_TIMEFRAMES period = PERIOD_H1, shown_period = PERIOD_H1;
 } state;
 
@@ -64,12 +65,12 @@ View view(const string &name, ENUM_TIMEFRAMES period) {
   const auto &bars = state.series[name.text + " " + EnumToString(period).text];
   int withheld = std::min((int)bars.size(), (int)number("withheld_bars"));
   View all = {bars.data() + withheld, (int)bars.size() - withheld, PeriodSeconds(period)};
-  all.count = all.opened_by(state.now);
+  all.count = all.opened_by(std::min(state.now, (long)number("history_ends")));
   return all;
 }
 }  // namespace market
 
-const string &_Symbol = market::state.symbol;
+const string &_Symbol = market::state.shown_symbol;
 const ENUM_TIMEFRAMES &_Period = market::state.shown_period;
 const double &_Point = market::state.point;
 const int &_Digits = market::state.digits;
@@ -124,6 +125,17 @@ int CopyTime(string name, ENUM_TIMEFRAMES period, int start, int count, Array<da
   times.resize(rates.size);
   for (int index = 0; index < rates.size; index++) times.items[index] = rates.items[index].time;
   return copied;
+}
+// A call that times out gives the later half of the ticks.
+int CopyTicksRange(const string, Array<MqlTick> &ticks, uint, ulong from_msc, ulong to_msc) {
+  bool late = host::number("withheld_ticks") > 0;
+  const auto &all = market::state.ticks;
+  auto from = [&](ulong msc) { return std::partition_point(all.begin(), all.end(), [=](const MqlTick &tick) { return (ulong)tick.time.seconds * 1000 < msc; }); };
+  auto first = from(from_msc), stop = from(to_msc + 1);
+  if (late) first += (stop - first) / 2, host::library.numbers["withheld_ticks"]--, host::library.error = 4403;
+  ticks.resize((int)(stop - first));
+  std::copy(first, stop, ticks.items);
+  return ticks.size;
 }
 datetime iTime(const string name, ENUM_TIMEFRAMES period, int shift) {
   auto view = market::view(name, period);

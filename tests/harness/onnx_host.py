@@ -30,6 +30,7 @@ def _open(graph):
 class OnnxHost:
     def __init__(self):
         self.graphs, self.shapes = [], []
+        self.error = 0  # set it to make every run fail
         long, whole, flag = ctypes.c_long, ctypes.c_int, ctypes.c_bool
         self.callbacks = (
             ctypes.CFUNCTYPE(long, ctypes.c_void_p, long)(self.create),
@@ -60,6 +61,8 @@ class OnnxHost:
 
     def run(self, handle, no_conversion, tensors, count):
         (session, inputs, ports), shapes = self.graphs[handle], self.shapes[handle]
+        if self.error:
+            return self.error
         if count != len(ports):
             return WRONG_COUNT
         arrays = []

@@ -11,9 +11,10 @@ from tests.harness.venue import Venue
 COMPARED = ["time", "type", "direction", "volume", "price", "commission", "swap", "profit", "balance"]
 
 
-def run_tester(model, market, *, edit=None, suffix="", others=(), tester=True, **settings):
-    """An open-prices test of the deployed EA over `market`. `settings` are the terminal's and the EA's inputs.
+def run_tester(model, market, *, edit=None, suffix="", others=(), tester=True, limit_bids=None, **settings):
+    """A test of the deployed EA over `market`. `settings` are the terminal's and the EA's inputs.
 
+    It is an open-prices test, unless `limit_bids` is given: then see `_tick_through_bar`.
     The server's clock is stated unless `InpServerClock=""` asks the EA to work it out.
     """
     venue = Venue.of(market, model.manifest.rules, suffix, others)
@@ -21,21 +22,57 @@ def run_tester(model, market, *, edit=None, suffix="", others=(), tester=True, *
     assert terminal.start(Program.expert(model, edit)), terminal.said("alerts")
     for bar in range(venue.first, venue.stop):
         if bar > venue.first:
-            terminal.next_bar()
+            terminal.next_bar(hidden_ticks=limit_bids is None)
         if terminal.library.is_stopped_out():
             break  # as the tester does
         terminal.tick()
         if market.specification.sessions:
             for seconds in venue.session_starts(bar, market.bar_seconds):
                 terminal.tick(int(seconds))
+        if limit_bids is not None:
+            _tick_through_bar(terminal, limit_bids.get(bar - venue.first))
     terminal.end_test()
     return terminal
 
 
+def _tick_through_bar(terminal, limit_bid):
+    """Ticks at the bar's extremes, in the replica's order. A tick at every point would take too long.
+
+    Where the replica has a loss limit close at `limit_bid`, there is a tick one point short of that, at which the
+    EA must keep its positions, and one at it.
+    """
+    venue = terminal.venue
+    bar = venue.series[f"{venue.symbol} {venue.period}"][terminal.bar]
+
+    def extremes():
+        longs, shorts = terminal.held()
+        return (bar["high"], bar["low"]) if longs >= shorts else (bar["low"], bar["high"])
+
+    def fall_to_limit(start, worst):
+        if limit_bid is not None and min(start, worst) <= limit_bid <= max(start, worst):
+            terminal.glide(limit_bid + np.sign(start - limit_bid) * 10.0**-venue.digits)
+            terminal.glide(limit_bid)
+
+    fall_to_limit(bar["open"], extremes()[1])
+    terminal.library.finish_bar()
+    best, worst = extremes()
+    terminal.glide(best)
+    fall_to_limit(best, worst)
+    terminal.glide(worst)
+
+
+def _limit_bids(deals, market):
+    closes = deals[deals["comment"] == "loss limit"]
+    bars, specification = market.times.searchsorted(closes["time"].to_numpy()), market.specification
+    spreads = (closes["type"] == "buy") * market.spread_points[bars] * specification.point
+    return dict(zip(bars, (closes["price"] - spreads).round(specification.digits), strict=True))
+
+
 def assert_matches_replica(model, market, *, least_trades=1, **options):
     """The EA makes the replica's deals and decisions. Returns the terminal; `options` are `run_tester`'s."""
-    terminal = run_tester(model, market, **options)
-    expected, actual = backtest(model, market), terminal.deals
+    expected = backtest(model, market)
+    terminal = run_tester(model, market, limit_bids=_limit_bids(expected.deals, market), **options)
+    actual = terminal.deals
     _assert_same_deals(_by_bar(actual, market), _by_bar(expected.deals, market), terminal)
     trades = (actual["direction"] != "in").sum()
     assert trades >= max(1, least_trades), (

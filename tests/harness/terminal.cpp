@@ -48,11 +48,13 @@ void close_files() { library.files.clear(); }
 
 void add_series(const char *name, const MqlRates *bars, long count) { state.series[name].assign(bars, bars + count); }
 void open_chart(const char *symbol, const char *period, long digits, const market::Terms *terms) {
-  state.symbol = string(symbol), state.shown_period = state.period = (ENUM_TIMEFRAMES)host::constants()[period];
+  state.shown_symbol = state.symbol = string(symbol), state.shown_period = state.period = (ENUM_TIMEFRAMES)host::constants()[period];
   state.digits = (int)digits, state.point = pow(10.0, -digits);
   state.bars = state.series[state.symbol.text + " " + period];
   state.terms.assign(terms, terms + state.bars.size());
 }
+void add_ticks(const MqlTick *ticks, long count) { state.ticks.assign(ticks, ticks + count); }
+void show_symbol(const char *symbol) { state.shown_symbol = string(symbol); }
 void show_period(const char *period) { state.shown_period = (ENUM_TIMEFRAMES)host::constants()[period]; }
 
 // A tick `seconds` into the bar. The bid is the open moved by `move_points`; a negative spread is the bar's own.
@@ -62,6 +64,12 @@ void quote(long seconds, double move_points, double spread_points) {
   set_quote(bar.open + move_points * state.point, spread_points < 0 ? market::terms().spread_points : spread_points);
   dealer::fill_what_is_due();
   account::trigger_stops(state.bid, state.bid, true);
+  account::stop_out();
+}
+// The price runs to `bid` without a gap, at the time and spread of the last tick.
+void glide(double bid) {
+  set_quote(bid, round((state.ask - state.bid) / state.point));
+  account::trigger_stops(state.bid, state.bid, false);
   account::stop_out();
 }
 void open_bar(long bar) {
@@ -84,20 +92,28 @@ void close_all(const char *comment) {
       account::close(index, account::exit_price(books.positions[index].is_long), DEAL_REASON_CLIENT, comment);
 }
 void transfer(double amount) { account::book({0, 0, DEAL_TYPE_BALANCE, DEAL_ENTRY_IN, DEAL_REASON_CLIENT, 0, 0, 0, 0, 0, amount}); }
-void place(const char *symbol, long magic, double lots) {
+void place(const char *symbol, long magic, double lots, const char *comment) {
   MqlTradeRequest request = {TRADE_ACTION_DEAL, (ulong)magic, string(symbol)};
+  request.comment = string(comment);
   request.type = lots > 0 ? ORDER_TYPE_BUY : ORDER_TYPE_SELL;
   account::execute(request, fabs(lots));
 }
 void queue_mishap(long mishap, long delay) { dealer::desk.mishaps.insert(dealer::desk.mishaps.begin(), {(dealer::Mishap)mishap, delay}); }
 void clear_mishaps() { dealer::desk.mishaps.clear(); }
 long is_stopped_out() { return books.deals.back().reason == DEAL_REASON_SO; }
+double equity() { return account::equity(); }
 long deal_count() { return books.deals.size(); }
 double held_lots(long magic, long is_long) {
   double lots = 0;
   for (const auto &held : books.positions)
     if (held.symbol == state.symbol && held.magic == magic && held.is_long == is_long) lots += held.lots;
   return NormalizeDouble(lots, 8);
+}
+long position_table(const double **rows) {
+  static std::vector<double> table;
+  table.clear();
+  for (const auto &held : books.positions) table.insert(table.end(), {(double)held.identifier, (double)held.magic, held.is_long ? held.lots : -held.lots});
+  return *rows = table.data(), table.size();
 }
 long stop_table(const double **rows) {
   static std::vector<double> table;

@@ -69,8 +69,11 @@ def _library():
         ("open_chart", None, text, text, long, pointer),
         ("open_bar", None, long),
         ("quote", None, long, double, double),
+        ("glide", None, double),
+        ("equity", double),
+        ("add_ticks", None, pointer, long),
         ("transfer", None, double),
-        ("place", None, text, long, double),
+        ("place", None, text, long, double, text),
         ("queue_mishap", None, long, long),
         ("held_lots", double, long, long),
     ):
@@ -130,6 +133,14 @@ class Terminal:
         self.library.show_period(f"PERIOD_{timeframe}".encode())
         return self._initialise()
 
+    def change_symbol(self, symbol):
+        self.stop(REASON_CHARTCHANGE)
+        self.library.show_symbol(symbol.encode())
+        if self._initialise() and (asked := self.said("asked_symbol")):
+            self.set(asked_symbol=None)
+            return self.change_symbol(asked)
+        return self.running
+
     def stop(self, reason=REASON_REMOVE):
         if self.running:
             self._call("OnDeinit", reason)
@@ -141,6 +152,14 @@ class Terminal:
 
     def tick(self, seconds=0, move_points=0, spread_points=-1):
         self.library.quote(seconds, move_points, spread_points)
+        self._deliver_tick()
+
+    def glide(self, bid):
+        """A tick at `bid`, reached without a gap: stops on the way fill at their levels."""
+        self.library.glide(bid)
+        self._deliver_tick()
+
+    def _deliver_tick(self):
         if not self.connected:
             return  # the market moves, and the program hears nothing
         self._announce_trades()
@@ -166,15 +185,21 @@ class Terminal:
         self.library.close_all(b"end of test")
         self.stop()
 
+    def add_ticks(self, ticks):
+        """The tick history: a frame of `time`, `bid` and `ask`, oldest first."""
+        seconds = ticks["time"].to_numpy("datetime64[s]").astype(np.int64)
+        records = np.rec.fromarrays([seconds, ticks["bid"], ticks["ask"]], formats=["i8", "f8", "f8"])
+        self.library.add_ticks(records.ctypes.data, len(records))
+
     def close_by_hand(self, comment=""):
         self.library.close_all(comment.encode())
 
     def transfer(self, amount):
         self.library.transfer(amount)
 
-    def place(self, magic, lots, symbol=None):
+    def place(self, magic, lots, symbol=None, comment=""):
         """Somebody else's order. Negative lots sell."""
-        self.library.place((symbol or self.venue.symbol).encode(), magic, lots)
+        self.library.place((symbol or self.venue.symbol).encode(), magic, lots, comment.encode())
 
     def queue(self, *mishaps, delay_seconds=30):
         for mishap in mishaps:
@@ -212,6 +237,15 @@ class Terminal:
     def requests(self):
         """`owner` is the magic number of the position addressed; `unfilled` counts earlier orders still out."""
         return self._table(self.library.request_table).view(REQUEST)
+
+    @property
+    def equity(self):
+        return self.library.equity()
+
+    @property
+    def positions(self):
+        """Each position's identifier, magic number and lots, which are negative for a short."""
+        return self._table(self.library.position_table).reshape(-1, 3).tolist()
 
     @property
     def stops(self):

@@ -8,7 +8,7 @@ import pandas as pd
 from offline.market import costs
 from offline.market.clock import ZONES
 from offline.market.specification import WEEKDAYS
-from offline.market.timeframe import DAY, HOUR
+from offline.market.timeframe import DAY, SECONDS
 
 RATES = np.dtype(
     {
@@ -44,7 +44,12 @@ DEFAULTS = {
     "refuses_stops_with_orders": False,
     "refuses_stops_later": False,
     "withheld_bars": 0,  # the oldest bars, not downloaded yet; each Sleep halves their number
+    "withheld_ticks": 0,  # how many requests for ticks time out
+    "withheld_deals": 0,  # the newest deals, not in the history yet
+    "history_fails": False,  # that of deals
+    "history_ends": 2**40,  # no bar that opens later is served
     "computer_clock_error": 0,
+    "ACCOUNT_CREDIT": 0,
 }
 
 
@@ -73,10 +78,9 @@ class Venue:
         for history in histories:
             name = history.symbol + suffix
             series[f"{name} PERIOD_{history.timeframe}"] = bars = _rates(history)
-            if history.timeframe.startswith("M"):
-                hours, firsts = np.unique(bars["time"] // HOUR * HOUR, return_index=True)
-                series[f"{name} PERIOD_H1"] = hourly = bars[firsts]  # only their times are right
-                hourly["time"] = hours
+            for longer in ("H1", "H4"):
+                if SECONDS[history.timeframe] < SECONDS[longer]:
+                    series.setdefault(f"{name} PERIOD_{longer}", _first_bars(bars, SECONDS[longer]))
             if name != symbol:
                 settings |= {f"{name} {key}": value for key, value in _symbol(history.specification).items()}
         place = (symbol, f"PERIOD_{market.timeframe}", specification.digits, rules.deposit)
@@ -99,6 +103,14 @@ def _rates(history):
     for name in ("tick_volume", "spread"):
         rates[name] = history.bars[name].clip(lower=0).round()
     return rates
+
+
+def _first_bars(bars, seconds):
+    """A longer timeframe, of which only the times and opens are right."""
+    times, firsts = np.unique(bars["time"] // seconds * seconds, return_index=True)
+    longer = bars[firsts]
+    longer["time"] = times
+    return longer
 
 
 def _terms(market):
@@ -146,6 +158,7 @@ def _account(specification, rules):
         "ACCOUNT_LEVERAGE": rules.leverage,
         "ACCOUNT_MARGIN_MODE": f"ACCOUNT_MARGIN_MODE_RETAIL_{'NETTING' if rules.netting else 'HEDGING'}",
         "ACCOUNT_MARGIN_SO_SO": specification.stop_out_percent,
+        "slippage_points": rules.slippage_points,  # booked with the commission, as in the replica
         "margin_rate": specification.margin_rate,
         "commission_entry": specification.commission_entry or 0.0,
         "commission_exit": specification.commission_exit,

@@ -1,10 +1,13 @@
 import tomllib
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from bridge.deploy.expert import write_export_script
 from offline import history
+from offline.history.resample import resample
+from offline.market.market import Market
 from offline.market.specification import CALC_MODES, SWAP_MODES
 from offline.settings import Settings
 from offline.tester.rules import Rules
@@ -30,8 +33,9 @@ UNKNOWN = {
     "typical_cost_points",
     "typical_cost_percent",
 }
-UNKNOWN |= {"daily_move_percent", "tick_value_ratio", "assumed"}
-BARS = random_bars(600)
+UNKNOWN |= {"daily_move_percent", "tick_value_ratio", "slippage_points", "assumed"}
+MEASURED = {"hourly_spread_points", "spreads_measured_on"}
+BARS = random_bars(600)  # five weeks
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +45,11 @@ def script(tmp_path_factory):
 
 @pytest.fixture
 def export(script):
-    def run(specification=BROKER, **settings):
-        market = market_of(BARS, specification).slice(-1)
-        terminal = Terminal(Venue.of(market, Rules.resolve(Settings(), specification, "H1")), **settings)
+    def run(specification=BROKER, ticks=None, timeframe="H1", **settings):
+        market = Market.of(resample(market_of(BARS, specification).history, timeframe)).slice(-1)
+        terminal = Terminal(Venue.of(market, Rules.resolve(Settings(), specification, timeframe)), **settings)
+        if ticks is not None:
+            terminal.add_ticks(ticks)
         terminal.run_script(script)
         return terminal
 
@@ -51,7 +57,19 @@ def export(script):
 
 
 def exported_values(terminal):
-    return tomllib.loads(terminal.files["Files\\EURUSD_H1.toml"].decode())
+    (content,) = (content for name, content in terminal.files.items() if name.endswith(".toml"))
+    return tomllib.loads(content.decode())
+
+
+def ticks_of(bars, opening_points):
+    """Two in each bar: the first at that spread, and a later one at 2 points."""
+    parts = (
+        pd.DataFrame(
+            {"time": bars["time"] + pd.Timedelta(seconds=late), "bid": 1.1, "ask": 1.1 + points / 1e5}
+        )
+        for late, points in ((3, opening_points), (1800, 2))
+    )
+    return pd.concat(parts).sort_values("time", ignore_index=True)
 
 
 def test_the_files_read_back_as_the_closed_bars_and_the_brokers_specification(export, tmp_path):
@@ -63,7 +81,7 @@ def test_the_files_read_back_as_the_closed_bars_and_the_brokers_specification(ex
     read = history.read(tmp_path / "EURUSD_H1.csv")
     assert (read.symbol, read.timeframe) == ("EURUSD", "H1")
     pd.testing.assert_frame_equal(read.bars, BARS.iloc[:-1], check_dtype=False)
-    known = dict(BROKER).keys() - UNKNOWN
+    known = dict(BROKER).keys() - UNKNOWN - MEASURED
     assert exported_values(terminal).keys() == known
     assert read.specification.model_dump(include=known) == BROKER.model_dump(include=known)
     assert not known & set(read.specification.assumed)
@@ -99,3 +117,36 @@ def test_an_earlier_export_is_replaced_only_when_asked_and_only_whole(export, se
     assert terminal.files == earlier
     assert words in terminal.said("alerts")
     assert "digits" in exported_values(export(**earlier, InpReplace=True))
+
+
+@pytest.mark.parametrize("withheld_ticks", [0, 2])
+def test_spreads_are_the_mean_at_bars_first_ticks_over_the_last_four_weeks(export, tmp_path, withheld_ticks):
+    week = np.arange(len(BARS)) // 120
+    opening = BARS["time"].dt.hour + np.array([1000, 10, 20, 30, 41])[week]
+    terminal = export(ticks=ticks_of(BARS, opening), withheld_ticks=withheld_ticks)
+    for name, content in terminal.files.items():
+        (tmp_path / name.removeprefix("Files\\")).write_bytes(content)
+    read = history.read(tmp_path / "EURUSD_H1.csv").specification
+    days = np.reshape(read.hourly_spread_points, (7, 24))
+    assert days[:4].tolist() == [[hour + 25.25 for hour in range(24)]] * 4
+    assert days[4].tolist() == [hour + 220.2 for hour in range(24)]  # the day four weeks before the last
+    assert (days[5:] == -1).all()
+    assert read.spreads_measured_on == BARS["time"].iloc[-1].date()
+    assert "opens of 504 bars" in terminal.said("alerts")
+
+
+def test_ticks_that_start_within_a_bar_or_lack_a_price_measure_no_open(export):
+    ticks = ticks_of(BARS[-3:], 30)[1:].reset_index(drop=True)
+    ticks.loc[3, "ask"] = 0
+    assert exported_values(export(ticks=ticks))["hourly_spread_points"][117:120] == [-1, 30, 2]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"ticks": ticks_of(BARS, 0)}, {"ticks": ticks_of(BARS, 30), "withheld_ticks": 1000}],
+    ids=["none", "no spread", "never whole"],
+)
+def test_without_ticks_it_writes_no_spreads_and_says_so(export, options):
+    terminal = export(**options)
+    assert not MEASURED & exported_values(terminal).keys()
+    assert "No spreads are measured" in terminal.said("alerts")

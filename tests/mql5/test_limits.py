@@ -1,10 +1,13 @@
 import pytest
 
+from bridge.deploy.expert import expert_inputs
 from offline.settings import Settings
-from tests.harness.scripted import live
+from tests.harness.scripted import live, scripted_model, scripted_program
+from tests.harness.terminal import Mishap
 
 HOLD_ON = [(1, 0)] * 20
 DRAWDOWN = Settings(max_daily_loss_percent=0, stop_loss_percent=0)
+DAILY = Settings(max_daily_loss_percent=4, stop_loss_percent=0)
 
 
 def losing(percent, settings=DRAWDOWN, **options):
@@ -92,4 +95,106 @@ def test_the_limits_close_positions_while_the_model_cannot_be_asked():
     terminal.tick()
     terminal.set(computer_clock_error=3600)
     assert holds_after_a_bar(terminal)
+    assert not holds_after_a_bar(terminal)
+
+
+def test_a_limit_closes_at_the_tick_that_reaches_it():
+    terminal = live(HOLD_ON, DAILY, InpLot=1)
+    terminal.tick()
+    terminal.tick(1, move_points=-387)  # and the spread of 12
+    assert terminal.held() == (1, 0)
+    terminal.tick(2, move_points=-388)
+    assert terminal.held() == (0, 0)
+    assert terminal.equity == 9600
+    assert terminal.log["comment"].tolist()[-2:] == ["daily loss limit", "goexplore"]
+
+
+def test_the_drawdown_counts_from_a_peak_within_the_bar_even_after_a_crash():
+    terminal = live(HOLD_ON, DRAWDOWN, InpLot=1, InpMaxDrawdown=5)
+    terminal.tick()
+    terminal.tick(1, move_points=1012)
+    terminal.start()
+    terminal.tick(2, move_points=463)
+    assert terminal.held() == (1, 0)
+    terminal.tick(3, move_points=462)
+    assert terminal.held() == (0, 0)
+
+
+def test_a_limit_closes_at_the_rollover():
+    terminal = live([(0, 0)] * 13 + [(1, 0)] * 2, DAILY, InpLot=1)
+    terminal.play(14)
+    assert terminal.held() == (1, 0)
+    terminal.tick(1, move_points=-450)
+    assert terminal.held() == (0, 0)
+
+
+@pytest.mark.parametrize("mishap", [Mishap.TIMEOUT_LOST, Mishap.PLACED, Mishap.REJECTED])
+def test_a_limit_does_not_wait_for_an_earlier_order(mishap):
+    terminal = live([(1, 1), (2, 0)], DAILY, InpLot=1)
+    terminal.tick()
+    terminal.queue(Mishap.NONE, mishap, delay_seconds=100)
+    terminal.play(1)
+    terminal.tick(1, move_points=-2000)
+    assert terminal.held() == (0, 0)
+    terminal.tick(100, move_points=-2000)
+    assert terminal.held() == (0, 0)
+
+
+def test_a_close_at_a_limit_that_gets_no_answer_is_sent_again_within_seconds():
+    terminal = live(HOLD_ON, DAILY, InpLot=1)
+    terminal.tick()
+    terminal.queue(Mishap.TIMEOUT_LOST)
+    for seconds in (1, 6):
+        terminal.tick(seconds, move_points=-500)
+    assert terminal.held() == (0, 0)
+
+
+def test_a_withdrawal_that_the_history_shows_late_is_no_loss():
+    terminal = live(HOLD_ON)
+    terminal.tick()
+    terminal.transfer(-5_000)
+    terminal.set(withheld_deals=1)
+    terminal.tick(1)
+    terminal.set(withheld_deals=0)
+    terminal.tick(2)
+    assert holds_after_a_bar(terminal)
+
+
+def test_a_new_models_limits_apply_on_a_chart_that_keeps_its_inputs():
+    terminal = losing(3, Settings(), **expert_inputs(scripted_model()) | {"InpServerClock": "ny+7"})
+    assert holds_after_a_bar(terminal)
+    terminal.start(scripted_program(Settings(max_daily_loss_percent=2)))
+    terminal.tick(1)
+    assert terminal.held() == (0, 0)
+
+
+@pytest.mark.parametrize(("typed", "holds"), [(0, True), (7, True), (2, False)])
+def test_a_limit_that_the_trader_types_replaces_the_models(typed, holds):
+    terminal = losing(1.5, Settings(max_daily_loss_percent=3), InpMaxDailyLoss=typed)
+    terminal.start()
+    terminal.play(1)
+    lose(terminal, 3 if holds else 1)
+    assert holds_after_a_bar(terminal) == holds
+
+
+def test_another_magic_number_gets_no_second_allowance_for_the_day():
+    terminal = losing(3, DAILY)
+    terminal.change_inputs(InpMagic=9)
+    terminal.play(1)
+    assert terminal.held(9) == (0.01, 0)
+    lose(terminal, 1.5)
+    terminal.play(1)
+    assert terminal.held(9) == (0, 0)
+
+
+def test_the_days_start_outlives_a_restart_on_a_full_disk():
+    terminal = live(HOLD_ON, DAILY)
+    terminal.play(13)
+    terminal.set(disk_full=True)
+    terminal.play(1)  # midnight
+    lose(terminal, 3)
+    terminal.set(disk_full=False)
+    terminal.start()
+    terminal.play(2)
+    lose(terminal, 1.5)
     assert not holds_after_a_bar(terminal)

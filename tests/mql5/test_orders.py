@@ -94,6 +94,25 @@ def test_a_lost_order_is_sent_again_only_after_five_minutes():
     assert terminal.held() == (0.01, 0)
 
 
+@pytest.mark.parametrize("settings", [None, NETTING])
+@pytest.mark.parametrize("running", [True, False])
+@pytest.mark.parametrize("hour", [10, 23], ids=["by day", "at the rollover"])
+def test_an_order_that_fills_after_it_was_given_up_is_cut_back_at_once(settings, running, hour):
+    terminal = live([(0, 0)] * (hour - 10) + [(3, 0)], settings)
+    terminal.queue(Mishap.TIMEOUT_LATE, delay_seconds=3300)
+    terminal.play(hour - 10)
+    for seconds in (0, 240, 301, 302):
+        terminal.tick(seconds)
+    assert terminal.held() == (0.03, 0)
+    if not running:
+        terminal.stop()
+        terminal.tick(3300)
+        terminal.start()
+    terminal.tick(3301)
+    assert terminal.deals["direction"].tolist() == ["in", "in", "out"]
+    assert terminal.held() == (0.03, 0)
+
+
 def test_the_first_tick_after_an_outage_does_not_give_an_order_up():
     terminal = live([(1, 0)])
     terminal.queue(Mishap.DISCONNECTED_LATE, delay_seconds=905)
@@ -116,15 +135,25 @@ def test_positions_that_have_not_loaded_are_not_opened_again():
 
 
 @pytest.mark.parametrize("settings", [None, NETTING])
-def test_a_wide_spread_delays_opening_but_never_closing(settings):
-    terminal = live([(2, 0), (0, 1)], settings)
+def test_a_wide_spread_at_the_open_stops_opening_for_the_bar_but_never_closing(settings):
+    terminal = live([(2, 0), (0, 1), (0, 1)], settings)
     terminal.tick()
     terminal.next_bar()
     terminal.tick(spread_points=51)
     assert terminal.held() == (0, 0)
     assert refusals(terminal) == ["spread above 50 points"]
-    terminal.tick(5, spread_points=50)
+    terminal.start()
+    terminal.tick(5, spread_points=10)
+    assert terminal.held() == (0, 0)
+    terminal.next_bar()
+    terminal.tick(spread_points=50)
     assert terminal.held() == (0, 0.01)
+
+
+def test_a_model_without_a_spread_limit_opens_at_any_spread():
+    terminal = live([(1, 0)], program=scripted_program(max_spread_points=0))
+    terminal.tick(spread_points=500)
+    assert terminal.held() == (0.01, 0)
 
 
 def test_the_spread_limit_follows_the_brokers_digits():

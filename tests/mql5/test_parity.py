@@ -1,7 +1,9 @@
 """The EA in the stand-in tester makes the replica's deals."""
 
 import dataclasses
+import random
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -81,7 +83,7 @@ def test_no_deals_is_nothing_compared(sample, sample_model):
         ({"stop_loss_percent": 0.15, "take_profit_percent": 0.2, "account": "netting"}, False, {"sl", "tp"}),
         ({"close_before_weekend": True, "lifetime_bars": 5}, False, {"weekend", "lifetime"}),
         (
-            {"deposit": 1000, "max_daily_loss_percent": 2, "max_drawdown_percent": 15},
+            {"deposit": 1000, "max_daily_loss_percent": 3, "max_drawdown_percent": 19},
             False,
             {"daily loss limit", "drawdown limit"},
         ),
@@ -104,6 +106,41 @@ def test_each_rule_is_the_replicas(sample, settings, reads_account, seen):
     terminal = assert_matches_replica(model, market, least_trades=200)
     assert seen <= comments(terminal)
     assert ("in/out" in set(terminal.deals["direction"])) == model.manifest.rules.netting
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_loss_limits_close_where_the_replica_says_whatever_else_is_in_the_bar(sample, limited_models, seed):
+    draw = random.Random(seed)
+    model = limited_models[seed % 2]
+    rules = model.manifest.rules.replace(
+        netting=seed % 4 == 2,
+        max_daily_loss_percent=draw.choice([0.4, 1]),
+        max_drawdown_percent=draw.choice([0, 4]),
+        stop_loss_percent=draw.choice([0, 0.1, 0.2]),
+        take_profit_percent=draw.choice([0, 0.15]),
+        slippage_points=draw.choice([0, 1.5]),
+    )
+    first = draw.randrange(5000)
+    model, market = model.amended(rules=rules), sample.slice(first, first + 300)
+    assert_matches_replica(model, market, tester=seed % 3 > 0)
+    assert "loss limit" in set(backtest(model, market).deals["comment"])
+
+
+@pytest.fixture(scope="module")
+def limited_models(sample):
+    """One holds one side at a time, and the other both."""
+    return [busy_model(sample, Settings(deposit=1000), reads_account=both) for both in (False, True)]
+
+
+@pytest.mark.parametrize("account", ["hedging", "netting"])
+def test_the_spread_limit_is_the_replicas(account):
+    bars = random_bars(500)
+    bars["spread"] = np.random.default_rng(0).choice([10, 50, 51], len(bars))
+    market = market_of(bars)
+    model = busy_model(market, Settings(account=account)).amended(max_spread_points=50)
+    terminal = assert_matches_replica(model, market, least_trades=100)
+    refusals = (terminal.log["comment"] == "spread above 50 points").sum()
+    assert refusals == backtest(model, market).held_back_orders > 30
 
 
 def test_a_stop_out_is_the_replicas(sample):

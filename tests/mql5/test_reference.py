@@ -90,7 +90,8 @@ def test_each_constant_is_documented_in_its_enumeration(pages, tabled):
         ]
         for member in members:
             assert any(re.search(rf"\| {member} +\|", table) for table in tables), (enumeration, member)
-    assert set(api()["constants"]) <= tabled | set(re.findall(r"TIME_\w+", page_of(pages, "TimeToString")))
+    described = page_of(pages, "TimeToString") + page_of(pages, "CopyTicks")
+    assert set(api()["constants"]) <= tabled | set(re.findall(r"(?:TIME|COPY_TICKS)_\w+", described))
 
 
 def test_return_codes_have_their_documented_numbers(pages):

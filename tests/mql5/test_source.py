@@ -76,7 +76,7 @@ def test_a_model_without_whole_test_vectors_is_not_deployed(tmp_path):
             write_expert(model, tmp_path)
 
 
-def test_the_inputs_are_the_eas_own_with_the_models_limits(tmp_path):
+def test_the_inputs_are_the_eas_own_and_no_default_belongs_to_one_model(tmp_path):
     model = scripted_model(Settings(max_daily_loss_percent=3))
     inputs = expert_inputs(model)
     declared = [
@@ -86,8 +86,8 @@ def test_the_inputs_are_the_eas_own_with_the_models_limits(tmp_path):
     ]
     assert list(inputs) == declared
     assert (inputs["InpMaxDailyLoss"], inputs["InpAllowWithoutEdge"], inputs["InpServerClock"]) == (
-        3,
+        -1,
         False,
         "",
     )
-    assert inputs["InpMagic"] == expert_inputs(scripted_model(graph_hash="other"))["InpMagic"]
+    assert inputs == expert_inputs(scripted_model(graph_hash="other"))

@@ -105,10 +105,26 @@ def test_a_setting_that_cannot_work_is_named(settings, words):
 
 
 def test_a_damaged_state_file_is_named_and_not_overwritten():
-    terminal = live([(1, 0)])
+    terminal = live([(1, 0), (2, 0), (2, 0)])
     terminal.tick()
     (name,) = (name for name in terminal.files if name.endswith(".state"))
     terminal.set(**{name: b"short"})
-    assert not terminal.start()
+    terminal.start()
+    terminal.play(1)
     assert f"{name} is damaged" in terminal.said("alerts")
     assert terminal.files[name] == b"short"
+    assert terminal.held() == (0.01, 0)
+    terminal.set(**{name: None})
+    terminal.play(1)
+    assert terminal.held() == (0.02, 0)
+    assert "trades again" in terminal.said("alerts")
+
+
+def test_a_failed_run_of_the_graph_gives_its_error_code():
+    terminal = live([(1, 0)] * 2)
+    terminal.onnx.error = 5803
+    terminal.tick()
+    assert "OnnxRun failed with error 5803" in terminal.said("alerts")
+    assert terminal.log["comment"].tolist() == ["model: OnnxRun failed with error 5803"]
+    terminal.start()
+    assert "test vector 1 in this terminal: OnnxRun failed with error 5803" in terminal.said("alerts")

@@ -13,7 +13,9 @@ MARKET = random_market(300)
 
 @pytest.fixture(scope="module")
 def model():
-    return busy_model(MARKET.slice(0, 48), Settings(stop_loss_percent=0.2))
+    """Without loss limits, which act within a bar, where a test on open prices has no tick."""
+    settings = Settings(stop_loss_percent=0.2, max_daily_loss_percent=0, max_drawdown_percent=0)
+    return busy_model(MARKET.slice(0, 48), settings)
 
 
 @pytest.fixture

@@ -73,16 +73,3 @@ def test_a_stop_out_closes_at_the_worst_price_and_ends_the_test():
 
 def test_a_stop_loss_that_comes_first_prevents_the_stop_out():
     assert closing([(0, 0, -1900, 0), 0], [LONG, FLAT], deposit=20, **LEVELS) == [(0, -100, -1.1, "sl")]
-
-
-def test_the_daily_loss_limit_keeps_the_account_flat_until_the_next_day():
-    times = ["2024-01-09 10:00", "2024-01-09 11:00", "2024-01-09 12:00", "2024-01-10 10:00"]
-    result = trade([0, -490, -490, -490], [LONG] * 4, times, deposit=100, max_daily_loss_percent=5)
-    assert result.equity["long_lots"].tolist() == [0.01, 0, 0, 0.01]
-
-
-def test_the_drawdown_limit_counts_from_the_peak_and_is_final():
-    times = ["2024-01-09 10:00", "2024-01-09 11:00", "2024-01-09 12:00", "2024-01-10 10:00"]
-    result = trade([0, 1010, 440, 440], [LONG] * 4, times, deposit=100, max_drawdown_percent=5)
-    assert result.equity["long_lots"].tolist() == [0.01, 0.01, 0, 0]
-    assert "drawdown limit" in result.notes[0]

@@ -1,0 +1,156 @@
+"""The EA's loss limits, which act on every tick, followed through a bar.
+
+A bar does not say in which order its prices came, so the costliest is taken: against the larger side, then for what
+is left of the account, which raises its peak, then against it again. A limit closes at the first point that reaches it.
+"""
+
+import numpy as np
+
+from offline.tester.account import Row, deal_rate, margin_cents, result_cents
+from offline.tester.compiled import inlined, outlined
+from offline.tester.deals import (
+    LOSS_LIMIT,
+    STOP_LOSS,
+    STOP_OUT,
+    TAKE_PROFIT,
+    close_units,
+    exit_charge_cents,
+    recount,
+)
+from offline.tester.money import whole_cents
+from offline.tester.step import larger_side, outcome, settle
+
+LIMITS = np.dtype(
+    [(name, "i8") for name in ("day", "day_start_cents", "peak_cents", "paused_day", "halted_bar")]
+)
+TOLERANCE_CENTS = 1e-5  # the EA's
+STILL_OPEN = STOP_OUT  # the reason that `outcome` gives for a position that has met no level
+
+
+@inlined
+def _floor_cents(start_cents: int, share: float) -> float:
+    return start_cents * (1 - share) + TOLERANCE_CENTS if share else -np.inf
+
+
+@outlined
+def limit_reached(limits: Row, terms: Row, now: int, day: int, equity_cents: int) -> bool:
+    """Take note of the equity at one tick of bar `now`, and say whether the account must be flat."""
+    if day != limits.day:
+        limits.day, limits.day_start_cents = day, equity_cents
+    limits.peak_cents = max(limits.peak_cents, equity_cents)
+    if equity_cents <= _floor_cents(limits.day_start_cents, terms.daily_loss_share):
+        limits.paused_day = day
+    if limits.halted_bar < 0 and equity_cents <= _floor_cents(limits.peak_cents, terms.drawdown_share):
+        limits.halted_bar = now
+    return limits.paused_day == day or limits.halted_bar >= 0
+
+
+@outlined
+def live_through(
+    account: Row, limits: Row, bars: np.ndarray, terms: Row, now: int, journal: np.ndarray
+) -> None:
+    """From the orders at the open of bar `now` to its close."""
+    _fall(account, limits, bars, terms, now, 0.0, journal)
+    settle(account, bars, terms, now, np.False_, journal)
+    quote = bars[now].sides[larger_side(account)]
+    best = quote.exit - quote.best
+    limit_reached(limits, terms, now, bars[now].day, _equity_after(account, bars, terms, now, best))
+    _fall(account, limits, bars, terms, now, best, journal)
+
+
+@inlined
+def _price_after(bar: Row, side: int, larger: int, fall_points: float) -> float:
+    """A fall is from the open, and against the larger side."""
+    return bar.sides[side].exit + (-fall_points if side == larger else fall_points)
+
+
+@outlined
+def _equity_after(account: Row, bars: np.ndarray, terms: Row, now: int, fall_points: float) -> int:
+    """With the stops and take profits on the way filled."""
+    equity, larger = account.balance_cents + account.swap_cents, larger_side(account)
+    for side in range(2):
+        held, quote = account.sides[side], bars[now].sides[side]
+        price = _price_after(bars[now], side, larger, fall_points)
+        for slot in range(held.count):
+            position = held.positions[slot]
+            reached, reason = outcome(bars, now, side, position, price, np.False_)
+            equity += result_cents(terms, quote, position, position.units, reached)
+            if reason != STILL_OPEN:
+                charge = exit_charge_cents(terms, reached, deal_rate(terms, quote, reached))
+                equity -= whole_cents(position.units * charge)
+    return equity
+
+
+@outlined
+def _first_breach(
+    account: Row, bars: np.ndarray, terms: Row, now: int, start_points: float, floor_cents: float
+) -> float:
+    """The least fall, from `start_points` on, that takes equity to the floor; infinite if the bar has none."""
+    larger = larger_side(account)
+    held, quote = account.sides[larger], bars[now].sides[larger]
+    # Equity is lowest at the extreme, or at a stop beyond which the other side's gains prevail.
+    deepest, breached = quote.exit - quote.worst, np.inf
+    if _equity_after(account, bars, terms, now, deepest) <= floor_cents:
+        breached = deepest
+    for slot in range(held.count):
+        at_stop = quote.exit - bars[held.positions[slot].priced].sides[larger].stop
+        on_the_way = start_points <= at_stop < min(deepest, breached)
+        if on_the_way and _equity_after(account, bars, terms, now, at_stop) <= floor_cents:
+            breached = at_stop
+    safe = start_points - 1
+    while np.isfinite(breached) and breached - safe > 1:
+        middle = (safe + breached) // 2
+        if _equity_after(account, bars, terms, now, middle) <= floor_cents:
+            breached = middle
+        else:
+            safe = middle
+    return breached
+
+
+@outlined
+def _fall(
+    account: Row,
+    limits: Row,
+    bars: np.ndarray,
+    terms: Row,
+    now: int,
+    start_points: float,
+    journal: np.ndarray,
+) -> None:
+    """Move from `start_points` to the extreme that hurts the larger side, and close where a limit is reached."""
+    floor_cents = max(
+        _floor_cents(limits.day_start_cents, terms.daily_loss_share),
+        _floor_cents(limits.peak_cents, terms.drawdown_share),
+    )
+    fall_points = _first_breach(account, bars, terms, now, start_points, floor_cents)
+    if np.isinf(fall_points):
+        return
+    bar, equity = bars[now], _equity_after(account, bars, terms, now, fall_points)
+    if equity <= terms.stop_out_share * margin_cents(account, terms):
+        return  # the broker's stop-out comes first
+    if bar.in_session:
+        _close_all(account, bars, terms, now, fall_points, journal)
+    else:  # the EA can only watch
+        quote = bar.sides[larger_side(account)]
+        equity = min(equity, _equity_after(account, bars, terms, now, quote.exit - quote.worst))
+    limit_reached(limits, terms, now, bar.day, equity)
+
+
+@outlined
+def _close_all(
+    account: Row, bars: np.ndarray, terms: Row, now: int, fall_points: float, journal: np.ndarray
+) -> None:
+    """First what has met its own level on the way, then the rest."""
+    larger = larger_side(account)
+    for wanted in (STOP_LOSS, TAKE_PROFIT, LOSS_LIMIT):
+        for side in range(2):
+            held, quote = account.sides[side], bars[now].sides[side]
+            price = _price_after(bars[now], side, larger, fall_points)
+            for slot in range(held.count):
+                position = held.positions[slot]
+                reached, reason = outcome(bars, now, side, position, price, np.False_)
+                if wanted == (LOSS_LIMIT if reason == STILL_OPEN else reason):
+                    close_units(
+                        account, quote, terms, now, side, position, position.units, reached, wanted, journal
+                    )
+    recount(account)

@@ -1,0 +1,175 @@
+"""Whatever stops the EA from trading, what it owns is still closed in time."""
+
+import functools
+
+import pytest
+
+from offline.settings import Settings
+from tests.harness.scripted import live, scripted_program
+from tests.harness.terminal import Mishap
+from tests.markets import EURUSD
+from tests.mql5.faults import FAULTS, HINDRANCES, other_timeframe, redeploy, setting
+
+SHORT_LIVED = Settings(lot=1, max_position=3, lifetime_bars=3, max_daily_loss_percent=4, stop_loss_percent=0)
+LONG_LIVED = SHORT_LIVED.replace(lifetime_bars=100)
+MAGIC, FIRST_TICK = 5_136_360, 1_609_754_400
+OTHER_SYMBOL = {"CURRENCY_BASE": "GBP", "CURRENCY_PROFIT": "USD", "TRADE_CONTRACT_SIZE": 1e5}
+OTHER_SYMBOL |= {"VOLUME_MIN": 0.01, "VOLUME_STEP": 0.01}
+
+
+def other_pair(terminal, settings):
+    terminal.set(InpSymbol="EURUSD")
+    redeploy(symbol="GBPUSD", specification=EURUSD.replace(currency_base="GBP"))(terminal, settings)
+
+
+CASES = FAULTS | {name: (apply, "") for name, apply in HINDRANCES.items()}
+CASES |= {
+    "contract size": (setting(SYMBOL_TRADE_CONTRACT_SIZE=100_001), "A lot here"),
+    "context input": (setting(InpContextSymbols="GBPUSD"), "watches 0 context symbols"),
+    "other pair": (other_pair, "another pair"),
+    "other timeframe": (functools.partial(other_timeframe, spread_limit=1), "no chart trades"),  # opens none
+    "longer-lived model": (redeploy(), ""),
+}
+
+
+def holding(settings=SHORT_LIVED, bars=8):
+    terminal = live([(1, 0)] * bars, settings)
+    terminal.tick()
+    assert terminal.held(MAGIC) == (1, 0)
+    return terminal
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_position_is_kept_to_the_lifetime_that_it_was_opened_with_and_the_trader_is_told(case):
+    apply, words = CASES[case]
+    terminal = holding()
+    terminal.set(InpMaxDailyLoss=0)
+    apply(terminal, LONG_LIVED.replace(max_daily_loss_percent=0))
+    terminal.play(2)
+    assert terminal.held(MAGIC) == (1, 0)
+    terminal.play(1)
+    assert terminal.held(MAGIC) == (0, 0)
+    assert words in terminal.said("alerts")
+    assert terminal.running
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_daily_limit_still_closes_it(case):
+    terminal = holding(LONG_LIVED)
+    CASES[case][0](terminal, LONG_LIVED)
+    terminal.play(1)
+    assert terminal.held(MAGIC) == (1, 0)
+    terminal.tick(1, move_points=-600)
+    assert terminal.held(MAGIC) == (0, 0)
+
+
+def test_a_refusal_in_the_middle_of_a_bar_opens_nothing_that_was_still_due():
+    terminal = live([(1, 0), (3, 0)], SHORT_LIVED)
+    terminal.tick()
+    terminal.queue(Mishap.REJECTED)
+    terminal.play(1)
+    FAULTS["verdict"][0](terminal, SHORT_LIVED)
+    terminal.tick(600)
+    assert terminal.held() == (1, 0)
+    assert "Not trading. This is a real account" in terminal.said("chart")
+    assert terminal.said("alerts").count("It still closes its positions") == 1
+
+
+def test_the_weekend_rule_of_the_model_that_opened_a_position_outlives_it():
+    terminal = live([(0, 0)] * 106 + [(1, 0)] * 3, LONG_LIVED.replace(close_before_weekend=True))
+    terminal.play(106)  # Friday 20:00
+    FAULTS["verdict"][0](terminal, LONG_LIVED)
+    terminal.play(1)
+    assert terminal.held() == (1, 0)
+    terminal.play(1)
+    assert terminal.held() == (0, 0)
+
+
+def test_a_new_models_longer_lifetime_applies_once_the_old_positions_are_gone():
+    terminal = holding(bars=12)
+    terminal.start(scripted_program(LONG_LIVED.replace(max_daily_loss_percent=0)))
+    terminal.play(11)
+    assert terminal.deals["direction"].tolist() == ["in", "out", "in"]
+
+
+def test_a_chart_whose_history_has_stopped_still_ends_a_position():
+    terminal = holding()
+    terminal.set(history_ends=terminal.deals["time"][0].timestamp())
+    terminal.play(2)
+    assert terminal.held() == (1, 0)
+    terminal.play(1)
+    assert terminal.held() == (0, 0)
+
+
+def test_a_weekend_is_not_counted_as_bars_while_the_chart_catches_up():
+    terminal = live(
+        [(0, 0)] * 109 + [(1, 0)] * 4, LONG_LIVED.replace(lifetime_bars=5, lot=0.01, max_position=None)
+    )
+    terminal.play(109)  # Friday 23:00
+    terminal.set(history_ends=terminal.deals["time"][0].timestamp())
+    for _ in range(3):
+        terminal.next_bar()
+    terminal.tick()  # Monday 02:00
+    assert terminal.held() == (0.01, 0)
+
+
+def test_an_order_that_stays_listed_stops_opening_but_not_the_lifetime():
+    terminal = live([(1, 0), (2, 0), (3, 0), (3, 0)], SHORT_LIVED.replace(lot=0.01, max_position=None))
+    terminal.tick()
+    terminal.queue(Mishap.PLACED, delay_seconds=10**6)
+    for _ in range(3):
+        terminal.play(1)
+        for seconds in (300, 600, 700):
+            terminal.tick(seconds)
+    assert terminal.deals["direction"].tolist() == ["in", "out"]
+
+
+def test_a_chart_turned_to_another_symbol_is_turned_back_while_there_are_positions():
+    terminal = holding()
+    assert terminal.change_symbol("GBPUSD")
+    assert "turns its chart back" in terminal.said("alerts")
+    terminal.play(3)
+    assert terminal.held() == (0, 0)
+    terminal.set(**{f"GBPUSD SYMBOL_{name}": value for name, value in OTHER_SYMBOL.items()})
+    assert not terminal.change_symbol("GBPUSD")
+
+
+def test_removing_the_ea_says_what_it_leaves():
+    terminal = holding()
+    terminal.stop()
+    assert "its positions have only their stops" in terminal.said("alerts")
+    flat = live([(0, 0)])
+    flat.tick()
+    flat.stop()
+    assert flat.said("alerts") == ""
+
+
+def test_positions_of_other_programs_and_of_a_goexplore_ea_on_another_chart_are_left_alone():
+    terminal = holding()
+    terminal.place(77, 0.5)
+    terminal.place(0, 0.5)
+    terminal.set(busy=f"{MAGIC}_3923.lock")
+    terminal.change_inputs(InpMagic=9)
+    terminal.play(5)
+    terminal.tick(1, move_points=-2000)
+    assert [magic for _, magic, _ in terminal.positions] == [MAGIC, 77, 0]
+
+
+def test_a_second_chart_with_the_same_magic_number_leaves_the_positions_to_the_first():
+    terminal = holding(LONG_LIVED)
+    log = terminal.log_bytes
+    FAULTS["held lock"][0](terminal, LONG_LIVED)
+    for seconds in (10, 20):
+        terminal.set(**{f"global goexplore EURUSD 3923 {MAGIC}": FIRST_TICK + seconds})  # the first's pulse
+        terminal.tick(seconds, move_points=-600)
+    assert (terminal.held(), terminal.log_bytes) == ((1, 0), log)
+
+
+def test_a_magic_number_that_has_gone_to_another_program_is_left_alone():
+    terminal = live([(0, 0)] * 6, SHORT_LIVED, InpMagic=77)
+    terminal.tick()
+    terminal.change_inputs(InpMagic=None)
+    terminal.place(77, 1, comment="grid")
+    terminal.play(5)
+    terminal.tick(1, move_points=-2000)
+    assert (terminal.held(77), terminal.said("alerts").count("no chart trades")) == ((1, 0), 0)
