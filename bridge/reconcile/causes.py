@@ -16,7 +16,12 @@ from offline.model.contract import SCORE_TOLERANCE
 BROKER_CLOSES = r"(sl|tp|so)\b"
 LATE = pd.Timedelta(minutes=1)
 SAME_FEED_SHARE = 0.8
-REFUSALS = {"spread": "spread", "data": "clock|history|bars", "decision": "money|margin|volume|foreign|limit"}
+REFUSALS = {
+    "limit": "loss limit|drawdown limit",
+    "spread": "spread",
+    "data": "clock|history|bars",
+    "decision": "money|margin|volume|foreign|limit",
+}
 NOT_FLAT = "The terminal already held positions when this began, and the replica starts flat."
 PRICE_CAUSES = {
     "data": "The bids differ, so the history is from another feed or clock, or the fill came after the open.",

@@ -247,7 +247,8 @@ def test_a_graph_that_saw_other_volumes_is_data(model, with_log):
 
 
 @pytest.mark.parametrize(
-    ("comment", "cause"), [("spread 48 is above 30", "spread"), ("market closed", "session")]
+    ("comment", "cause"),
+    [("spread 48 is above 30", "spread"), ("market closed", "session"), ("daily loss limit", "limit")],
 )
 def test_a_refusal_explains_a_missing_deal(model, with_log, comment, cause):
     rows = log_rows(terminal_test(model), model)
@@ -310,3 +311,23 @@ def test_a_report_of_another_symbol_is_refused(model, tmp_path):
     rows = report_rows(terminal_test(model).deals, market_of(BARS, symbol="GBPUSD"))
     with pytest.raises(UserError, match="tests GBPUSD H1"):
         reconcile_with(read(write_report(tmp_path / "report.html", rows)), model, MARKET)
+
+
+def test_a_close_at_a_loss_limit_is_neither_slippage_nor_a_late_session(model, with_report):
+    deals, inputs = terminal_test(model, rules={"max_daily_loss_percent": 0.1}).deals, ["InpMaxDailyLoss=0.1"]
+    assert with_report(deals, inputs=inputs).outcome == "identical"
+    at_limit = deals["comment"] == "loss limit"
+    first_close = at_limit & (deals["time"] == deals["time"][at_limit].iloc[0])
+
+    def closed_after(minutes):
+        late = deals.assign(
+            time=deals["time"] + pd.to_timedelta(first_close * minutes, "min"),
+            price=deals["price"] - 3e-5 * first_close,
+            comment=deals["comment"].mask(at_limit, ""),
+        )
+        return with_report(late, inputs=inputs)
+
+    on_ticks, on_opens = closed_after(20), closed_after(60)
+    assert (on_ticks.outcome, causes(on_ticks)) == ("same decisions, other costs", ["limit"])
+    assert on_ticks.slippage["cost"] == 0
+    assert (on_opens.outcome, causes(on_opens)) == ("different decisions", ["limit"])
