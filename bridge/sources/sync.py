@@ -11,9 +11,9 @@ from bridge.sources.merge import merge
 from bridge.sources.source import Request, Source
 from bridge.sources.stored import locked, stored_at, with_sidecar
 from offline.errors import UserError
-from offline.history import History, find
+from offline.history import History
 from offline.history.audit import audit
-from offline.history.names import store_path
+from offline.history.names import find_source, store_path
 from offline.history.reader import SAMPLE
 from offline.history.sidecar import sidecar_path, write_starter
 from offline.history.store import write_store
@@ -71,7 +71,7 @@ def _conversion(source: Source, request: Request, history: History, folder: Path
             start = history.bars.time.iloc[0].to_pydatetime() - CONVERSION_LEAD
             pair = _sync_one(source, Request(name, history.timeframe, start, request.clock), folder)
             return [f"{need}: {len(pair.history.bars):,} bars of {name} are synced to {pair.path}."]
-        if any(find(folder, name, history.timeframe) for name in names):
+        if any(find_source(folder, name, history.timeframe) for name in names):
             return []
     except UserError as error:
         return [f"{need}, which training needs. {error}"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from offline.errors import UserError
-from offline.history import filler
+from offline.history.filler import find_filler
 from offline.history.history import History, seconds_of
 from offline.history.runs import run_lengths
 from offline.market.catalogue import PRICES, usual_price
@@ -120,8 +120,7 @@ def _whole_days(bars: pd.DataFrame, step: int) -> np.ndarray:
 def unusable(history: History) -> tuple[np.ndarray, list[str]]:
     """Which bars training leaves out, and a sentence for each reason."""
     bars, timeframe, step = history.bars, history.timeframe, SECONDS[history.timeframe]
-    repeated, flat = filler.repeated(bars), filler.flat(bars, step)
-    interpolated = filler.interpolated(bars, step, history.specification.point) & ~repeated & ~flat
+    flat, repeated, interpolated = find_filler(bars, step, history.specification.point)
     faults = {
         "Impossible bars: {} have prices out of order, not positive or wildly off": _disordered(bars)
         | _wild(bars),

@@ -95,7 +95,13 @@ def _filled_backward(bars: pd.DataFrame, firsts: np.ndarray, lasts: np.ndarray) 
     return np.select([votes != 0 for votes in evidence], evidence) > 0
 
 
-def repeated(bars: pd.DataFrame) -> np.ndarray:
+def _is_part(bars: pd.DataFrame, rows: np.ndarray, later: int, shared: str) -> np.ndarray:
+    """Whether each of `rows` lies within its neighbour, and has the same `shared` price."""
+    own, other = bars.iloc[rows], bars.iloc[(rows + later) % len(bars)].set_axis(bars.index[rows])
+    return ((own[shared] == other[shared]) & (own.high <= other.high) & (own.low >= other.low)).to_numpy()
+
+
+def _repeated(bars: pd.DataFrame) -> np.ndarray:
     """Copies of a neighbouring bar, as pandas' `ffill` and `bfill` write. They offer its open once more."""
     _, highs, lows, _ = prices = _prices(bars)
     again, control = (
@@ -113,8 +119,14 @@ def repeated(bars: pd.DataFrame) -> np.ndarray:
         | _beyond_chance(again, control, bars)
     )
     starts, stops = run_bounds(copies)
-    backward = _filled_backward(bars, starts - 1, stops - 1)
-    copies[starts[backward] - 1], copies[stops[backward] - 1] = True, False
+    firsts, lasts = starts - 1, stops - 1
+    backward = _filled_backward(bars, firsts, lasts)
+    # A weekend that was filled at a finer timeframe and then resampled has no real bar in its run.
+    on_weekend = weekday(seconds_of(bars)[[firsts, lasts]]) >= SATURDAY
+    ends_last_bar = on_weekend[0] & _is_part(bars, firsts, -1, "close")
+    starts_next_bar = on_weekend[1] & _is_part(bars, lasts, 1, "open")
+    copies[firsts] = True
+    copies[np.where(backward, lasts, firsts)[~ends_last_bar & ~starts_next_bar]] = False
     return copies
 
 
@@ -154,7 +166,7 @@ def _lines(
     return on_line if mostly_found else found
 
 
-def interpolated(bars: pd.DataFrame, step: int, point: float) -> np.ndarray:
+def _interpolated(bars: pd.DataFrame, step: int, point: float) -> np.ndarray:
     """Bars on the line between their neighbours, which give away the next real price."""
     opens, highs, lows, closes = _prices(bars)
     seconds = seconds_of(bars)
@@ -174,7 +186,7 @@ def _at_daily_close(bars: pd.DataFrame, still: np.ndarray) -> np.ndarray:
     return ((still_days >= CLOSED_SHARE * days) & (still_days >= CLOSED_DAYS))[minutes]
 
 
-def flat(bars: pd.DataFrame, step: int) -> np.ndarray:
+def _flat(bars: pd.DataFrame, step: int) -> np.ndarray:
     """Flat bars at a neighbour's price, as vendors write while the market is shut."""
     opens, highs, lows, closes = _prices(bars)
     is_flat = highs == lows
@@ -196,3 +208,13 @@ def flat(bars: pd.DataFrame, step: int) -> np.ndarray:
     if 2 * found.sum() > still.sum():  # the history is filled, and its short holes were given the same volume
         found |= still & (volumes == np.median(volumes[found]))
     return found
+
+
+def find_filler(bars: pd.DataFrame, step: int, point: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The flat, the repeated and the interpolated bars."""
+    is_flat, is_repeated = _flat(bars, step), _repeated(bars)
+    # The bar that a run repeats may itself be the mean of the bars around the run.
+    is_interpolated = np.zeros(len(bars), bool)
+    rows = ~is_repeated if is_repeated.any() else slice(None)
+    is_interpolated[rows] = _interpolated(bars[rows], step, point)
+    return is_flat, is_repeated, is_interpolated & ~is_flat

@@ -57,7 +57,7 @@ def _spread_meaning(name: str) -> tuple[str, str | None] | None:
     """A spread column's kind and unit. None for other columns, such as an indicator's `spread_zscore`."""
     if (rest := _beside_spread(name)) is None:
         return None
-    for unit, spelling in {None: "", **SPREAD_UNITS}.items():
+    for unit, spelling in [(None, ""), *SPREAD_UNITS.items()]:
         for kind in SPREAD_KINDS:
             if re.fullmatch(rf"{kind}(in)?({spelling})|({spelling}){kind}", rest):
                 return kind, unit

@@ -77,6 +77,10 @@ def _guess_in_words(symbol: str, specification: Specification, price: float) -> 
     )
 
 
+def _counts(values: np.ndarray) -> np.ndarray:
+    return values.clip(0, 2.0**53).astype(np.int64)
+
+
 def _from_file(path: Path, symbol: str | None, timeframe: str | None, given: dict[str, Any]) -> History:
     file = read_bar_file(path, symbol or symbol_in(path) or symbol_of_folder(path))
     bars, notes = file.bars, file.notes + [SAMPLE_NOTE] * (path == SAMPLE)
@@ -87,10 +91,10 @@ def _from_file(path: Path, symbol: str | None, timeframe: str | None, given: dic
     if not mention(symbol) and not LOT_FIELDS & given.keys():
         notes.append(_guess_in_words(symbol, specification, bars.close.iloc[-1]))
     hints = Hints(stated_unit(given.get("spread_unit")), file.spread_unit, digits is not None)
-    spreads, reading = spread_points(bars, symbol, own, specification, hints)
     volumes = bars.tick_volume.to_numpy() if "tick_volume" in bars else np.zeros(len(bars))
-    counts = {"tick_volume": np.ceil(np.nan_to_num(volumes)), "spread": spreads}
-    bars = bars.assign(**{name: values.clip(0, 2.0**53).astype(np.int64) for name, values in counts.items()})
+    bars = bars.assign(tick_volume=_counts(np.ceil(np.nan_to_num(volumes))))
+    spreads, reading = spread_points(bars, symbol, own, specification, hints)
+    bars = bars.assign(spread=_counts(spreads))
     history = History(
         symbol, own, bars[list(COLUMNS)], specification, TRADING_CLOCK, notes=(*notes, *reading)
     )

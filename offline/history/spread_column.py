@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from offline.errors import UserError
+from offline.history.filler import find_filler
 from offline.history.history import History
 from offline.market.catalogue import instrument, pip_size, usual_point
 from offline.market.specification import Specification
@@ -201,6 +202,8 @@ def spread_points(
     spreads = np.zeros(len(bars))
     values = bars.spread.to_numpy() if "spread" in bars else spreads
     known = (values > 0) & np.isfinite(values) & (bars.open.to_numpy() > 0)
+    if (values != np.floor(values))[known].any():  # the fractions may be those of interpolated bars alone
+        known &= ~np.logical_or.reduce(find_filler(bars, SECONDS[timeframe], specification.point))
     if not known.any():
         return _from_asks(bars, specification.point)
     rows = slice(None) if known.all() else known

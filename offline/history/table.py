@@ -186,6 +186,6 @@ def open_table(path: Path, find: FindColumns = find_columns, *, limited: bool = 
         with path.open("rb") as file:
             whole = pyarrow.ipc.open_file(file).read_all()
         return _typed_table(whole.column_names, whole.to_batches, find)
-    if limited and path.stat().st_size > 10 * MOST_BARS:  # before all of it is in memory
+    if limited and path.stat().st_size > 20 * MOST_BARS:  # before all of it is in memory
         require_within_limit(_count_lines(path) - HEAD_LINES)
     return _one_sheet(texts_in(path), find)

@@ -197,7 +197,7 @@ def specification_for(
     values = _values(known)
     if fit_lot:
         values |= _fitted_lot(known, bars, values.get("volume_min", 0.01))
-    usual = values.get("digits")
+    usual: Any = values.get("digits")  # every pair of major currencies has them
     if digits is None and known.kind == "forex":
         digits = max(_digits(bars, usual, usual), usual - 1)
     elif digits is None:

@@ -29,6 +29,7 @@ FILLS = {
     "backward": lambda grid: grid.bfill(),
     "line": lambda grid: grid.interpolate(),
     "rounded line": lambda grid: grid.interpolate().round(5),
+    "mean of neighbours": lambda grid: (grid.ffill() + grid.bfill()) / 2,
     "line of closes": lambda grid: flat_at(grid, grid.close.interpolate().round(5)),
     "last close": lambda grid: flat_at(grid, grid.close.ffill()),
     "next close": lambda grid: flat_at(grid, grid.close.bfill()),
@@ -54,6 +55,14 @@ def test_exactly_the_bars_that_a_program_filled_in_are_left_out(market, fill):
         filled = FILLS[fill](grid[PRICES]).assign(tick_volume=volume(grid.tick_volume), spread=12)
         times = kept(filled.reset_index(), "D1" if frequency == "D" else "H1").time
         assert list(times) == list(bars.time), name
+
+
+@pytest.mark.parametrize("fill", ["forward", "backward"])
+@pytest.mark.parametrize(("frequency", "timeframe"), [("4h", "H4"), ("D", "D1")])
+def test_weekends_that_were_filled_before_resampling_are_left_out(fill, frequency, timeframe):
+    merge = dict(zip(PRICES, ("first", "max", "min", "last"), strict=True)) | {"tick_volume": "sum"}
+    bars = FILLS[fill](HOURS.set_index("time").asfreq("h")).resample(frequency).agg(merge).reset_index()
+    assert list(kept(bars.assign(spread=12), timeframe).time) == list(bars.time[bars.time.dt.day_of_week < 5])
 
 
 @pytest.mark.parametrize("tick_points", [1, 25])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from offline.errors import UserError
-from offline.history import read
+from offline.history import read, usable
 from offline.history.store import read_store, write_store
 from offline.market.catalogue import PRICES
 from tests.bar_files import hourly
@@ -111,6 +111,14 @@ def test_the_unit_may_change_within_the_file(reading, symbol, units, cut):
     history = reading(symbol, early.where(early.index < cut, late))
     assert list(history.bars.spread) == list(market(symbol).spread)
     assert "in part" in history.notes[0]
+
+
+def test_the_fractions_of_interpolated_bars_do_not_make_pips_of_points(reading):
+    bars = market("EURUSD")
+    filled = bars.set_index("time").asfreq("h").interpolate().reset_index()
+    assert list(usable(reading("EURUSD", filled.spread - 40, bars=filled)).bars.spread) == list(
+        bars.spread - 40
+    )
 
 
 def test_points_may_have_other_digits_than_the_prices(reading):
