@@ -22,7 +22,7 @@ WORDS = {
     "basis_points": "basis points of the price",
     "fraction": "a fraction of the price",
 }
-DEAREST_CREDIBLE, CHEAP, ABSURDLY_CHEAP = 10.0, 0.2, 0.05
+DEAREST_CREDIBLE, DEAREST_FIXED, CHEAP, ABSURDLY_CHEAP = 10.0, 5.0, 0.2, 0.05
 """A usual spread, in typical round trips of the symbol."""
 SAME_UNIT = (0.2, 30.0)
 """A day's spread, over the usual one. Beyond this range it may be in another unit."""
@@ -128,13 +128,12 @@ def _mixed_units(column: Column, starts: np.ndarray, label: str | None) -> list[
     usual_points, units = main.usual_points(unit), []
     for start, stop, has_fractions in zip(starts, [*starts[1:], None], fractional, strict=True):
         block = column.part(slice(start, stop))
-        ratio = block.usual_points(unit) / usual_points
-        if not has_fractions and not (label == unit and ratio < 5):
-            units.append(_nearest(block, [unit, "points", "pips"], usual_points))
-        elif SAME_UNIT[0] <= ratio <= SAME_UNIT[1]:
-            units.append(unit)
-        else:
-            units.append(_nearest(block, [unit, "price", "pips", "points"], usual_points))
+        if has_fractions:
+            keeps_unit = SAME_UNIT[0] <= block.usual_points(unit) / usual_points <= SAME_UNIT[1]
+        else:  # years of a fixed 2.0 pips, or points
+            keeps_unit = block.cost(unit) <= (DEAREST_CREDIBLE if unit == label else DEAREST_FIXED)
+        others: list[Unit] = ["price", "pips", "points"] if has_fractions else ["pips", "points"]
+        units.append(unit if keeps_unit else _nearest(block, [unit, *others], usual_points))
     return units
 
 

@@ -121,6 +121,11 @@ def test_the_fractions_of_interpolated_bars_do_not_make_pips_of_points(reading):
     )
 
 
+def test_a_stretch_of_fixed_whole_pips_in_a_raw_accounts_file_stays_pips(reading):
+    pips = np.where(np.arange(COUNT) < 480, 2.0, 0.2)
+    assert list(reading("EURUSD", pips).bars.spread) == list(np.rint(pips * 10))
+
+
 def test_points_may_have_other_digits_than_the_prices(reading):
     finer_gold = hourly(COUNT, level=2_000_000, digits=3)
     assert set(reading("XAUUSD", 25, bars=finer_gold).bars.spread) == {250}
