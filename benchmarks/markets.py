@@ -74,12 +74,16 @@ def reference_data() -> Path:
 
 
 @functools.cache
-def planted_tool() -> ModuleType:
-    spec = importlib.util.spec_from_file_location("planted", reference_data().parent / "tools" / "planted.py")
+def reference_tool(name: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(name, reference_data().parent / "tools" / f"{name}.py")
     assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def planted_tool() -> ModuleType:
+    return reference_tool("planted")
 
 
 def planted(kind: str, seed: int) -> Path:

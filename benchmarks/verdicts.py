@@ -1,15 +1,19 @@
 """How often the verdict is right: python -m benchmarks.verdicts [PART ...]
 
 positions  given positions on synthetic markets, with and without an edge; no training
+luck       random positions over one year: 400 runs alone, and 400 times the best of 20 on 20 symbols
+refresh    a model that is trained again each month
 none       20 markets without an edge: planted.py's `none`, and real EURUSD with its bars shuffled
-rollover   a market whose only pattern is a bid dip at the rollover, on two clocks
+rollover   a market whose only pattern is a bid dip at the rollover, on two clocks and a wrong one
 planted    planted.py's six markets with an edge
 """
 
+import functools
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +24,15 @@ from benchmarks.markets import PLANTED, planted, planted_tool, reference_data
 from offline import history
 from offline.judge.evidence import measure
 from offline.judge.stretch import Stretch
+from offline.judge.trials import Trial, effective_count
+from offline.judge.verdict import Judgement
 from offline.tester.rules import Rules
 from offline.tester.run import run_targets
 
 SETTINGS = offline.Settings(max_position=0.01)
 PRICES = ["open", "high", "low", "close"]
 BARS_FILE = "EURUSD_H1.csv"
-RUNS = 100
+RUNS, LUCK_RUNS, SYMBOLS = 100, 400, 20
 
 
 def with_moves(bars: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
@@ -76,26 +82,65 @@ def tally(name: str, verdicts: Iterable[str]) -> None:
     print(f"{name}: edge on {counts['edge']} of {counts.total()}", flush=True)
 
 
-def judge_positions(seed: int, years: int, sharpe: float, drift: float) -> str:
-    """Daily bars, nearly free to trade. Positions are random, mostly long, and earn the annual `sharpe`."""
+@functools.cache
+def the_sample() -> history.History:
+    return history.sample()
+
+
+def traded(seed: int, years: int, sharpe: float = 0, drift: float = 0) -> Stretch:
+    """Daily bars, nearly free to trade. Positions are random, mostly long, and earn the annual `sharpe`.
+
+    The opens do not copy the closes, so no test of a later fill stands in luck's way.
+    """
     rng, days = np.random.default_rng(seed), 261 * years
     sides = rng.choice([-1, 1], days, p=[0.3, 0.7] if drift else None).repeat(3)[:days]
     returns = 0.004 * (rng.standard_t(5, days) * 0.6**0.5 + (sharpe * sides + drift) / 261**0.5)
     times = pd.bdate_range("2010-01-04", periods=days) + pd.Timedelta(hours=12)
-    shapes = 1 + np.column_stack([0 * returns, returns.clip(min=0), returns.clip(max=0), returns])
+    gaps, (above, below) = rng.normal(0, 2e-5, days), np.abs(rng.normal(0, 0.002, (2, days)))
+    highs, lows = np.maximum(gaps, returns) + above, np.minimum(gaps, returns) - below
+    shapes = 1 + np.column_stack([gaps, highs, lows, returns])
     bars = with_moves(pd.DataFrame({"time": times, "open": 1.1, "tick_volume": 1, "spread": 1}), shapes)
-    sample = history.sample()
+    sample = the_sample()
     terms = sample.specification.replace(swap_long=0.0, swap_short=0.0, commission_entry=0.0)
     market = offline.Market.of(history.History("EURUSD", "D1", bars, terms, sample.clock))
     rules = Rules.resolve(SETTINGS, terms, "D1")
     backtest = run_targets(market, rules, np.column_stack([sides > 0, sides < 0]).astype(int))
-    return measure(market, backtest, [Stretch(market, rules, backtest)]).verdict
+    return Stretch(market, rules, backtest)
+
+
+def judged(run: Stretch) -> Judgement:
+    return measure(run.market, run.backtest, [run])
+
+
+def best_of_many(seed: int) -> str:
+    runs = [traded(LUCK_RUNS + SYMBOLS * seed + symbol, 1) for symbol in range(SYMBOLS)]
+    trials = effective_count([Trial.of(run.market, run.backtest) for run in runs])
+    best = max(runs, key=lambda run: run.backtest.statistics["our_sharpe_ratio"])
+    return replace(judged(best), trials=trials).verdict
+
+
+def luck() -> None:
+    tally("Random positions", (judged(traded(seed, 1)).verdict for seed in range(LUCK_RUNS)))
+    tally(f"The best of {SYMBOLS} on {SYMBOLS} symbols", map(best_of_many, range(LUCK_RUNS)))
+
+
+def refresh() -> None:
+    markets = {kind: planted(kind, 1) / BARS_FILE for kind in ("faint", "regime")}
+    for name, path in (markets | {"GBPCAD": reference_data() / "history" / "GBPCAD_H1.csv"}).items():
+        market = offline.Market.load(path)
+        with tempfile.TemporaryDirectory() as folder:
+            for months_ago in range(5, -1, -1):
+                so_far = market.between(None, market.time(-1) - pd.Timedelta(days=30 * months_ago))
+                judgement = offline.train(so_far, SETTINGS, ledger=folder).judgement
+                print(
+                    f"  {name}, to {so_far.time(-1):%Y-%m}: {judgement.verdict}, {judgement.trials:g} trials"
+                )
 
 
 def positions() -> None:
-    for years, sharpe, drift in ((1, 0, 0), (8, 0, 0), (8, 0, 1.5), (8, 1, 0), (1, 1, 0), (1, 3, 0)):
+    for years, sharpe, drift in ((8, 0, 0), (8, 0, 1.5), (8, 1, 0), (1, 1, 0), (1, 3, 0)):
         name = f"{years} years, Sharpe {sharpe}, the market's own Sharpe {drift}"
-        tally(name, (judge_positions(seed, years, sharpe, drift) for seed in range(RUNS)))
+        tally(name, (judged(traded(seed, years, sharpe, drift)).verdict for seed in range(RUNS)))
 
 
 def none() -> None:
@@ -109,8 +154,8 @@ def none() -> None:
 
 def rollover() -> None:
     bars, split = with_rollover_dip(planted_bars("none", 1)), planted_tool().SPLIT
-    tally("A rollover dip", [verdict("server clock", bars, split), verdict("UTC", in_utc(bars), split)])
-    verdict("control: UTC, misdeclared", in_utc(bars), split, clock="ny+7")
+    cases = (("server clock", bars, None), ("UTC", in_utc(bars), None), ("UTC as ny+7", in_utc(bars), "ny+7"))
+    tally("A rollover dip", [verdict(name, each, split, clock) for name, each, clock in cases])
 
 
 def with_an_edge() -> None:
@@ -118,7 +163,14 @@ def with_an_edge() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"positions": positions, "none": none, "rollover": rollover, "planted": with_an_edge}
+    parts = {
+        "positions": positions,
+        "luck": luck,
+        "refresh": refresh,
+        "none": none,
+        "rollover": rollover,
+        "planted": with_an_edge,
+    }
     if set(sys.argv[1:]) - set(parts):
         raise SystemExit(__doc__)
     for part in sys.argv[1:] or parts:
