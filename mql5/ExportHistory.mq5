@@ -74,9 +74,10 @@ bool LoadTicks(const long day_start, MqlTick &ticks[])
      {
       ResetLastError();
       int count = CopyTicksRange(_Symbol, ticks, COPY_TICKS_INFO, (ulong)day_start * 1000, (ulong)(day_start + DAY_SECONDS) * 1000 - 1);
-      bool whole = count >= 0 && GetLastError() == 0;
+      int error = GetLastError();
+      bool whole = count >= 0 && error == 0;
       ArrayResize(ticks, whole ? count : 0);
-      if(whole)
+      if(whole || error == ERR_HISTORY_NOT_FOUND)
          return true;
       Sleep(PAUSE_MILLISECONDS);
      }

@@ -94,6 +94,10 @@ void Decide(const MqlTick &tick)
 void AlertIfStopped()
   {
    string cause = g_run_fault;
+   if(g_foreign_position)
+      cause = "This netting account has a position in " + _Symbol + " that is not its own. One that you added to is now yours to close.";
+   if(ArraySize(g_held) > 0 && !InpSignalsOnly && AlgoTradingIsOff())
+      cause = "Algo trading is off, so it cannot close its positions either. Turn it on.";
    if(g_clock_doubts > 1)
       cause = g_clock_fault;
    if(g_stops_refused)

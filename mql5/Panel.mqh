@@ -12,6 +12,11 @@ string ModelLine()
           + TimeToString((datetime)MODEL_LAST_TRAINED, TIME_DATE) + " (" + age + ")";
   }
 
+bool AlgoTradingIsOff()
+  {
+   return !InTester() && (TerminalInfoInteger(TERMINAL_TRADE_ALLOWED) == 0 || MQLInfoInteger(MQL_TRADE_ALLOWED) == 0);
+  }
+
 string LimitText(const double percent)
   {
    return percent == 0.0 ? "none" : DoubleToString(percent, 2) + "%";
@@ -33,7 +38,7 @@ string StateLine()
       return "Holding back: " + g_status;
    if(InpSignalsOnly)
       return "Signals only: no orders are sent.";
-   if(!InTester() && (TerminalInfoInteger(TERMINAL_TRADE_ALLOWED) == 0 || MQLInfoInteger(MQL_TRADE_ALLOWED) == 0))
+   if(AlgoTradingIsOff())
       return "Algo trading is off: turn it on.";
    if(g_status != "")
       return "Trading. In this bar: " + g_status;

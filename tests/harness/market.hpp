@@ -126,13 +126,14 @@ int CopyTime(string name, ENUM_TIMEFRAMES period, int start, int count, Array<da
   for (int index = 0; index < rates.size; index++) times.items[index] = rates.items[index].time;
   return copied;
 }
-// A call that times out gives the later half of the ticks.
+// A call that times out gives the later half of the ticks. The reference leaves open whether none is an error.
 int CopyTicksRange(const string, Array<MqlTick> &ticks, uint, ulong from_msc, ulong to_msc) {
   bool late = host::number("withheld_ticks") > 0;
   const auto &all = market::state.ticks;
   auto from = [&](ulong msc) { return std::partition_point(all.begin(), all.end(), [=](const MqlTick &tick) { return (ulong)tick.time.seconds * 1000 < msc; }); };
   auto first = from(from_msc), stop = from(to_msc + 1);
   if (late) first += (stop - first) / 2, host::library.numbers["withheld_ticks"]--, host::library.error = 4403;
+  if (first == stop && !late) return host::library.error = ERR_HISTORY_NOT_FOUND, -1;
   ticks.resize((int)(stop - first));
   std::copy(first, stop, ticks.items);
   return ticks.size;

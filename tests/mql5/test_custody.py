@@ -173,3 +173,14 @@ def test_a_magic_number_that_has_gone_to_another_program_is_left_alone():
     terminal.play(5)
     terminal.tick(1, move_points=-2000)
     assert (terminal.held(77), terminal.said("alerts").count("no chart trades")) == ((1, 0), 0)
+
+
+def test_where_it_cannot_close_it_says_so():
+    terminal = holding()
+    terminal.set(TERMINAL_TRADE_ALLOWED=False)
+    terminal.tick(1)
+    assert "cannot close its positions" in terminal.said("alerts")
+    merged = holding(SHORT_LIVED.replace(account="netting"))
+    merged.place(0, 0.5)
+    merged.tick(1)
+    assert "now yours to close" in merged.said("alerts")

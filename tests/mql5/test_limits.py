@@ -1,9 +1,15 @@
+import itertools
+import random
+
+import numpy as np
 import pytest
 
 from bridge.deploy.expert import expert_inputs
 from offline.settings import Settings
-from tests.harness.scripted import live, scripted_model, scripted_program
-from tests.harness.terminal import Mishap
+from offline.tester.run import run_targets
+from tests.harness.scripted import live, scripted_market, scripted_model, scripted_program
+from tests.harness.terminal import Mishap, Terminal
+from tests.harness.venue import Venue
 
 HOLD_ON = [(1, 0)] * 20
 DRAWDOWN = Settings(max_daily_loss_percent=0, stop_loss_percent=0)
@@ -198,3 +204,31 @@ def test_the_days_start_outlives_a_restart_on_a_full_disk():
     terminal.play(2)
     lose(terminal, 1.5)
     assert not holds_after_a_bar(terminal)
+
+
+def test_in_whatever_order_a_bars_prices_come_the_replica_ends_no_richer_than_the_ea():
+    closed_alike = closed_sooner = 0
+    for seed in range(40):
+        draw = random.Random(seed)
+        target = draw.choice([(1, 0), (0, 1)])
+        limits = {
+            "max_daily_loss_percent": draw.choice([0, 1, 2]),
+            "max_drawdown_percent": draw.choice([1, 3]),
+        }
+        settings, market = Settings(lot=2, **limits), scripted_market([target], seed)
+        rules = scripted_model(settings).manifest.rules
+        terminal = Terminal(Venue.of(market, rules), InpServerClock="ny+7")
+        terminal.start(scripted_program(settings))
+        terminal.tick()
+        first, high, low, last = (int(market.points(name)[0]) for name in ("open", "high", "low", "close"))
+        turns = [first, *draw.sample([high, low, draw.randint(low, high)], 3), last]
+        for start, end in itertools.pairwise(turns):
+            for points in np.linspace(start, end, abs(end - start) + 1):
+                terminal.glide(points / 1e5)
+        replica = run_targets(market, rules, np.array([target])).deals.iloc[-1]
+        assert replica["balance"] <= terminal.equity, seed
+        if not terminal.positions:
+            assert replica["comment"] == "loss limit", seed
+            closed_alike += replica["balance"] == terminal.equity
+            closed_sooner += replica["balance"] < terminal.equity
+    assert min(closed_alike, closed_sooner) >= 3
