@@ -35,7 +35,7 @@ def replay(
             f"actions must be integers of shape (runs, {len(market)}), not {actions.dtype} of {actions.shape}."
         )
     rules = Rules.resolve(settings or Settings(), market.specification, market.timeframe)
-    bars, terms = tape_of(market, rules)
+    bars, terms = tape_of(market, rules)  # only a model's rules have a spread limit, so no bar is wide
     profits = np.empty(len(actions))
     threads = threads or core_count()
     batches = threads * math.ceil(len(actions) / BATCH_RUNS / threads)

@@ -61,21 +61,36 @@ def act(
     bar = bars[np.uint64(now)]
     if bar.tradable:
         free = not must_be_flat(account, bar, terms, now)
-        trade(account, bars, terms, now, longs * free, shorts * free, journal)
+        longs, shorts = longs * free, shorts * free
+        if bar.wide:
+            longs, shorts = _hold_back(account, terms, longs, shorts)
+        trade(account, bars, terms, now, longs, shorts, journal)
+
+
+@inlined
+def _within_limits(terms: Row, longs: int, shorts: int) -> tuple[int, int]:
+    longs, shorts = min(longs, terms.max_units), min(shorts, terms.max_units)
+    if terms.netting:
+        return max(longs - shorts, 0), max(shorts - longs, 0)
+    return longs, shorts
+
+
+@outlined
+def _hold_back(account: Row, terms: Row, longs: int, shorts: int) -> tuple[int, int]:
+    """The target without what would open or add."""
+    longs, shorts = _within_limits(terms, longs, shorts)
+    held_longs, held_shorts = account.sides[LONG].units, account.sides[SHORT].units
+    account.held_back_orders += (longs > held_longs) + (shorts > held_shorts)
+    return min(longs, held_longs), min(shorts, held_shorts)
 
 
 @inlined
 def trade(
     account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
 ) -> None:
-    """The orders of `act`, on a bar that takes them."""
+    """The orders of `act`, on a bar that takes them and whose spread is within the limit."""
     bar, long, short = bars[np.uint64(now)], account.sides[LONG], account.sides[SHORT]
-    longs, shorts = min(longs, terms.max_units), min(shorts, terms.max_units)
-    if terms.netting:
-        longs, shorts = max(longs - shorts, 0), max(shorts - longs, 0)
-    if bar.wide:
-        account.held_back_orders += (longs > long.units) + (shorts > short.units)
-        longs, shorts = min(longs, long.units), min(shorts, short.units)
+    longs, shorts = _within_limits(terms, longs, shorts)
     reverses = terms.netting and longs * short.units + shorts * long.units
     if reverses and not _can_reverse(account, bar, terms, longs, shorts):
         account.refused_orders += 1

@@ -5,10 +5,14 @@ import pandas as pd
 import pytest
 
 from bridge.deploy.expert import write_export_script
+from bridge.sources import spreads
+from bridge.sources.ticks import Collector
 from offline import history
+from offline.history.history import seconds_of
 from offline.history.resample import resample
 from offline.market.market import Market
 from offline.market.specification import CALC_MODES, SWAP_MODES
+from offline.market.timeframe import SECONDS
 from offline.settings import Settings
 from offline.tester.rules import Rules
 from tests.harness.terminal import Program, Terminal
@@ -150,3 +154,21 @@ def test_without_ticks_it_writes_no_spreads_and_says_so(export, options):
     terminal = export(**options)
     assert not MEASURED & exported_values(terminal).keys()
     assert "No spreads are measured" in terminal.said("alerts")
+
+
+@pytest.mark.parametrize("timeframe", ["H1", "H4", "D1"])
+def test_the_script_and_sync_measure_the_same_spreads(export, timeframe):
+    draw, recent = np.random.default_rng(0), BARS["time"][-400:]
+    times = recent.repeat(6) + pd.to_timedelta(draw.integers(0, 3600, 6 * len(recent)), "s")
+    ticks = pd.DataFrame({"time": times.sort_values().to_numpy(), "bid": 1.1})
+    ticks["ask"] = 1.1 + draw.integers(-2, 60, len(ticks)) / 1e5  # a few are crossed
+    ticks = ticks.drop(index=range(900, 1100))
+    stored = resample(market_of(BARS).history, timeframe)
+    collector = Collector()
+    collector.add(seconds_of(ticks), ticks["bid"].to_numpy(), ticks["ask"].to_numpy())
+    opening = spreads.opening_spreads(collector.ticks(), stored)
+    expected = spreads.profile_of(opening, stored.clock, ticks["time"].iloc[-1].date())
+    values = exported_values(export(ticks=ticks, timeframe=timeframe))
+    assert expected.hours == 120 // int(SECONDS[timeframe] / 3600)
+    np.testing.assert_allclose(values["hourly_spread_points"], expected.points, atol=0.011)  # a rounded half
+    assert values["spreads_measured_on"] == expected.measured_on
