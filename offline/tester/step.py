@@ -93,7 +93,7 @@ def trade(
     longs, shorts = _within_limits(terms, longs, shorts)
     reverses = terms.netting and longs * short.units + shorts * long.units
     if reverses and not _can_reverse(account, bar, terms, longs, shorts):
-        account.refused_orders += 1
+        _count_refusal(account, journal)
         return
     if journal is None and terms.adds_up and longs + shorts == 0:
         close_on_totals(account, bar, terms)
@@ -107,7 +107,13 @@ def trade(
         if _calm(account, now, units * quote.risk_cents) or _can_open(account, bar, terms, side, units):
             open_units(account, quote, terms, now, side, units, journal)
         else:
-            account.refused_orders += 1
+            _count_refusal(account, journal)
+
+
+@inlined
+def _count_refusal(account: Row, journal: Journal) -> None:
+    if journal is not None:  # counting would cost `replay` a twentieth of its speed
+        account.refused_orders += 1
 
 
 @inlined
