@@ -20,7 +20,9 @@ class Settings(Record):
         default="default", description="Starting values of the others"
     )
     learner: Learner = Field(default="goexplore", description="What learns the policy")
-    seed: int = Field(default=0, ge=0, lt=2**31, description="The same seed gives the same model")
+    seed: int = Field(
+        default=0, ge=0, lt=2**31, description="The same seed gives the same model, on one platform"
+    )
     device: str = Field(default="cpu", description="Where torch trains: cpu, cuda or mps")
 
     lot: float | None = Field(

@@ -8,6 +8,7 @@ import pandas as pd
 from offline.errors import UserError
 from offline.history.filler import find_filler
 from offline.history.history import History, seconds_of
+from offline.history.opens import findings_on_opens
 from offline.history.runs import run_lengths
 from offline.market.catalogue import PRICES, usual_price
 from offline.market.clock_changes import misfit
@@ -222,7 +223,7 @@ def audit(history: History) -> list[str]:
     """Everything that a trader should know about these bars, a sentence or two each."""
     sound, step = usable(history), SECONDS[history.timeframe]
     bars = sound.bars
-    findings = [*sound.notes, *_gaps(bars, step), *_spreads(bars, step)]
+    findings = [*sound.notes, *_gaps(bars, step), *_spreads(bars, step), *findings_on_opens(sound)]
     if step < DAY:
         phases = pd.Series(seconds_of(bars) % min(step, HOUR))
         if (off := (phases != phases.mode()[0]).to_numpy()).any():

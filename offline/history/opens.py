@@ -27,7 +27,7 @@ FEWEST_WICKS = 0.2  # as a share of the bodies; in real bars the two are about e
 def in_usual_moves(amounts: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """`amounts` over the usual size of `moves` around them, so that no wild month outweighs the rest."""
     usual = pd.Series(np.abs(moves)).rolling(SCALE_BARS, min_periods=1, center=True).mean().to_numpy()
-    return np.divide(amounts, usual, out=np.zeros(len(amounts)), where=usual > 1e-12)
+    return np.divide(amounts, usual, out=np.zeros(amounts.shape), where=usual > 1e-12)
 
 
 def _beyond_chance(earlier: np.ndarray, later: np.ndarray) -> float:
@@ -58,8 +58,8 @@ class Marks:
         opens, highs, lows, closes = np.log(bars[PRICES].iloc[-MOST_BARS:].to_numpy().T)
         raw_moves, raw_gaps = np.diff(closes), opens[1:] - closes[:-1]
         raw_bodies, raw_leans = (closes - opens)[1:], (highs + lows - opens - closes)[1:]
-        moves, gaps, bodies, leans = (
-            in_usual_moves(amounts, raw_moves) for amounts in (raw_moves, raw_gaps, raw_bodies, raw_leans)
+        moves, gaps, bodies, leans = in_usual_moves(
+            np.stack([raw_moves, raw_gaps, raw_bodies, raw_leans]), raw_moves
         )
         wicks = (highs - lows)[1:] - np.abs(raw_bodies)
         return cls(
@@ -98,6 +98,15 @@ class Marks:
         if abs(self.move_follows_lean) > NOTABLE:
             return "a bar's high and low foretell the next move"
         return None
+
+
+def findings_on_opens(history: History) -> list[str]:
+    marks = Marks.of(history.bars)
+    if marks.smoothing:
+        return [f"Smoothed or averaged bars: {marks.smoothing}. Training and backtests refuse them."]
+    if marks.doubt:
+        return [f"Opens that prove no fill: {marks.doubt}. A profit counts only if it survives a later fill."]
+    return []
 
 
 def require_traded_prices(history: History) -> None:

@@ -15,7 +15,7 @@ import pandas as pd
 from offline import history as histories
 from offline.errors import UserError
 from offline.history.history import History
-from offline.history.opens import require_traded_prices
+from offline.history.opens import findings_on_opens, require_traded_prices
 from offline.history.resample import resample
 from offline.market import costs, doubt
 from offline.market.catalogue import conversion_symbols, instrument
@@ -157,7 +157,12 @@ class Market:
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        return (*self.history.notes, *costs.assumptions(self), *doubt.assumptions(self))
+        return (
+            *self.history.notes,
+            *costs.assumptions(self),
+            *doubt.assumptions(self),
+            *findings_on_opens(self.history),
+        )
 
     def conversion_prices(self) -> tuple[np.ndarray, np.ndarray]:
         """The conversion pair's bid and ask at each bar's open."""

@@ -8,7 +8,7 @@ from offline.history.audit import audit
 from offline.history.resample import resample
 from offline.market.clock import TRADING_CLOCK
 from tests.bar_files import hourly, write_export
-from tests.markets import EURUSD
+from tests.markets import EURUSD, with_opens_that_move
 
 BARS = hourly(1200).assign(spread=lambda bars: 10 + bars.index % 3)
 PRICES = ["open", "high", "low", "close"]
@@ -26,7 +26,7 @@ def changed(rows, **values):
 
 
 def test_sound_bars_have_no_finding_but_the_clock():
-    assert audit(history_of(BARS)) == ["Clock: ny+7."]
+    assert audit(history_of(with_opens_that_move(BARS))) == ["Clock: ny+7."]
 
 
 def test_weekends_and_nightly_closes_are_not_gaps():

@@ -1,10 +1,13 @@
 """Bars that only look as if they had an edge, beside the true edges that they resemble."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from offline import UserError
+from offline.history.audit import audit
 from offline.judge import evidence
 from offline.market.dips import dip_points
 from tests.judge.positions import follow_momentum, judge, with_one_bar_edge
@@ -59,6 +62,14 @@ def smoothed_closes(bars):
 def test_smoothed_bars_are_refused(smooth, cause):
     with pytest.raises(UserError, match=cause):
         market_of(smooth(BARS))
+
+
+def test_the_audit_and_the_assumptions_say_what_is_wrong_with_the_opens():
+    copied, sound = market_of(random_bars(500)), market_of(BARS)
+    for said in (audit(copied.history), copied.assumptions):
+        assert any("only copy the last close" in each for each in said)
+    assert not any("prove no fill" in each for each in sound.assumptions)
+    assert any("Heikin-Ashi" in each for each in audit(replace(sound.history, bars=heikin_ashi(BARS))))
 
 
 def test_smoothing_in_the_held_out_bars_alone_is_no_edge(any_sharpe_ratio):
