@@ -98,7 +98,12 @@ def point_values(market: Market) -> np.ndarray:
 
 def buy_and_hold(market: Market, rules: Rules) -> Backtest:
     """The largest allowed position, held throughout, after its costs."""
-    free = rules.replace(lifetime_bars=len(market), close_before_weekend=False, **dict.fromkeys(LIMITS, 0.0))
+    free = rules.replace(
+        lifetime_bars=len(market),
+        close_before_weekend=False,
+        max_spread_points=0,
+        **dict.fromkeys(LIMITS, 0.0),
+    )
     return run_targets(market, free, np.tile([rules.max_units, 0], (len(market), 1)))
 
 

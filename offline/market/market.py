@@ -15,6 +15,7 @@ import pandas as pd
 from offline import history as histories
 from offline.errors import UserError
 from offline.history.history import History
+from offline.history.names import find_source
 from offline.history.opens import findings_on_opens, require_traded_prices
 from offline.history.resample import resample
 from offline.market import costs, doubt
@@ -241,10 +242,7 @@ def _seconds(history: History) -> np.ndarray:
 def _companion(history: History, folder: Path, symbol: str, clock_given: bool) -> History | None:
     """`symbol`'s bars from `folder`, to go with `history`."""
     step = SECONDS[history.timeframe]
-    sources = (
-        histories.find(folder, symbol, name) for name in reversed(SECONDS) if step % SECONDS[name] == 0
-    )
-    if not (found := next(filter(None, sources), None)):
+    if not (found := find_source(folder, symbol, history.timeframe)):
         return None
     other = histories.read(found, symbol=symbol)
     if step % SECONDS[other.timeframe] == 0:
