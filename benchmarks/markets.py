@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from offline import atomic
+from offline.core import atomic
 
 CACHE = Path(tempfile.gettempdir()) / "goexplore-benchmarks"
 PLANTED = ("trend", "snapback", "session", "switch", "faint", "regime")

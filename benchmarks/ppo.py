@@ -5,11 +5,11 @@ import time
 
 import torch
 
-from offline.learn.baselines import train_agent
+from offline.core.settings import Settings
+from offline.learn.baselines.learning import train_agent
 from offline.market.market import Market
 from offline.model.export import export
 from offline.model.folder import Model
-from offline.settings import Settings
 
 
 def train_ppo(market: Market, settings: Settings, seconds: float) -> Model:

@@ -10,9 +10,9 @@ import time
 import tracemalloc
 from pathlib import Path
 
+from offline.core.settings import Settings
 from offline.model.backtest import backtest
 from offline.report.page import write_report
-from offline.settings import Settings
 from tests.markets import market_of, random_bars
 from tests.policies import busy_model
 from tests.report.browser import CHROMIUM, chromium, opened

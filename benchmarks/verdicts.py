@@ -22,11 +22,11 @@ import pandas as pd
 import offline
 from benchmarks.markets import PLANTED, planted, planted_tool, reference_data
 from offline import history
+from offline.core.rules import Rules
 from offline.judge.evidence import measure
 from offline.judge.stretch import Stretch
 from offline.judge.trials import Trial, effective_count
 from offline.judge.verdict import Judgement
-from offline.tester.rules import Rules
 from offline.tester.run import run_targets
 
 SETTINGS = offline.Settings(max_position=0.01)

@@ -6,25 +6,25 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from offline.errors import UserError as UserError
-    from offline.judge.holdout import train as train
-    from offline.judge.walk_forward import validate as validate
+    from offline.core.errors import UserError as UserError
+    from offline.core.settings import Settings as Settings
     from offline.market.market import Market as Market
     from offline.model.backtest import backtest as backtest
     from offline.model.folder import Model as Model
-    from offline.settings import Settings as Settings
     from offline.tester.replay import replay as replay
+    from offline.workflows.train import train as train
+    from offline.workflows.validate import validate as validate
 
 _HOMES = {
     "Market": "market.market",
     "Model": "model.folder",
-    "Settings": "settings",
-    "UserError": "errors",
+    "Settings": "core.settings",
+    "UserError": "core.errors",
     "backtest": "model.backtest",
-    "judge_agent": "environment.judging",
+    "judge_agent": "workflows.agent",
     "replay": "tester.replay",
-    "train": "judge.holdout",
-    "validate": "judge.walk_forward",
+    "train": "workflows.train",
+    "validate": "workflows.validate",
 }
 __all__ = list(_HOMES)
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from offline.core.clock import Clock
+from offline.core.specification import Specification
 from offline.history.history import History
-from offline.market.clock import Clock
 from offline.market.market import Market
-from offline.market.specification import Specification
 
 EURUSD = Specification(
     digits=5,

@@ -2,11 +2,11 @@
 
 import torch
 
-from offline.model import contract
+from offline.core import contract
+from offline.core.rules import Rules
+from offline.core.settings import Settings
 from offline.model.export import export
 from offline.model.policy import Policy, decision, net_units
-from offline.settings import Settings
-from offline.tester.rules import Rules
 
 
 class Busy(Policy):

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from offline import atomic
-from offline.errors import UserError
+from offline.core import atomic
+from offline.core.errors import UserError
 
 
 def test_a_file_that_cannot_be_replaced_is_reported_under_its_own_name(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from offline.settings import Settings
+from offline.core.settings import Settings
 from tests.fake_terminal import FakeTerminal
 from tests.markets import momentum, random_bars
 

@@ -8,8 +8,8 @@ import typer
 from bridge.cli import summary
 from bridge.cli.options import Data, grouped
 from bridge.cli.output import Json, emit
-from offline import atomic
-from offline.errors import UserError
+from offline.core import atomic
+from offline.core.errors import UserError
 
 if TYPE_CHECKING:
     from offline.market.market import Market

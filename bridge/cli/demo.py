@@ -8,7 +8,7 @@ import typer
 from bridge.cli import summary
 from bridge.cli.options import STORE
 from bridge.cli.output import Json, emit, progress_bars
-from offline import atomic
+from offline.core import atomic
 
 
 def demo(
@@ -23,8 +23,8 @@ def demo(
 
     from bridge.deploy.deployment import deploy
     from bridge.sources.sync import store_sample
-    from offline.judge.holdout import train
     from offline.market.market import Market
+    from offline.workflows.train import train
 
     history, models = store_sample(root / STORE).path, root / summary.MODELS
     market = Market.load(history)

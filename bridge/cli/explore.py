@@ -7,8 +7,8 @@ import typer
 
 from bridge.cli.options import Data, grouped
 from bridge.cli.output import Json, emit, progress_bars
-from offline import atomic
-from offline.settings import Settings
+from offline.core import atomic
+from offline.core.settings import Settings
 
 
 @grouped

@@ -82,7 +82,7 @@ def _explained(error: Exception) -> str:
         return (
             f"Cannot use {error.filename or 'a file'}: {(error.strerror or str(error)).rstrip('.')}. {advice}"
         )
-    from offline.errors import UserError  # importing `offline` loads numpy, which help must not wait for
+    from offline.core.errors import UserError  # importing `offline` loads numpy, which help must not wait for
 
     return str(error) if isinstance(error, UserError) else ""
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, get_origin
 
 import typer
 
-from offline.errors import UserError
-from offline.settings import Settings
+from offline.core.errors import UserError
+from offline.core.settings import Settings
 
 if TYPE_CHECKING:
     from offline.market.market import Market
@@ -41,9 +41,9 @@ class Data:
         self, context: tuple[str, ...] = (), symbol: str = DEFAULT_SYMBOL, timeframe: str | None = None
     ) -> "Market":
         """`symbol` and `timeframe` are what to look for in the store, unless the options say otherwise."""
+        from offline.core.timeframe import timeframe_name
         from offline.history.names import require_one_symbol
         from offline.market.market import Market
-        from offline.market.timeframe import timeframe_name
 
         timeframe = timeframe_name(self.timeframe) if self.timeframe else timeframe
         symbol = self.symbol or symbol

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:  # `doctor` prints even where `offline` cannot be loaded
-    from offline.progress import Progress
+    from offline.core.progress import Progress
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object")]
 

@@ -7,7 +7,7 @@ import typer
 
 from bridge.cli.options import Data, grouped
 from bridge.cli.output import Json, emit
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 
 @grouped

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bridge.cli.output import emit, quoted
-from offline import atomic
+from offline.core import atomic
 from offline.model.folder import REPORT_FILE
 
 if TYPE_CHECKING:
-    from offline.judge.result import Result
     from offline.judge.verdict import Judgement
     from offline.market.market import Market
+    from offline.workflows.result import Result
 
 MODELS = Path("models")
 ModelOut = Annotated[Path | None, typer.Option(help="A new model folder; an unused name in models/ if unset")]

@@ -9,7 +9,7 @@ import typer
 
 from bridge.cli.options import STORE, date_option
 from bridge.cli.output import Json, emit, progress_bars, quoted
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 if TYPE_CHECKING:
     from bridge.sources.batch import Batch
@@ -50,7 +50,7 @@ def sync(
     from bridge.sources.connection import connect
     from bridge.sources.source import Request
     from bridge.sources.terminal import DEFAULT_SYMBOL, TerminalSource
-    from offline.market.clock import Clock
+    from offline.core.clock import Clock
 
     if files and (terminal or tick_days is not None):
         raise UserError(f"Give --file or {'--terminal' if terminal else '--tick-days'}, not both.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from bridge.cli import summary
 from bridge.cli.options import Data, date_option, grouped
 from bridge.cli.output import Json, progress_bars
-from offline.settings import Settings
+from offline.core.settings import Settings
 
 
 @grouped
@@ -22,7 +22,7 @@ def train(
     market = data.market(settings.context)
     summary.check_model_out(out)
     with progress_bars() as progress:
-        from offline.judge import holdout
+        from offline.workflows.train import train as run
 
-        result = holdout.train(market, settings, test_from, progress=progress)
+        result = run(market, settings, test_from, progress=progress)
     summary.save_and_show(result, out, as_json)

@@ -8,9 +8,9 @@ import typer
 from bridge.cli import summary
 from bridge.cli.options import Data, date_option, grouped
 from bridge.cli.output import Json, progress_bars
-from offline.errors import UserError
-from offline.judge import FOLDS, SEEDS
-from offline.settings import Settings
+from offline.core.errors import UserError
+from offline.core.settings import Settings
+from offline.workflows import FOLDS, SEEDS
 
 JOBS_FOLDER = ".jobs"
 
@@ -48,9 +48,9 @@ def validate(
     market = data.market(settings.context)
     home = summary.check_model_out(out)
     with progress_bars() as progress:
-        from offline.judge import walk_forward
+        from offline.workflows.validate import validate as run
 
-        result = walk_forward.validate(
+        result = run(
             market,
             settings,
             test_from,

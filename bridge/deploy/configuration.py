@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 from pathlib import Path, PureWindowsPath
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.model.folder import Manifest
 
 OPEN_PRICES, REAL_TICKS = 2, 4

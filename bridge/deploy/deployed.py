@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bridge.deploy.expert import MODEL_FILE
 from bridge.deploy.installation import read_text
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.model.folder import Manifest
 
 UTF16_CODE = re.compile(r"\\x([0-9a-f]{4})")

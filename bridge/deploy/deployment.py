@@ -13,8 +13,8 @@ from bridge.deploy.configuration import set_file, tester_ini
 from bridge.deploy.editor import compile_source
 from bridge.deploy.expert import EXPORT_SCRIPT_FILE, expert_inputs, write_expert, write_export_script
 from bridge.deploy.installation import Installation
-from offline import atomic
-from offline.errors import UserError
+from offline.core import atomic
+from offline.core.errors import UserError
 from offline.model.folder import Manifest, Model
 
 EXPERTS = Path("MQL5/Experts")

@@ -7,8 +7,8 @@ from pathlib import Path
 from bridge.deploy import swap
 from bridge.deploy.check import Check
 from bridge.deploy.installation import EDITOR, TERMINAL, Installation, find_installations
-from offline import atomic
-from offline.errors import UserError
+from offline.core import atomic
+from offline.core.errors import UserError
 
 OLDEST_BUILD = 5572  # the first with ONNX_USE_CPU_ONLY, which the EA names
 FEW_BARS = 100_000  # the terminal's default limit: three months of M1, or a year and a half of M5
@@ -52,7 +52,7 @@ def _histories(store: Path) -> Iterator[Check]:
 def _models(models: Path) -> Iterator[Check]:
     import numpy as np
 
-    from offline.model.contract import SCORE_TOLERANCE
+    from offline.core.contract import SCORE_TOLERANCE
     from offline.model.folder import MANIFEST_FILE, Model
     from offline.model.runtime import decide
 

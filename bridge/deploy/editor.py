@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from bridge.deploy.installation import EDITOR, Installation, read_text, run_program, under_wine
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 LIMIT_SECONDS = 300
 RESULT = re.compile(r"result:? +(\d+) errors?, +\d+ warnings?", re.IGNORECASE)

@@ -7,12 +7,11 @@ import zlib
 from importlib import resources
 from pathlib import Path
 
-from offline.errors import UserError
-from offline.market.clock import TRADING_CLOCK
-from offline.market.timeframe import HOUR, timeframe_name
-from offline.model import contract
+from offline.core import contract, rules
+from offline.core.clock import TRADING_CLOCK
+from offline.core.errors import UserError
+from offline.core.timeframe import HOUR, timeframe_name
 from offline.model.folder import GRAPH_FILE, Model
-from offline.tester import rules
 
 EXPERT_FILE, MODEL_FILE, EXPORT_SCRIPT_FILE = "GoExplore.mq5", "Model.mqh", "ExportHistory.mq5"
 

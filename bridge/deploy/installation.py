@@ -9,7 +9,7 @@ from pathlib import Path
 
 import charset_normalizer
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 TERMINAL, EDITOR = "terminal64.exe", "metaeditor64.exe"
 DATA_FOLDERS = "MetaQuotes/Terminal"

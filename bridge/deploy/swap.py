@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from offline import atomic
-from offline.errors import UserError
+from offline.core import atomic
+from offline.core.errors import UserError
 
 NEW, OLD = ".goexplore-new", ".goexplore-old"
 """Endings of the folders that stand beside an EA's while it is being replaced."""

@@ -10,8 +10,8 @@ from bridge.deploy.installation import EDITOR, TERMINAL, Installation
 from bridge.deploy.update import run_test
 from bridge.reconcile.log import read_log
 from bridge.reconcile.reconciliation import Reconciliation, read, reconcile_with
-from offline import atomic
-from offline.errors import UserError
+from offline.core import atomic
+from offline.core.errors import UserError
 from offline.market.market import Market
 from offline.model.folder import Manifest, Model
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from bridge.deploy.installation import Installation, run_program
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 HANDED_OVER = re.compile(r"LiveUpdate\s+start\b")
 MOST_STARTS = 3

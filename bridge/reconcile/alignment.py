@@ -8,8 +8,8 @@ import pandas as pd
 
 from bridge.reconcile.log import Log
 from bridge.reconcile.report import MONEY_COLUMNS
+from offline.core.rules import Rules
 from offline.market.market import Market
-from offline.tester.rules import Rules
 from offline.tester.run import Backtest
 from offline.tester.tape import LONG, SHORT, tape_of
 

@@ -10,8 +10,8 @@ import pandas as pd
 from bridge.reconcile.alignment import LOSS_LIMIT, NO_BAR, Alignment
 from bridge.reconcile.log import Log
 from bridge.reconcile.mismatch import Mismatch
+from offline.core.contract import SCORE_TOLERANCE
 from offline.market import costs
-from offline.model.contract import SCORE_TOLERANCE
 
 BROKER_CLOSES = r"(sl|tp|so)\b"
 LATE = pd.Timedelta(minutes=1)

@@ -9,7 +9,7 @@ from pathlib import Path
 import charset_normalizer
 import lxml.etree
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 Row = list[str]
 

@@ -13,12 +13,12 @@ from bridge.reconcile.fit import fit_specification
 from bridge.reconcile.log import Log
 from bridge.reconcile.mismatch import Mismatch
 from bridge.reconcile.report import MONEY_COLUMNS, Report
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.rules import Rules
 from offline.market import costs
 from offline.market.market import Market
 from offline.model.backtest import backtest
 from offline.model.folder import Model
-from offline.tester.rules import Rules
 
 Outcome = Literal["identical", "same decisions, other costs", "different decisions", "nothing compared"]
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from bridge.reconcile.alignment import Alignment
+from offline.core.specification import WEEKDAYS
 from offline.market import costs
 from offline.market.market import Market
-from offline.market.specification import WEEKDAYS
 from offline.tester.run import run_targets
 
 PROBE = 100.0  # a rate large enough for rounding not to matter

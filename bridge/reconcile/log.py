@@ -10,7 +10,7 @@ import pandas as pd
 
 from bridge.reconcile.cells import TIME_FORMAT, shown_name
 from bridge.reconcile.report import MONEY_COLUMNS
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 MODEL_LETTERS = 12
 TIMES = ("bar_time", "time")

@@ -13,7 +13,7 @@ from bridge.reconcile.log import Log, is_log, read_log
 from bridge.reconcile.mismatch import Mismatch
 from bridge.reconcile.report import EMPTY_THOUGH_TRADED, REMEDY, Report, read_report
 from bridge.reconcile.summary import compare_summary, printed_value
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.tester.statistics import Statistics, summarise
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bridge.reconcile.cells import TIME_FORMAT, Row, decimals, number, read_rows, shown_name
 from bridge.reconcile.summary import printed_figures, shows_trades
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.tester.statistics import CLOSING_DIRECTIONS
 
 TIME = re.compile(r"\d{4}\.\d\d\.\d\d \d\d:\d\d(:\d\d)?")

@@ -12,10 +12,10 @@ from bridge.sources.terminal import TerminalSource
 from bridge.sources.terminal_ticks import recent_ticks
 from bridge.sources.tick_file import is_tick_file
 from bridge.sources.tick_sync import measure_stores, stores_of, sync_tick_file
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.progress import Progress, silent
+from offline.history.catalogue import mention, same_instrument
 from offline.history.names import stem, symbol_in
-from offline.market.catalogue import mention, same_instrument
-from offline.progress import Progress, silent
 
 
 @dataclass

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 READING_CALLS = (
     "terminal_info",

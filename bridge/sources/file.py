@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bridge.sources.source import Request
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.history import History, read
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bridge.sources.connection import Terminal
-from offline.errors import UserError
-from offline.market.specification import CALC_MODES, Specification
+from offline.core.errors import UserError
+from offline.core.specification import CALC_MODES, Specification
 
 BUY, SELL = 0, 1
 TELLING_MARGIN = 10.0

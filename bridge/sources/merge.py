@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bridge.sources.spreads import Profile, combined
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.history import History
 from offline.history.reader import with_inferred_clock
 from offline.history.sidecar import known_values, specify

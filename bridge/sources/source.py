@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
+from offline.core.clock import Clock
 from offline.history import History
-from offline.market.clock import Clock
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from bridge.sources.ticks import Ticks, by_period
+from offline.core.clock import Clock
+from offline.core.specification import HOURS_A_WEEK, UNMEASURED, WEEKDAYS, Specification
+from offline.core.timeframe import HOUR, SECONDS
 from offline.history.history import History, seconds_of
-from offline.market.clock import Clock
 from offline.market.measured import hour_of_week, hours_behind
-from offline.market.specification import HOURS_A_WEEK, UNMEASURED, WEEKDAYS, Specification
-from offline.market.timeframe import HOUR, SECONDS
 
 PROMPT_SECONDS = 10
 """A tick this soon after a bar's time is taken for its first, even with no tick before it to show that."""

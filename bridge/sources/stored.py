@@ -6,13 +6,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from offline import atomic
-from offline.errors import UserError
+from offline.core import atomic
+from offline.core.errors import UserError
+from offline.core.timeframe import SECONDS
 from offline.history import History
 from offline.history.reader import overridden, settings_in
 from offline.history.sidecar import sidecar_path
 from offline.history.store import read_store
-from offline.market.timeframe import SECONDS
 
 LOCK_SECONDS = 600
 

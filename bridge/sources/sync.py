@@ -10,15 +10,15 @@ from bridge.sources.file import FileSource
 from bridge.sources.merge import merge
 from bridge.sources.source import Request, Source
 from bridge.sources.stored import locked, stored_at, with_sidecar
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.timeframe import SECONDS
 from offline.history import History
 from offline.history.audit import audit
+from offline.history.catalogue import conversion_symbols
 from offline.history.names import find_source, store_path
 from offline.history.reader import SAMPLE
 from offline.history.sidecar import sidecar_path, write_starter
 from offline.history.store import write_store
-from offline.market.catalogue import conversion_symbols
-from offline.market.timeframe import SECONDS
 
 CONVERSION_LEAD = timedelta(days=7)
 

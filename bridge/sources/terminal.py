@@ -13,16 +13,16 @@ from bridge.sources.connection import Terminal
 from bridge.sources.margin import margin_rate
 from bridge.sources.source import Request
 from bridge.sources.terms import read_terms
-from offline.errors import UserError
+from offline.core.clock import TRADING_CLOCK
+from offline.core.errors import UserError
+from offline.core.progress import Progress, silent
+from offline.core.timeframe import DAY, SECONDS, timeframe_name
 from offline.history import History
+from offline.history.catalogue import instrument, mention, same_instrument
 from offline.history.history import COLUMNS, seconds_of
 from offline.history.reader import overridden, settings_in, with_inferred_clock
 from offline.history.sidecar import specify
 from offline.history.table import MOST_BARS
-from offline.market.catalogue import instrument, mention, same_instrument
-from offline.market.clock import TRADING_CLOCK
-from offline.market.timeframe import DAY, SECONDS, timeframe_name
-from offline.progress import Progress, silent
 
 DEFAULT_SYMBOL, DEFAULT_TIMEFRAME = "EURUSD", "H1"
 PAGE_BARS, OVERLAP_BARS = 20_000, 200

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from bridge.sources.connection import Terminal
 from bridge.sources.ticks import Collector, Ticks
-from offline.errors import UserError
-from offline.market.timeframe import DAY
-from offline.progress import Progress
+from offline.core.errors import UserError
+from offline.core.progress import Progress
+from offline.core.timeframe import DAY
 
 NOTHING_THERE = (1, -4)
 MOST_FAILED_DAYS = 3

@@ -4,8 +4,8 @@ import time
 from typing import Any
 
 from bridge.sources.connection import Terminal
-from offline.market.specification import WEEKDAYS
-from offline.market.timeframe import DAY
+from offline.core.specification import WEEKDAYS
+from offline.core.timeframe import DAY
 
 # The numbers are the MetaTrader5 package's SYMBOL_CALC_MODE_* and SYMBOL_SWAP_MODE_*.
 CALC_MODES = {

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bridge.sources.ticks import Ticks
-from offline.errors import UserError
+from offline.core.clock import Clock
+from offline.core.errors import UserError
+from offline.core.timeframe import DAY, HOUR, MINUTE, SECONDS, WEEK
+from offline.history.clock_inference import COMMON, RARE
 from offline.history.history import History, seconds_of
 from offline.history.resample import FIRST_SUNDAY
-from offline.market.clock import Clock
-from offline.market.clock_inference import COMMON, RARE
-from offline.market.timeframe import DAY, HOUR, MINUTE, SECONDS, WEEK
 
 ENOUGH_PRICES, MOST_BARS_COMPARED = 12, 2000
 TOLERATED_HOURLY_MOVES = 0.5

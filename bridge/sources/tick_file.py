@@ -16,13 +16,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bridge.sources.ticks import Collector, Ticks
-from offline.errors import UserError
+from offline.core.clock import Clock
+from offline.core.errors import UserError
 from offline.history.containers import may_name
 from offline.history.layout import find_columns
 from offline.history.numbers import decimal_mark, to_numbers
 from offline.history.table import Table, open_table
 from offline.history.times import is_date, is_time_of_day, to_times
-from offline.market.clock import Clock
 
 DAMAGE = (pa.ArrowException, csv.Error, EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 SIDES = ("bid", "ask")

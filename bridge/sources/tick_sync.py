@@ -13,15 +13,15 @@ from bridge.sources.sync import Synced
 from bridge.sources.tick_clock import on_clock_of
 from bridge.sources.tick_file import read_tick_file, symbols_in
 from bridge.sources.ticks import Ticks
-from offline.errors import UserError
+from offline.core.clock import Clock
+from offline.core.errors import UserError
+from offline.core.progress import Progress, silent
+from offline.core.timeframe import timeframe_name
+from offline.history.catalogue import instrument, mention, same_instrument
 from offline.history.history import History, seconds_of
 from offline.history.names import stem, store_path, symbol_in
 from offline.history.sidecar import sidecar_path
 from offline.history.store import write_store
-from offline.market.catalogue import instrument, mention, same_instrument
-from offline.market.clock import Clock
-from offline.market.timeframe import timeframe_name
-from offline.progress import Progress, silent
 
 
 def _narrower_than_recorded(opening: pd.Series, history: History) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from offline.errors import UserError
-from offline.market.clock import Clock
-from offline.market.timeframe import MINUTE
+from offline.core.clock import Clock
+from offline.core.errors import UserError
+from offline.core.timeframe import MINUTE
 
 
 @dataclass(frozen=True)

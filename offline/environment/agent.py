@@ -5,10 +5,10 @@ import copy
 import torch
 from torch import Tensor, nn
 
+from offline.core import contract
+from offline.core.errors import UserError
 from offline.environment.episodes import Episodes
 from offline.environment.stepping import ARTICLE_ACTIONS
-from offline.errors import UserError
-from offline.model import contract
 from offline.model.policy import Policy, decision
 from offline.tester.step import BUY, CLOSE, SELL
 

@@ -8,13 +8,13 @@ import numba
 import numpy as np
 from gymnasium import spaces
 
+from offline.core.errors import UserError
+from offline.core.rules import MAX_UNITS
+from offline.core.settings import Settings
 from offline.environment.stepping import ARTICLE_ACTIONS, EPISODE, FIGURES, play, restart
 from offline.environment.timeline import Data, Timeline
-from offline.errors import UserError
-from offline.settings import Settings
 from offline.tester.account import new_accounts
 from offline.tester.deals import new_journal
-from offline.tester.rules import MAX_UNITS
 
 
 class Episodes:

@@ -8,8 +8,8 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
+from offline.core.errors import UserError
 from offline.environment.vector import TradingVectorEnv
-from offline.errors import UserError
 
 COMPARED_OBSERVATIONS = 256
 

@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 import pandas as pd
 
+from offline.core.errors import UserError
 from offline.environment import charts
 from offline.environment.episodes import Episodes
 from offline.environment.timeline import Data
-from offline.errors import UserError
 from offline.tester.deals import END_OF_TEST, STOP_OUT
 from offline.tester.run import deals_frame
 

@@ -10,12 +10,13 @@ import torch
 from torch import nn
 
 from offline import history
+from offline.core.errors import UserError
+from offline.core.rules import Rules
+from offline.core.settings import Settings
 from offline.environment.view import View
-from offline.errors import UserError
 from offline.features.market_state import CHUNK_ROWS
+from offline.market.graph_input import graph_bars
 from offline.market.market import Market
-from offline.settings import Settings
-from offline.tester.rules import Rules
 from offline.tester.tape import tape_of
 
 Source = Market | Path | str
@@ -142,7 +143,7 @@ def _view(market: Market, choice: Any) -> Any:
 @torch.no_grad()
 def _features(market: Market, view: Any) -> np.ndarray:
     """A row for each open that has a full window before it, and one for after the last close."""
-    bars = dataclasses.replace(market, stop=market.stop + 1).graph_bars(view.window)
+    bars = graph_bars(dataclasses.replace(market, stop=market.stop + 1), view.window)
     parts = []
     for row in range(0, len(bars) - view.window + 1, CHUNK_ROWS):
         chunk = torch.from_numpy(bars[row : row + CHUNK_ROWS + view.window - 1])

@@ -7,10 +7,10 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from offline.core.errors import UserError
 from offline.environment.episodes import Episodes
 from offline.environment.stepping import BALANCE, FIGURES, REWARD, TERMINATED, TRUNCATED
 from offline.environment.timeline import Data
-from offline.errors import UserError
 
 MASKS = tuple(f"_{name}" for name in (*FIGURES[BALANCE:], "time"))
 """Gymnasium pairs each key of a vector's info with the environments that have it."""

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.features import market_state as state
 from offline.market.market import Market
 

@@ -6,11 +6,11 @@ aside. The result is exact to the cent where no deal is rounded or converted, an
 
 import numpy as np
 
+from offline.core.rules import Rules
 from offline.market.market import Market
 from offline.tester.compiled import kernel
 from offline.tester.deals import exit_charge_cents
 from offline.tester.money import whole_cents
-from offline.tester.rules import Rules
 from offline.tester.tape import LONG, SHORT, tape_of
 
 

@@ -9,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from offline.core.progress import Progress, silent
+from offline.core.rules import Rules
+from offline.core.settings import Settings
 from offline.explore.archive import FLAT, Archive, new_archive, sweep, trace
 from offline.explore.optimum import optimum
 from offline.market.market import Market
-from offline.progress import Progress, silent
-from offline.settings import Settings
 from offline.tester.account import new_accounts
 from offline.tester.compiled import outlined
 from offline.tester.replay import core_count
-from offline.tester.rules import Rules
 from offline.tester.run import run_targets
 from offline.tester.step import CLOSE, WAIT, act, action_target, advance, finish
 from offline.tester.tape import LONG, SHORT, tape_of

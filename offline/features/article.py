@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from offline.core import contract
 from offline.features import calendar, indicators
-from offline.model import contract
 
 BARS, BAR_VALUES, ACCOUNT_VALUES = 20, 12, 9
 MARKET_VALUES = BARS * BAR_VALUES

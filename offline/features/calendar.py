@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from offline.market.timeframe import DAY, HOUR
+from offline.core.timeframe import DAY, HOUR
 
 
 def _over(numerator: Tensor, denominator: int) -> Tensor:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from offline.core import contract
+from offline.core.timeframe import DAY, HOUR
 from offline.features import calendar, indicators
 from offline.features.scale import LONG_RUN, Scale
 from offline.features.series import highest, lagged, means, previous, sums
+from offline.market.graph_input import graph_bars
 from offline.market.market import Market
-from offline.market.timeframe import DAY, HOUR
-from offline.model import contract
 
 WINDOW = 256
 # Every horizon up to half a day of hourly bars, then four to an octave.
@@ -55,7 +56,7 @@ class View(NamedTuple):
 
 
 def _chunks(market: Market) -> tuple[Tensor, ...]:
-    bars = torch.from_numpy(market.graph_bars(WINDOW))
+    bars = torch.from_numpy(graph_bars(market, WINDOW))
     return tuple(
         bars[row : row + CHUNK_ROWS + WINDOW - 1] for row in range(0, len(bars) - WINDOW + 1, CHUNK_ROWS)
     )

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from offline.core import contract
 from offline.features import calendar
 from offline.features.market_state import WINDOW, View
 from offline.features.scale import Scale
 from offline.features.series import highest, lagged, means, previous
 from offline.market.market import Market
-from offline.model import contract
 
 MOVE_SPANS = (1, 2, 4, 8, 12, 16, 24, 32, 64, 128)
 AVERAGE_SPANS = (20, 50)

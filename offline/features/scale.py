@@ -4,14 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from offline.core import contract
+from offline.core.specification import HOURS_A_WEEK
+from offline.core.timeframe import DAY
 from offline.features import calendar
 from offline.features.series import means, previous
 from offline.market import costs
 from offline.market.market import Market
 from offline.market.measured import hour_of_week, hourly_spread_points
-from offline.market.specification import HOURS_A_WEEK
-from offline.market.timeframe import DAY
-from offline.model import contract
 
 LONG_RUN = 240
 COST_BARS = 24

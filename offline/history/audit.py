@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.timeframe import DAY, HOUR, SECONDS
+from offline.history.catalogue import PRICES, usual_price
+from offline.history.clock_changes import misfit
 from offline.history.filler import find_filler
 from offline.history.history import History, seconds_of
 from offline.history.opens import findings_on_opens
 from offline.history.runs import run_lengths
-from offline.market.catalogue import PRICES, usual_price
-from offline.market.clock_changes import misfit
-from offline.market.timeframe import DAY, HOUR, SECONDS
 
 WILD_RATIO = 7.0
 """No market moves by this factor in a bar, and a misplaced decimal mark moves a price by more."""

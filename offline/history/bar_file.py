@@ -13,16 +13,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from offline.errors import UserError
+from offline.core.clock import Clock
+from offline.core.errors import UserError
+from offline.core.timeframe import MINUTE
+from offline.history.catalogue import PRICES, instrument
+from offline.history.clock_inference import clock_with_offsets
 from offline.history.headers import spread_unit_in
 from offline.history.layout import TICKS
 from offline.history.numbers import decimal_mark, to_numbers
 from offline.history.table import NO_BARS, Table, open_table, require_within_limit
 from offline.history.times import to_times
-from offline.market.catalogue import PRICES, instrument
-from offline.market.clock import Clock
-from offline.market.clock_inference import clock_with_offsets
-from offline.market.timeframe import MINUTE
 
 TEXT_ROLES = ("date", "time", "symbol")
 

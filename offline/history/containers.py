@@ -9,7 +9,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 from pydantic_core import from_json
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 TEXT, WORKBOOKS, JSON = (".csv", ".txt", ".tsv"), (".xlsx", ".xlsm"), (".json", ".jsonl", ".ndjson")
 FEATHER = (".feather", ".arrow")

@@ -7,11 +7,11 @@ the length of its run or the number of its like shows that chance did not make i
 import numpy as np
 import pandas as pd
 
+from offline.core.clock import weekday
+from offline.core.timeframe import DAY, HOUR
+from offline.history.catalogue import PRICES
 from offline.history.history import seconds_of
 from offline.history.runs import run_bounds, run_lengths
-from offline.market.catalogue import PRICES
-from offline.market.clock import weekday
-from offline.market.timeframe import DAY, HOUR
 
 SATURDAY = 5
 LONGEST_STANDSTILL = 6 * HOUR

@@ -2,8 +2,8 @@
 
 import re
 
-from offline.errors import UserError
-from offline.market.catalogue import PRICES
+from offline.core.errors import UserError
+from offline.history.catalogue import PRICES
 
 # Best first.
 NAMES = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from offline.market.clock import Clock
-from offline.market.specification import Specification
+from offline.core.clock import Clock
+from offline.core.specification import Specification
 
 COLUMNS = ("time", "open", "high", "low", "close", "tick_volume", "spread")
 
@@ -25,6 +25,10 @@ class History:
     """What else a trader must be told about these bars, in plain sentences."""
     server: str = ""
     """The broker's server, where the bars came from a terminal."""
+
+    def trading_seconds(self) -> np.ndarray:
+        """The bars' opens as seconds since 1970, on the trading clock."""
+        return self.clock.trading_seconds(self.bars["time"])
 
 
 def seconds_of(bars: pd.DataFrame) -> np.ndarray:

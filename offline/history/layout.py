@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.history.catalogue import PRICES
 from offline.history.headers import PLACEHOLDER, TIME_NAME, named_columns, plain
 from offline.history.numbers import decimal_mark, is_number, to_numbers
 from offline.history.times import has_time, is_date, is_time_of_day
-from offline.market.catalogue import PRICES
 
 HOW_TO_EXPORT = "In the terminal choose View > Symbols > Bars, request the period, and press Export Bars."
 TICKS = f"It holds ticks, not bars. {HOW_TO_EXPORT}"

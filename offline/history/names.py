@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.timeframe import SECONDS
+from offline.history.catalogue import mention, same_instrument
 from offline.history.containers import FEATHER, JSON, TEXT, WORKBOOKS
-from offline.market.catalogue import mention, same_instrument
-from offline.market.timeframe import SECONDS
 
 SELDOM_BARS = (*WORKBOOKS, *JSON, *FEATHER)
 SUFFIXES = (".parquet", ".gz", ".zip", *TEXT, *SELDOM_BARS)

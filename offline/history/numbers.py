@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 
 DECORATION = "[\\s\u00a0\u202f'\u2019$€£¥]"
 PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"

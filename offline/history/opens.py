@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.history.catalogue import PRICES
 from offline.history.history import History
-from offline.market.catalogue import PRICES
 
 MOST_BARS = 200_000  # the latest; more would add nothing
 FEWEST_BARS = 100

@@ -8,9 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from offline.errors import UserError
+from offline.core.clock import TRADING_CLOCK, Clock
+from offline.core.errors import UserError
+from offline.core.records import read_toml
+from offline.core.specification import Specification
+from offline.core.timeframe import timeframe_name
 from offline.history.audit import require_sound_prices, unusable
 from offline.history.bar_file import read_bar_file
+from offline.history.catalogue import instrument, mention, specification_for
+from offline.history.clock_changes import misfit
+from offline.history.clock_inference import infer_clock
 from offline.history.containers import is_parquet
 from offline.history.history import COLUMNS, History
 from offline.history.names import (
@@ -25,13 +32,6 @@ from offline.history.resample import own_timeframe, resample
 from offline.history.sidecar import LOT_FIELDS, given_digits, known_values, sidecar_path, specify
 from offline.history.spread_column import Hints, is_stated, spread_points, spreads_in_digits, stated_unit
 from offline.history.store import read_store
-from offline.market.catalogue import instrument, mention, specification_for
-from offline.market.clock import TRADING_CLOCK, Clock
-from offline.market.clock_changes import misfit
-from offline.market.clock_inference import infer_clock
-from offline.market.specification import Specification
-from offline.market.timeframe import timeframe_name
-from offline.records import read_toml
 
 SAMPLE = Path(__file__).with_name("EURUSD_H1_sample.csv.gz")
 SAMPLE_NOTE = (

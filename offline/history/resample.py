@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.timeframe import DAY, HOUR, MINUTE, SECONDS, WEEK
 from offline.history.audit import usable
 from offline.history.history import History, seconds_of
-from offline.market.timeframe import DAY, HOUR, MINUTE, SECONDS, WEEK
 
 FIRST_SUNDAY = 3 * DAY
 

@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 import tomli_w
 
-from offline.atomic import replacing_file
-from offline.errors import UserError
+from offline.core.atomic import replacing_file
+from offline.core.errors import UserError
+from offline.core.specification import Specification
+from offline.history.catalogue import specification_for
 from offline.history.history import History
 from offline.history.names import stem
-from offline.market.catalogue import specification_for
-from offline.market.specification import Specification
 
 INTRODUCTION = (
     "The specification of {name}. To set a value, remove the # before its name and edit it; the terminal shows "

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.specification import Specification
+from offline.core.timeframe import DAY, SECONDS
+from offline.history.catalogue import instrument, pip_size, usual_point
 from offline.history.filler import find_filler
 from offline.history.history import History
-from offline.market.catalogue import instrument, pip_size, usual_point
-from offline.market.specification import Specification
-from offline.market.timeframe import DAY, SECONDS
 
 FINDING, STATED = "Spread unit:", "as spread_unit states"
 SHARES = {"percent": 1e-2, "basis_points": 1e-4, "fraction": 1.0}

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic_core import from_json
 
-from offline.atomic import replacing_file
-from offline.errors import UserError
+from offline.core.atomic import replacing_file
+from offline.core.clock import Clock
+from offline.core.errors import UserError
+from offline.core.records import Record
+from offline.core.specification import Specification
+from offline.core.timeframe import timeframe_name
 from offline.history.history import COLUMNS, History
-from offline.market.clock import Clock
-from offline.market.specification import Specification
-from offline.market.timeframe import timeframe_name
-from offline.records import Record
 
 FORMAT_VERSION = 2
 KEY, CHECKSUM_KEY = b"goexplore", b"goexplore_crc32"

@@ -13,7 +13,7 @@ import pyarrow.csv
 import pyarrow.ipc
 import pyarrow.parquet as pq
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.history.containers import FEATHER, is_parquet, texts_in, unpacked
 from offline.history.layout import find_columns, header_row, is_data
 from offline.history.numbers import is_number

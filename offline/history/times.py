@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.timeframe import DAY, HOUR, MINUTE
 from offline.history.numbers import to_numbers
-from offline.market.timeframe import DAY, HOUR, MINUTE
 
 MONTH_NAMES = (
     "jan ene gen", "feb fev fév", "mar mär mrz", "apr abr avr", "may mai mag", "jun giu juin",

@@ -7,6 +7,8 @@ import numpy as np
 from arch.bootstrap import StationaryBootstrap
 from scipy import stats
 
+from offline.core.timeframe import DAY
+from offline.history.catalogue import instrument
 from offline.history.opens import Marks
 from offline.judge.stretch import (
     Stretch,
@@ -20,9 +22,7 @@ from offline.judge.stretch import (
 )
 from offline.judge.timing import TimingTest
 from offline.judge.verdict import CONFIDENCE, HIGHEST_SHARPE, Judgement, LatestDays, Rerun
-from offline.market.catalogue import instrument
 from offline.market.market import Market
-from offline.market.timeframe import DAY
 from offline.tester.run import Backtest
 
 RESAMPLES = 2000

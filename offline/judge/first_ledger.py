@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from offline.errors import UserError
+from offline.core.clock import Clock
+from offline.core.errors import UserError
+from offline.core.timeframe import DAY
 from offline.judge.trials import Trial
-from offline.market.clock import Clock
-from offline.market.timeframe import DAY
 from offline.model.folder import MANIFEST_FILE, TEST_FOLDER
 
 FILE = "trials.jsonl"

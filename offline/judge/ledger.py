@@ -6,8 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
-from offline import atomic
-from offline.errors import UserError
+from offline.core import atomic
+from offline.core.errors import UserError
 from offline.judge import first_ledger
 from offline.judge.trials import Trial
 

@@ -1,10 +1,10 @@
 """Which bars are held out, and which a model has seen through the model that it started from."""
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.settings import Settings
 from offline.market.market import Market, Moment
 from offline.model.backtest import trained_span
 from offline.model.folder import Manifest, Model
-from offline.settings import Settings
 
 
 def ancestor_of(settings: Settings) -> Manifest | None:

@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from offline.core.contract import DECISION_COLUMNS
+from offline.core.rules import Rules
+from offline.core.timeframe import DAY
 from offline.market import costs
 from offline.market.market import Market
-from offline.market.timeframe import DAY
 from offline.model.backtest import backtest
-from offline.model.contract import DECISION_COLUMNS
 from offline.model.folder import Model
-from offline.tester.rules import Rules
 from offline.tester.run import Backtest, Run, run_targets
 
 LOTS = ["long_lots", "short_lots"]

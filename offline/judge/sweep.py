@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from offline.errors import UserError
-from offline.settings import Settings
+from offline.core.errors import UserError
+from offline.core.settings import Settings
 
 MOST_VARIANTS = 100
 BLOCKS = 16

@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from offline.judge.identity import key
+from offline.core.records import Record, key
+from offline.core.timeframe import DAY
 from offline.judge.stretch import bar_profits, by_day
 from offline.market.market import Market
-from offline.market.timeframe import DAY
-from offline.records import Record
 from offline.tester.run import Backtest
 
 DRAWS = 5000

@@ -1,1 +1,1 @@
-"""Bars, specifications, clocks and costs."""
+"""Bars that are ready to trade, and their costs."""

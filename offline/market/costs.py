@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from offline.market.clock import weekday
+from offline.core.clock import weekday
+from offline.core.rules import MEASURED_ROLLOVER_END, ROLLOVER_END, ROLLOVER_START
+from offline.core.specification import UNMEASURED, Specification
+from offline.core.timeframe import DAY, HOUR, WEEK
 from offline.market.measured import hour_of_week, hourly_spread_points
-from offline.market.specification import UNMEASURED, Specification
-from offline.market.timeframe import DAY, HOUR, WEEK
-from offline.tester.rules import MEASURED_ROLLOVER_END, ROLLOVER_END, ROLLOVER_START
 
 if TYPE_CHECKING:
     from offline.market.market import Market

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from offline.core.clock import ZONES, Clock
+from offline.core.timeframe import DAY, HOUR, WEEK
 from offline.history.history import seconds_of
 from offline.history.opens import in_usual_moves
-from offline.market.clock import ZONES, Clock
 from offline.market.costs import at_rollover
-from offline.market.timeframe import DAY, HOUR, WEEK
 
 if TYPE_CHECKING:
     from offline.market.market import Market

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from offline.core.clock import weekday
+from offline.core.timeframe import DAY, HOUR, MINUTE
+from offline.history.clock_inference import COMMON
 from offline.history.history import seconds_of
 from offline.history.opens import in_usual_moves
-from offline.market.clock import weekday
-from offline.market.clock_inference import COMMON
 from offline.market.costs import at_rollover, opens_week_late, tradable, typical_points
-from offline.market.timeframe import DAY, HOUR, MINUTE
 
 if TYPE_CHECKING:
     from offline.market.market import Market

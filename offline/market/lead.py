@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.timeframe import HOUR, SECONDS, WEEK
 from offline.history.history import History
 from offline.history.opens import in_usual_moves
-from offline.market.timeframe import HOUR, SECONDS, WEEK
 
 MOST_BARS = 200_000
 FEWEST_BARS = 100

@@ -4,10 +4,10 @@ from datetime import date
 
 import numpy as np
 
+from offline.core.clock import Clock, weekday
+from offline.core.specification import HOURS_A_WEEK, UNMEASURED
+from offline.core.timeframe import DAY, HOUR, SECONDS
 from offline.history.history import History
-from offline.market.clock import Clock, weekday
-from offline.market.specification import HOURS_A_WEEK, UNMEASURED
-from offline.market.timeframe import DAY, HOUR, SECONDS
 
 
 def hour_of_week(seconds: np.ndarray) -> np.ndarray:

@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from offline.errors import UserError
-from offline.market.catalogue import instrument
+from offline.core.errors import UserError
+from offline.core.rules import Rules
+from offline.history.catalogue import instrument
+from offline.market.graph_input import context_gaps, graph_bars
 from offline.market.market import Market
 from offline.model.folder import Manifest, Model
 from offline.model.runtime import decide, every_position
 from offline.tester.replay import core_count
-from offline.tester.rules import Rules
 from offline.tester.run import HOLD, Backtest, Run
 
 CHUNK_BARS = 2048
@@ -28,8 +29,8 @@ def backtest(
     """
     manifest, window = model.manifest, model.manifest.window
     _require_same_market(manifest, market)
-    gaps = market.context_gaps(manifest.context)
-    bars = market.graph_bars(window, manifest.context)
+    gaps = context_gaps(market, manifest.context)
+    bars = graph_bars(market, window, manifest.context)
     decided = len(bars) - window + 1
     if decided < 1:
         raise UserError(

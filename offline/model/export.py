@@ -10,15 +10,16 @@ import numpy as np
 import onnx
 import torch
 
-from offline.errors import UserError
+from offline.core import contract
+from offline.core.errors import UserError
+from offline.core.rules import Rules
+from offline.core.settings import Settings
 from offline.market import costs
+from offline.market.graph_input import graph_bars
 from offline.market.market import Market
-from offline.model import contract
 from offline.model.folder import Check, Manifest, Model
 from offline.model.policy import Policy
 from offline.model.runtime import decide, every_position, open_session
-from offline.settings import Settings
-from offline.tester.rules import Rules
 
 IR_VERSION, OPSET = 8, 17
 COMPARED_BARS = 200
@@ -30,7 +31,7 @@ def export(policy: Policy, market: Market, settings: Settings) -> Model:
     """The model of a policy that was trained on `market`. It has no verdict yet."""
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     policy = policy.cpu().eval()
-    bars = market.slice(-COMPARED_BARS).graph_bars(policy.window, policy.context)
+    bars = graph_bars(market.slice(-COMPARED_BARS), policy.window, policy.context)
     account = _sample_states(rules)
     graph = _to_onnx(policy, bars, account)
     usual_spread = np.maximum(market.spread_points, costs.typical_points(market))[-len(market) // 10 :].mean()

@@ -10,11 +10,11 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from offline.errors import UserError
-from offline.market.specification import Specification
-from offline.records import Record
-from offline.settings import Settings
-from offline.tester.rules import Rules
+from offline.core.errors import UserError
+from offline.core.records import Record
+from offline.core.rules import Rules
+from offline.core.settings import Settings
+from offline.core.specification import Specification
 
 FORMAT_VERSION = 2
 GRAPH_FILE, MANIFEST_FILE, CHECKS_FILE = "policy.onnx", "manifest.json", "checks.json"

@@ -5,13 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from offline.core import contract
+from offline.core.rules import Rules
 from offline.market.market import Market
-from offline.model import contract
-from offline.tester.rules import Rules
 
 
 class Policy(nn.Module):
-    """`forward(bars, account)` gives the decision of `offline.model.contract`."""
+    """`forward(bars, account)` gives the decision of `offline.core.contract`."""
 
     window: int
     context: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from offline.model import contract
+from offline.core import contract
 
 
 def open_session(graph: bytes) -> Any:

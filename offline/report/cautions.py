@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from offline.tester.rules import Rules
+from offline.core.rules import Rules
 from offline.tester.run import Backtest
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from offline.atomic import replacing_file
+from offline.core.atomic import replacing_file
 from offline.judge.split import ancestor_of, trained_span
 from offline.judge.stretch import Stretch, bar_profits, buy_and_hold, headroom
 from offline.judge.verdict import Judgement

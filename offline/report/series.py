@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from offline.market.clock import weekday
+from offline.core.clock import weekday
+from offline.core.timeframe import DAY, HOUR
 from offline.market.market import Market
-from offline.market.timeframe import DAY, HOUR
 from offline.report.trades import deal_bars, entry_deals
 from offline.tester.deals import DIRECTIONS
 from offline.tester.run import Backtest

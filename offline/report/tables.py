@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from offline.tester.rules import Rules
+from offline.core.rules import Rules
 
 # In the order and the words of the terminal's own report. Each text is formatted with the statistics.
 STATISTICS = {

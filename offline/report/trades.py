@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
+from offline.core.rules import Rules
 from offline.market.market import Market
-from offline.tester.rules import Rules
 from offline.tester.tape import LONG, SHORT, tape_of
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from offline.core.rules import MAX_UNITS
 from offline.tester.compiled import inlined, outlined
 from offline.tester.money import profit_cents, whole_cents
-from offline.tester.rules import MAX_UNITS
 from offline.tester.tape import LONG, SHORT
 
 Row = Any

@@ -17,7 +17,7 @@ import numba
 import numpy as np
 import platformdirs
 
-from offline import atomic
+from offline.core import atomic
 
 ROOT = Path(__file__).parents[2]
 OWN_IMPORT = re.compile(r"^(?:from|import) (offline[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)

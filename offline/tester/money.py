@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from offline.errors import UserError
-from offline.market.clock import weekday
-from offline.market.specification import WEEKDAYS, Specification
-from offline.market.timeframe import DAY
+from offline.core.clock import weekday
+from offline.core.errors import UserError
+from offline.core.specification import WEEKDAYS, Specification
+from offline.core.timeframe import DAY
 from offline.tester.compiled import inlined
 
 INTEREST_YEAR_DAYS = 360

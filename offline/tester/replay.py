@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.rules import Rules
+from offline.core.settings import Settings
 from offline.market.market import Market
-from offline.settings import Settings
 from offline.tester.account import Row, new_accounts
 from offline.tester.compiled import inlined, outlined
-from offline.tester.rules import Rules
 from offline.tester.step import BUY, CLOSE, SELL, WAIT, action_target, advance, finish, must_be_flat, trade
 from offline.tester.tape import tape_of
 

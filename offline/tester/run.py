@@ -10,13 +10,13 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from offline.core import contract
+from offline.core.rules import Rules
 from offline.market.market import Market
-from offline.model import contract
 from offline.tester.account import equity_cents, floating_cents, margin_cents, new_accounts
 from offline.tester.compiled import outlined
 from offline.tester.deals import COMMENTS, DIRECTIONS, OUT, new_journal, reduce_to
 from offline.tester.limits import LIMITS, limit_reached, live_through
-from offline.tester.rules import Rules
 from offline.tester.statistics import summarise
 from offline.tester.step import act, arrive, finish
 from offline.tester.tape import LONG, SHORT, tape_of

@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from offline.core.rules import WEEKEND_START, Rules
+from offline.core.timeframe import DAY
 from offline.market import costs
 from offline.market.market import Market
-from offline.market.timeframe import DAY
 from offline.tester import money
 from offline.tester.compiled import outlined
-from offline.tester.rules import WEEKEND_START, Rules
 
 LONG, SHORT = 0, 1
 LONGEST_CALM_BARS = 256

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from offline import Market
+from offline.core.settings import Settings
 from offline.history.store import write_store
-from offline.settings import Settings
 from tests.markets import random_market
 from tests.policies import busy_model
 

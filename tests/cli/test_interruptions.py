@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from offline import Model, atomic
+from offline import Model
+from offline.core import atomic
 from tests.markets import random_bars
 
 TRAIN = ("train", "--data", "EURUSD_H1.csv")

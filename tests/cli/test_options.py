@@ -3,8 +3,8 @@ import inspect
 import pytest
 
 from bridge.cli.options import Data, grouped
-from offline.errors import UserError
-from offline.settings import Settings
+from offline.core.errors import UserError
+from offline.core.settings import Settings
 from tests.bar_files import hourly, write_export
 
 

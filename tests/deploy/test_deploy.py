@@ -11,11 +11,11 @@ import pytest
 from bridge.deploy import doctor, editor, expert, update
 from bridge.deploy.deployment import deploy
 from bridge.deploy.installation import Installation, command_line, find_installations
-from offline import atomic
-from offline.errors import UserError
+from offline.core import atomic
+from offline.core.errors import UserError
+from offline.core.settings import Settings
 from offline.market.market import Market
 from offline.model.backtest import backtest
-from offline.settings import Settings
 from tests.markets import random_bars, random_market
 from tests.policies import busy_model
 from tests.reports import log_rows, report_rows, write_log, write_report

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import offline
 from offline.environment import view
+from offline.market.graph_input import graph_bars
 from offline.tester.run import run_targets
 from tests.episodes import FLAT, LONG, SHORT, WARM_UP, make, play
 from tests.markets import market_of, random_bars, random_market
@@ -84,7 +85,7 @@ def test_an_observation_reads_only_bars_that_have_closed():
 
 def test_the_compact_view_is_moves_activity_and_the_hour():
     bars = random_bars(WARM_UP + 150)
-    values = VIEW(torch.from_numpy(market_of(bars).graph_bars(WARM_UP))).numpy().T
+    values = VIEW(torch.from_numpy(graph_bars(market_of(bars), WARM_UP))).numpy().T
     past = bars["close"].shift()
     expected = [past.diff(span) for span in view.COMPACT_MOVE_SPANS]
     expected += [past.diff().abs().rolling(span).mean() for span in view.COMPACT_ACTIVITY_SPANS]

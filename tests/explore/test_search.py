@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offline
+from offline.core.rules import Rules
+from offline.core.settings import Settings
 from offline.explore.optimum import optimum
 from offline.explore.search import explore
-from offline.settings import Settings
-from offline.tester.rules import Rules
 from offline.tester.step import BUY, SELL
 from tests.markets import market_of, random_market
 from tests.tester.tables import table_bars

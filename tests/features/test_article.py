@@ -3,6 +3,7 @@ import pandas as pd
 import torch
 
 from offline.features import article
+from offline.market.graph_input import graph_bars
 from tests.markets import random_market
 
 ACCOUNTS = torch.tensor(
@@ -34,7 +35,7 @@ def test_the_state_is_twenty_closed_bars_newest_first_then_the_account():
     market = random_market(520)
     plain = plain_values(market.bars)
     for bar in (400, 490, 519):
-        window = market.slice(bar, bar + 1).graph_bars(article.WINDOW)
+        window = graph_bars(market.slice(bar, bar + 1), article.WINDOW)
         state = article.state(torch.from_numpy(window), ACCOUNTS, lot=0.01).numpy()
         assert state.shape == (1, 2, 249)
         expected = plain[bar - 20 : bar][::-1]

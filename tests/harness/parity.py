@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from offline.core.contract import SCORE_TOLERANCE
 from offline.model.backtest import backtest
-from offline.model.contract import SCORE_TOLERANCE
 from tests.harness.terminal import Program, Terminal
 from tests.harness.venue import Venue
 

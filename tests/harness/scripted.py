@@ -6,10 +6,10 @@ import hashlib
 
 import onnx
 
+from offline.core.rules import Rules
+from offline.core.settings import Settings
 from offline.market.market import Market
 from offline.model.folder import Check, Manifest, Model
-from offline.settings import Settings
-from offline.tester.rules import Rules
 from tests.harness.terminal import Program, Terminal
 from tests.harness.venue import Venue
 from tests.markets import EURUSD, market_of, random_bars

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from offline.core.clock import ZONES
+from offline.core.specification import WEEKDAYS
+from offline.core.timeframe import DAY, SECONDS
 from offline.market import costs
-from offline.market.clock import ZONES
-from offline.market.specification import WEEKDAYS
-from offline.market.timeframe import DAY, SECONDS
 
 RATES = np.dtype(
     {

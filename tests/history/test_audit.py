@@ -2,11 +2,11 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from offline.errors import UserError
+from offline.core.clock import TRADING_CLOCK
+from offline.core.errors import UserError
 from offline.history import History, read, usable
 from offline.history.audit import audit
 from offline.history.resample import resample
-from offline.market.clock import TRADING_CLOCK
 from tests.bar_files import hourly, write_export
 from tests.markets import EURUSD, with_opens_that_move
 

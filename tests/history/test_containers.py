@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.history import find, read
 from tests.bar_files import export_table, hourly
 

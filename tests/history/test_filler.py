@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from offline.core.clock import TRADING_CLOCK
 from offline.history import History, read, usable
+from offline.history.catalogue import PRICES
 from offline.history.resample import resample
-from offline.market.catalogue import PRICES
-from offline.market.clock import TRADING_CLOCK
 from tests.bar_files import hourly
 from tests.markets import EURUSD
 

@@ -1,7 +1,7 @@
 import pytest
 from pandas.testing import assert_frame_equal
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.history import read
 from tests.bar_files import hourly
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.history import read, sample, table
 from tests.bar_files import export_table, hourly, write_export
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.history import find, read
 from offline.history.names import store_path, symbol_in
 from tests.bar_files import hourly, write_export

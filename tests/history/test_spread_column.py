@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.history import read, usable
+from offline.history.catalogue import PRICES
 from offline.history.store import read_store, write_store
-from offline.market.catalogue import PRICES
 from tests.bar_files import hourly
 
 COUNT = 1000

@@ -3,7 +3,7 @@ import re
 import pytest
 from pandas.testing import assert_frame_equal
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.history import read, store
 from offline.history.sidecar import write_starter
 from tests.bar_files import hourly, write_export

@@ -3,11 +3,11 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from offline.judge import holdout
-from offline.learn import fit as fitting
-from offline.model import contract
+from offline.core import contract
+from offline.learn.shared import fit as fitting
 from offline.model.export import export
 from offline.model.policy import Policy, decision, net_units
+from offline.workflows import train
 
 FIRST_FADING_SEED = 1000
 
@@ -43,5 +43,5 @@ def fits(monkeypatch):
         return graphs[side].amended(settings=settings, rules=rules, **trained)
 
     monkeypatch.setattr(fitting, "fit", fit)
-    monkeypatch.setattr(holdout, "fit", fit)
+    monkeypatch.setattr(train, "fit", fit)
     return calls

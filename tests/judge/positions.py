@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from offline.core.rules import Rules
+from offline.core.settings import Settings
 from offline.judge.evidence import measure
 from offline.judge.stretch import Stretch
-from offline.settings import Settings
-from offline.tester.rules import Rules
 from offline.tester.run import run_targets
 from tests.markets import momentum, random_bars
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.judge import ledger
 from offline.judge.trials import Trial, effective_count
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.settings import Settings
 from offline.judge import sweep
-from offline.settings import Settings
 
 
 def test_variants_are_every_distinct_combination():

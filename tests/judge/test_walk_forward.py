@@ -3,7 +3,7 @@ import pytest
 
 import offline
 from offline import Settings, UserError
-from offline.judge.jobs import DECISIONS_FILE
+from offline.workflows.jobs import DECISIONS_FILE
 from tests.judge.follower import FIRST_FADING_SEED
 from tests.markets import momentum, random_market
 
@@ -104,7 +104,7 @@ def test_kept_jobs_are_not_used_after_a_change(fits, tmp_path, monkeypatch, chan
     if change == "warm-up bar":
         market.history.bars.loc[50, "tick_volume"] += 1
     if change == "version":
-        monkeypatch.setattr("offline.judge.jobs.code_version", lambda: "next")
+        monkeypatch.setattr("offline.workflows.jobs.code_version", lambda: "next")
     settings = Settings(rollouts=9) if change == "settings" else None
     validate(market.slice(100), settings, cache=tmp_path, folds=1, seeds=1)
     assert len(fits) == 4

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import offline
-from offline.judge import workers
+from offline.workflows import workers
 from tests.markets import momentum, random_market
 
 MARKET = random_market(1500, 31, momentum)

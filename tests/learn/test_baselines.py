@@ -4,7 +4,7 @@ import pytest
 
 import offline
 from benchmarks.ppo import train_ppo
-from offline.learn.fit import fit
+from offline.learn.shared.fit import fit
 from tests.harness import assert_matches_replica
 from tests.markets import momentum, random_market
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from offline.learn.experience import experience
-from offline.learn.fit import fit
-from offline.learn.quantiles import QuantileHead, optimiser_for
-from offline.learn.walkers import Walkers
+from offline.core.rules import Rules
+from offline.core.settings import Settings
+from offline.learn.fqf.quantiles import QuantileHead, optimiser_for
+from offline.learn.fqf.walkers import Walkers
+from offline.learn.shared.experience import experience
+from offline.learn.shared.fit import fit
 from offline.model.backtest import backtest
-from offline.settings import Settings
-from offline.tester.rules import Rules
 from offline.tester.run import run_targets
 from offline.tester.step import BUY, CLOSE
 from tests.markets import random_market

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 import offline
-from offline.errors import UserError
-from offline.learn.fit import fit
+from offline.core.errors import UserError
+from offline.core.settings import Settings
+from offline.learn.shared.fit import fit
 from offline.model.export import weights_of
-from offline.settings import Settings
 from tests.markets import EURUSD, market_of, momentum, random_bars, random_market
 
 SPLIT = 4000

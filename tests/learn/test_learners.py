@@ -2,9 +2,9 @@
 
 import pytest
 
-from offline.learn.fit import fit
+from offline.core.settings import Settings
+from offline.learn.shared.fit import fit
 from offline.model.backtest import backtest
-from offline.settings import Settings
 from tests.harness import assert_matches_replica
 from tests.markets import market_of, momentum, random_bars, random_market
 

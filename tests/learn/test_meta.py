@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from offline.errors import UserError
-from offline.learn import signals
-from offline.learn.fit import fit
-from offline.learn.trees import Trees
+from offline.core.errors import UserError
+from offline.core.settings import Settings
+from offline.learn.meta import signals
+from offline.learn.meta.trees import Trees
+from offline.learn.shared.fit import fit
 from offline.model.backtest import backtest
-from offline.settings import Settings
 from tests.harness import assert_matches_replica
 from tests.markets import market_of, momentum, random_bars, random_market
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from offline.learn import qtable
-from offline.learn.fit import fit
-from offline.learn.qtable_rules import describe
-from offline.progress import silent
-from offline.settings import Settings
-from offline.tester.rules import Rules
+from offline.core.progress import silent
+from offline.core.rules import Rules
+from offline.core.settings import Settings
+from offline.learn.qtable import learning as qtable
+from offline.learn.qtable.rules import describe
+from offline.learn.shared.fit import fit
 from tests.markets import market_of, momentum, random_bars, random_market
 
 

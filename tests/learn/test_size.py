@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import offline
-from offline.learn.fit import fit
+from offline.learn.shared.fit import fit
 from tests.markets import momentum, random_market
 
 MARKET = random_market(3000, 4, momentum, commission_entry=3.3)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offline.market.catalogue import PRICES, conversion_symbols, instrument, specification_for
-from offline.market.specification import CALC_MODES, SWAP_MODES, Specification
+from offline.core.specification import CALC_MODES, SWAP_MODES, Specification
+from offline.history.catalogue import PRICES, conversion_symbols, instrument, specification_for
 from tests.bar_files import hourly
 
 BARS = hourly(500)

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from offline.errors import UserError
+from offline.core.clock import TRADING_CLOCK, ZONES, Clock
+from offline.core.errors import UserError
 from offline.history import read
 from offline.history.audit import audit
-from offline.market.clock import TRADING_CLOCK, ZONES, Clock
-from offline.market.clock_inference import infer_clock
+from offline.history.clock_inference import infer_clock
 from tests.bar_files import hourly
 
 YEAR = pd.Series(pd.date_range("2021-01-04", "2022-01-01", freq="h", unit="s"))

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from offline import Market
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.market.graph_input import graph_bars
 from tests.markets import random_bars
 
 
@@ -24,7 +25,7 @@ def test_context_whose_clock_could_be_hours_out_is_refused_until_it_is_stated(tm
 
     def first_close(**reading):
         market = Market.load(tmp_path / "EURUSD_H1.csv", context=["BTCUSD"], **reading)
-        return market.graph_bars(1, ["BTCUSD"])[5, -1]
+        return graph_bars(market, 1, ["BTCUSD"])[5, -1]
 
     with pytest.raises(UserError, match="BTCUSD do not show their clock"):
         first_close()

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from offline import UserError
+from offline.market.graph_input import graph_bars
 from tests.markets import market_of, momentum, random_bars, with_prices
 
 OWN = random_bars(6000, 1, momentum)
@@ -21,7 +22,7 @@ def related(share=0.8):
 
 def watch(bars, assumed=False):
     other = replace(market_of(bars, symbol="GBPUSD").history, clock_assumed=assumed)
-    return market_of(OWN, others=[other]).graph_bars(1, ["GBPUSD"])
+    return graph_bars(market_of(OWN, others=[other]), 1, ["GBPUSD"])
 
 
 def early(bars, hours, rows=slice(None)):

@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 
 import offline
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.rules import Rules
+from offline.core.settings import Settings
 from offline.history import sample
-from offline.learn.fit import fit
+from offline.learn.shared.fit import fit
 from offline.model.export import export
 from offline.model.folder import Model
-from offline.settings import Settings
-from offline.tester.rules import Rules
 from tests.markets import EURUSD, market_of, momentum, random_bars, random_market
 from tests.policies import Busy, busy_model
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from offline.errors import UserError
+from offline.core.errors import UserError
+from offline.core.settings import Settings
 from offline.model.backtest import backtest, rules_on
-from offline.settings import Settings
 from tests.markets import EURUSD, market_of, random_bars
 from tests.policies import busy_model
 

@@ -8,13 +8,13 @@ from bridge.deploy.expert import write_export_script
 from bridge.sources import spreads
 from bridge.sources.ticks import Collector
 from offline import history
+from offline.core.rules import Rules
+from offline.core.settings import Settings
+from offline.core.specification import CALC_MODES, SWAP_MODES
+from offline.core.timeframe import SECONDS
 from offline.history.history import seconds_of
 from offline.history.resample import resample
 from offline.market.market import Market
-from offline.market.specification import CALC_MODES, SWAP_MODES
-from offline.market.timeframe import SECONDS
-from offline.settings import Settings
-from offline.tester.rules import Rules
 from tests.harness.terminal import Program, Terminal
 from tests.harness.venue import ACCOUNT_NUMBER, Venue
 from tests.markets import EURUSD, market_of, random_bars

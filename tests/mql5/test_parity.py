@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from offline.core.clock import ZONES, Clock
+from offline.core.settings import Settings
 from offline.history.resample import resample
-from offline.market.clock import ZONES, Clock
 from offline.market.market import Market
 from offline.model.backtest import backtest
-from offline.settings import Settings
 from tests.harness import assert_matches_replica
 from tests.markets import EURUSD, market_of, random_bars
 from tests.policies import busy_model

@@ -7,7 +7,7 @@ import onnx
 import pandas as pd
 import pytest
 
-from offline.market.clock import ZONES, Clock
+from offline.core.clock import ZONES, Clock
 from offline.market.market import Market
 from offline.model.folder import Check
 from tests.harness import run_tester

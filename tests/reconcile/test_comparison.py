@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from bridge.reconcile.reconciliation import read, reconcile_with
-from offline.errors import UserError
+from offline.core.errors import UserError
 from offline.model.backtest import backtest
 from tests.markets import EURUSD, market_of, random_bars
 from tests.policies import busy_model

@@ -1,6 +1,6 @@
 """Small findings of every learner, with `text` wherever they have words."""
 
-from offline.learn.findings import Confusion, Findings, Losses, Meta, MetaHeldOut, QTable, QTableOnline
+from offline.learn.shared.findings import Confusion, Findings, Losses, Meta, MetaHeldOut, QTable, QTableOnline
 
 
 def findings(text="text"):

@@ -15,9 +15,9 @@ from bridge.sources import sync as syncing
 from bridge.sources.file import FileSource
 from bridge.sources.merge import merge
 from bridge.sources.source import Request
+from offline.core.clock import TRADING_CLOCK
 from offline.history import History, read
-from offline.market.catalogue import PRICES
-from offline.market.clock import TRADING_CLOCK
+from offline.history.catalogue import PRICES
 from tests.bar_files import hourly, write_export
 from tests.markets import EURUSD
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.sources.tick_clock import converted
+from offline.core.clock import TRADING_CLOCK
 from offline.history import read
-from offline.market.clock import TRADING_CLOCK
-from offline.market.clock_inference import RARE
+from offline.history.clock_inference import RARE
 from offline.market.market import Market
 from tests.bar_files import hourly, write_export
 from tests.fake_terminal import FakeTerminal

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from offline.errors import UserError
+from offline.core.clock import TRADING_CLOCK
+from offline.core.errors import UserError
 from offline.history.history import History
-from offline.market.clock import TRADING_CLOCK
 from offline.tester.money import margin_cents_per_lot, whole_cents
 from tests.markets import EURUSD, market_of
 from tests.tester.tables import FLAT, deals, run, table_bars, trade

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from offline.errors import UserError
+from offline.core.errors import UserError
 from tests.markets import market_of
 from tests.tester.tables import FLAT, deals, run, table_bars, trade
 

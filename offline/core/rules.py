@@ -1,0 +1,90 @@
+"""The trader's limits, resolved for one symbol. The replica and the EA obey the same record."""
+
+import math
+from typing import Self
+
+from offline.core.errors import UserError
+from offline.core.records import Record
+from offline.core.settings import Settings
+from offline.core.specification import Specification
+from offline.core.timeframe import DAY, HOUR, MINUTE, SECONDS
+
+DEFAULT_UNITS = 10
+MAX_UNITS = 20
+STOP_DEVIATIONS = 3
+WIDEST_STOP_PERCENT = 50.0
+
+# Seconds of the day on the trading clock. Spreads widen shortly before midnight and settle by 02:00.
+ROLLOVER_START = DAY - 10 * MINUTE
+ROLLOVER_END = 2 * HOUR
+# Where ticks have shown what the second hour costs, orders resume after the first.
+MEASURED_ROLLOVER_END = HOUR
+# Seconds from Monday 00:00 on the trading clock. A bar that ends after it belongs to the weekend.
+WEEKEND_START = 4 * DAY + 22 * HOUR
+
+
+class Rules(Record):
+    lot: float
+    max_units: int
+    lifetime_bars: int
+    deposit: float
+    leverage: int
+    netting: bool
+    stop_loss_percent: float
+    take_profit_percent: float
+    close_before_weekend: bool
+    max_daily_loss_percent: float
+    max_drawdown_percent: float
+    slippage_points: float = 0.0
+    rollover_end_hour: int = ROLLOVER_END // HOUR
+    max_spread_points: int = 0
+    """Nothing opens at a wider spread; 0 for no limit. A model gets its limit from its training bars."""
+
+    @classmethod
+    def resolve(cls, settings: Settings, specification: Specification, timeframe: str) -> Self:
+        lot, max_units = _size(settings, specification)
+        stop = settings.stop_loss_percent
+        if stop is None:
+            days = max(1.0, settings.lifetime_bars * SECONDS[timeframe] / DAY)
+            wide = STOP_DEVIATIONS * specification.daily_move_percent * math.sqrt(days)
+            stop = min(WIDEST_STOP_PERCENT, math.ceil(wide * 10) / 10)
+        slippage = settings.slippage_points
+        rollover_end = MEASURED_ROLLOVER_END if specification.measures_every_hour else ROLLOVER_END
+        resolved = {
+            "slippage_points": specification.slippage_points if slippage is None else slippage,
+            "rollover_end_hour": rollover_end // HOUR,
+            "max_spread_points": 0,
+            "lot": lot,
+            "max_units": max_units,
+            "leverage": settings.leverage or specification.leverage,
+            "netting": settings.account == "netting" if settings.account else specification.netting,
+            "stop_loss_percent": stop,
+        }
+        copied = {name: getattr(settings, name) for name in cls.model_fields.keys() - resolved}
+        return cls.model_validate(copied | resolved)
+
+
+def _whole(ratio: float) -> int:
+    return math.floor(ratio + 1e-6)  # 0.29 / 0.01 is 28.999...
+
+
+def _size(settings: Settings, specification: Specification) -> tuple[float, int]:
+    least, step, cap = specification.volume_min, specification.volume_step, settings.max_position
+    lot = settings.lot or least
+    if settings.lot is None and cap is not None and _whole(cap / least) > MAX_UNITS:
+        # The smallest unit that divides the cap, so that the cap itself can be held.
+        steps = _whole(cap / step)
+        lot = step * steps / max(units for units in range(1, MAX_UNITS + 1) if steps % units == 0)
+    if lot < least - 1e-9 or abs(lot / step - round(lot / step)) > 1e-6:
+        raise UserError(f"--lot {lot:g} cannot be traded: use at least {least:g} lots, in steps of {step:g}.")
+    units = DEFAULT_UNITS if cap is None else _whole(cap / lot)
+    if not 1 <= units <= MAX_UNITS:
+        raise UserError(
+            f"--max-position {cap:g} must be 1 to {MAX_UNITS} times the unit of {lot:g} lots. Change it or --lot."
+        )
+    if units * lot > specification.volume_max + 1e-9:
+        raise UserError(
+            f"A position of {units * lot:g} lots is above the broker's largest order, "
+            f"{specification.volume_max:g}. Lower --lot or --max-position."
+        )
+    return round(lot, 8), units

@@ -1,0 +1,1 @@
+"""PPO, A2C and DQN from stable-baselines3."""

@@ -1,0 +1,98 @@
+"""Accounts that walk the replica with the article's actions, and the replay buffer of what they saw."""
+
+import numpy as np
+
+from offline.core.contract import ACCOUNT_COLUMNS, BALANCE, EQUITY
+from offline.core.rules import Rules
+from offline.learn.shared.experience import Experience
+from offline.market.market import Market
+from offline.tester.account import new_accounts
+from offline.tester.compiled import outlined
+from offline.tester.run import observe
+from offline.tester.step import WAIT, action_target, step
+from offline.tester.tape import tape_of
+
+ACTIONS = WAIT + 1
+EPISODE_ROWS = 120
+
+# Our orders do not move prices, so a transition holds the outcome of all four actions. `row` is an experience's.
+TRANSITION = np.dtype(
+    [
+        ("row", "i8"),
+        ("account", "f8", len(ACCOUNT_COLUMNS)),
+        ("rewards", "f8", ACTIONS),
+        ("next_accounts", "f8", (ACTIONS, len(ACCOUNT_COLUMNS))),
+    ]
+)
+
+
+class Walkers:
+    """Each episode starts with a new account at a random bar, so that the balance does not tell the date."""
+
+    def __init__(self, market: Market, rules: Rules, steps: Experience, count: int, seed: int) -> None:
+        self.tape, self.bars, self.random = tape_of(market, rules), steps.bars, np.random.default_rng(seed)
+        self.accounts = new_accounts(count, self.tape.terms)
+        self.rows = self.random.integers(len(self.bars) - 1, size=count)
+        self.rows_left = self.random.integers(1, EPISODE_ROWS + 1, size=count)
+
+    def states(self) -> np.ndarray:
+        """The graph's account input for each walker."""
+        states = np.empty((len(self.rows), len(ACCOUNT_COLUMNS)))
+        _look(self.accounts, *self.tape, self.bars[self.rows], states)
+        return states
+
+    def walk(self, actions: np.ndarray, epsilon: float) -> np.ndarray:
+        """Take `actions`, or with chance `epsilon` a random one, and go on to the next tradable open."""
+        count = len(self.rows)
+        actions = np.where(
+            self.random.random(count) < epsilon, self.random.integers(ACTIONS, size=count), actions
+        )
+        seen = np.zeros(count, TRANSITION)
+        seen["row"], seen["account"] = self.rows, self.states()
+        branches, stops = self.accounts.repeat(ACTIONS), self.bars[self.rows + 1].repeat(ACTIONS)
+        _branch(branches, *self.tape, self.bars[self.rows].repeat(ACTIONS), stops)
+        after = np.empty((len(branches), len(ACCOUNT_COLUMNS)))
+        _look(branches, *self.tape, stops, after)
+        seen["next_accounts"] = after.reshape(count, ACTIONS, -1)
+        seen["rewards"] = (seen["next_accounts"] - seen["account"][:, None])[:, :, [BALANCE, EQUITY]].mean(2)
+
+        self.accounts = branches[np.arange(count) * ACTIONS + actions]
+        self.rows, self.rows_left = self.rows + 1, self.rows_left - 1
+        ended = (self.rows_left == 0) | (self.rows == len(self.bars) - 1)
+        self.accounts[ended], self.rows_left[ended] = new_accounts(1, self.tape.terms), EPISODE_ROWS
+        self.rows[ended] = self.random.integers(len(self.bars) - 1, size=ended.sum())
+        return seen
+
+
+class ReplayBuffer:
+    """The latest transitions, sampled uniformly."""
+
+    def __init__(self, capacity: int, seed: int) -> None:
+        self.slots, self.added = np.zeros(capacity, TRANSITION), 0
+        self.random = np.random.default_rng([seed, capacity])
+
+    def add(self, transitions: np.ndarray) -> None:
+        self.slots[(self.added + np.arange(len(transitions))) % len(self.slots)] = transitions
+        self.added += len(transitions)
+
+    def sample(self, count: int) -> np.ndarray:
+        return self.slots[self.random.integers(min(self.added, len(self.slots)), size=count)]
+
+
+@outlined
+def _look(
+    accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, nows: np.ndarray, states: np.ndarray
+) -> None:
+    for index in range(len(accounts)):
+        observe(accounts[index : index + 1], bars, terms, nows[index], states[index : index + 1])
+
+
+@outlined
+def _branch(
+    accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, firsts: np.ndarray, stops: np.ndarray
+) -> None:
+    """Account `i` takes action `i % ACTIONS`, then waits."""
+    for index in range(len(accounts)):
+        for now in range(firsts[index], stops[index]):
+            longs, shorts = action_target(accounts[index], index % ACTIONS if now == firsts[index] else WAIT)
+            step(accounts[index], bars, terms[0], now, longs, shorts, None)

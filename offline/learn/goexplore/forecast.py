@@ -1,0 +1,214 @@
+"""The expected reward of the next bar, as a sum of a few simple effects.
+
+An effect is a driver (a measure of the market, through a simple curve) times a gate (a condition, such as a
+stretch of hours or a calm market). There are about a million such pairs and rewards are nearly all
+noise, so no pair is ever picked outright. Each effect is a posterior over all pairs and over "nothing", as in
+the sum of single effects regression of Wang and others (2020). Without evidence the
+posterior stays on "nothing" and the forecast is zero; with it, similar pairs share the credit.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from offline.core.progress import Progress, silent
+from offline.features import market_state as state
+from offline.features.market_state import CHUNK_ROWS
+
+# A curve rises from 0 to 1 between two values of a standardised measure.
+DRIVER_RISES = ((0.0, 3.0), (0.0, 1.0), (0.5, 0.9), (1.0, 1.4), (1.6, 2.0))
+LEVEL_RISES = tuple((middle - 0.2, middle + 0.2) for middle in (-1.2, -0.6, 0.0, 0.6, 1.2))
+GATE_RISES = ((-1.2, -0.8), (-0.2, 0.2), (0.8, 1.2))
+
+MOST_EFFECTS = 10
+PRIOR_OF_AN_EFFECT = 0.3
+PRIOR_SIZES = (
+    0.04,
+    0.1,
+    0.24,
+    0.6,
+)  # of an effect at its driver's full strength, in deviations of the reward
+TEMPERATURE = 1.5
+KEPT_PAIRS = 400
+TRANSFER_DOUBT = 0.5
+STAGE = "Forecasting rewards"
+
+
+def _rising(values: Tensor, rises: tuple[tuple[float, float], ...]) -> Tensor:
+    return torch.cat([((values - low) / (high - low)).clamp(0, 1) for low, high in rises], 1)
+
+
+def _split(values: Tensor) -> tuple[Tensor, ...]:
+    return values.split([state.SIGNED, state.ECHOES, state.LEVELS, state.CALENDAR], 1)
+
+
+def drivers(values: Tensor) -> Tensor:
+    """A constant comes first, then the weekdays."""
+    signed, echoes, levels, calendar = _split(values)
+    weekdays = calendar[:, state.HOURS : state.HOURS + state.WEEKDAYS]
+    odd = _rising(signed, DRIVER_RISES) - _rising(-signed, DRIVER_RISES)
+    return torch.cat(
+        [torch.ones_like(values[:, :1]), weekdays, odd, (echoes / 3).clamp(-1, 1), (levels / 3).clamp(-1, 1)],
+        1,
+    )
+
+
+def conditions(values: Tensor) -> Tensor:
+    """What gates are made of: a constant, the calendar, then thresholds."""
+    signed, _, levels, calendar = _split(values)
+    thresholds = [_rising(levels, LEVEL_RISES), _rising(signed[:, ::2], GATE_RISES)]
+    return torch.cat([torch.ones_like(values[:, :1]), calendar, *thresholds], 1)
+
+
+class Forecast(nn.Module):
+    """`View.values` to the expected move of a bar, in usual moves."""
+
+    weights: Tensor
+    emphasis: Tensor
+    """A further gate on the whole sum, for an edge that takes two conditions."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        blank = torch.zeros(1, state.SIZE)
+        self.register_buffer("weights", torch.zeros(drivers(blank).shape[1], conditions(blank).shape[1]))
+        self.register_buffer("emphasis", torch.zeros(conditions(blank).shape[1], 1))
+
+    def forward(self, values: Tensor) -> Tensor:
+        holding = conditions(values)
+        return ((drivers(values) @ self.weights) * holding).sum(1) * (1 + (holding @ self.emphasis)[:, 0])
+
+
+class Gates(NamedTuple):
+    mix: Tensor
+    """(conditions, gates): each gate as a sum of conditions."""
+    square: Tensor
+    """Its square likewise, taking thresholds as sharp."""
+    prior: Tensor
+
+
+def _gates(count: int) -> Gates:
+    """Always; and for each condition: only when it holds, only when it does not, and reversed when it does not."""
+    unit = torch.eye(count)
+    always, families, first = unit[:, :1], [], 1
+    for size in (state.HOURS, state.WEEKDAYS, state.MONTH_PARTS):
+        # Every stretch of up to half the cycle; the longer ones are their complements.
+        stretches = [
+            (start + torch.arange(length)) % size
+            for length in range(1, size // 2 + 1)
+            for start in range(size)
+        ]
+        families.append(torch.stack([unit[:, first + stretch].sum(1) for stretch in stretches], 1))
+        first += size
+    families += unit[:, first:].split(
+        [state.LEVELS * len(LEVEL_RISES), count - first - state.LEVELS * len(LEVEL_RISES)], 1
+    )
+    held = torch.cat(families, 1)
+    shares = (0.15, 0.05, 0.05, 0.15, 0.1)
+    prior = torch.cat(
+        [
+            torch.full((family.shape[1],), share / family.shape[1] / 3)
+            for family, share in zip(families, shares, strict=True)
+        ]
+    )
+    return Gates(
+        torch.cat([always, held, always - held, 2 * held - always], 1),
+        torch.cat([always, held, always - held, always.expand_as(held)], 1),
+        torch.cat([torch.tensor([1 - sum(shares)]), prior, prior, prior]),
+    )
+
+
+Chunks = list[Tensor]
+"""A table in pieces of `CHUNK_ROWS`, in half precision to save memory."""
+
+
+class Evidence:
+    """Weighted regressions of a residual on every pair at once."""
+
+    def __init__(self, drivers: Chunks, conditions: Chunks, rewards: Tensor, weights: Tensor) -> None:
+        self.drivers, self.conditions, self.weights = drivers, conditions, weights
+        self.shape = drivers[0].shape[1], conditions[0].shape[1]
+        self.mix, square, gate_prior = (part.to(rewards.device) for part in _gates(self.shape[1]))
+        self.energy = (self._products(weights, power=2) @ square).clamp(min=1e-6)
+        # Each pair's own variance, so that volatile hours do not pass for evidence; never below the common one,
+        # so that neither does a handful of quiet bars.
+        noise = (weights * rewards.square()).mean()
+        robust = self._products((weights * rewards).square(), power=2) @ square
+        self.variance = torch.maximum(robust, noise * self.energy) / self.energy.square()
+        self.prior_variances = [noise * size**2 for size in PRIOR_SIZES]
+        driver_prior = rewards.new_full(self.shape[:1], 0.75 / self.shape[0])
+        driver_prior[0] += 0.25
+        self.log_prior = driver_prior.log()[:, None] + gate_prior.log()
+
+    def _products(self, factor: Tensor, power: int = 1) -> Tensor:
+        total = factor.new_zeros(self.shape)
+        for left, right, scale in zip(self.drivers, self.conditions, factor.split(CHUNK_ROWS), strict=True):
+            total.addmm_(left.float().pow_(power).T, right.float().mul_(scale[:, None]))
+        return total
+
+    def single_effect(self, residual: Tensor) -> tuple[Tensor, float]:
+        """The posterior mean of one effect as forecast weights, and the probability that there is one."""
+        slopes = self._products(self.weights * residual) @ self.mix / self.energy
+        shrinks = torch.stack([prior / (prior + self.variance) for prior in self.prior_variances])
+        log_factors = 0.5 * (
+            torch.log1p(-shrinks.clamp(max=1 - 1e-7)) + shrinks * slopes.square() / self.variance
+        )
+        log_odds = log_factors.logsumexp(0) - math.log(len(PRIOR_SIZES)) + self.log_prior
+        prior_odds = math.log(PRIOR_OF_AN_EFFECT / (1 - PRIOR_OF_AN_EFFECT))
+        probability = torch.sigmoid(log_odds.flatten().logsumexp(0) + prior_odds)
+        # The true effect is seldom exactly one of the pairs, so the credit is spread wider than Bayes would.
+        tempered, pairs = (log_odds.flatten() / TEMPERATURE).topk(KEPT_PAIRS)
+        sizes = (slopes * (log_factors.softmax(0) * shrinks).sum(0)).flatten()
+        means = torch.zeros_like(sizes).index_put_((pairs,), probability * tempered.softmax(0) * sizes[pairs])
+        return means.view_as(slopes) @ self.mix.T, float(probability)
+
+    def predict(self, weights: Tensor) -> Tensor:
+        used = weights.any(1)
+        chunks = zip(self.drivers, self.conditions, strict=True)
+        return torch.cat([((left[:, used].float() @ weights[used]) * right).sum(1) for left, right in chunks])
+
+    def effects(self, residual: Tensor, progress: Progress = silent) -> tuple[list[Tensor], Tensor]:
+        """The weights of each effect that is more likely there than not, and what they leave unexplained."""
+        effects: list[Tensor] = []
+        while len(effects) < MOST_EFFECTS:
+            effect, probability = self.single_effect(residual)
+            if probability < 0.5:
+                break
+            effects.append(effect)
+            residual = residual - self.predict(effect)
+            progress(STAGE, len(effects), MOST_EFFECTS + 1)
+        # Each effect but the last was found without knowing the later ones.
+        for index in range(len(effects) if len(effects) > 1 else 0):
+            residual = residual + self.predict(effects[index])
+            effects[index], _ = self.single_effect(residual)
+            residual = residual - self.predict(effects[index])
+        return effects, residual
+
+
+def fit_forecast(
+    forecast: Forecast, values: Tensor, rewards: Tensor, weights: Tensor, progress: Progress
+) -> int:
+    """Add to `forecast` the effects that it still misses in `rewards`. Returns how many were found."""
+    holding = [conditions(chunk).half() for chunk in values.split(CHUNK_ROWS)]
+    evidence = Evidence(
+        [drivers(chunk).half() for chunk in values.split(CHUNK_ROWS)], holding, rewards, weights
+    )
+    known = evidence.predict(forecast.weights)
+    if known.any():
+        # Effects from another market are trusted by half until this one's bars say more or less.
+        noise = (weights * rewards.square()).mean() / TRANSFER_DOUBT**2
+        trust = (((weights * known) @ rewards + noise / 2) / ((weights * known) @ known + noise)).clamp(min=0)
+        forecast.weights *= trust
+        known = known * trust
+    effects, residual = evidence.effects(rewards - known, progress)
+    forecast.weights += sum(effects)
+    forecast.emphasis.zero_()
+    if effects:
+        summed = rewards - residual
+        size = 2 * summed.square().mean().sqrt()
+        pieces = [chunk[:, None].half() for chunk in (summed / size).split(CHUNK_ROWS)]
+        for effect in Evidence(pieces, holding, rewards, weights).effects(residual)[0]:
+            forecast.emphasis += effect.T / size
+    progress(STAGE, MOST_EFFECTS + 1, MOST_EFFECTS + 1)
+    return len(effects)

@@ -1,0 +1,175 @@
+"""Meta-labelling: XGBoost gives signals, and a supervisor trained on their returns skips or sizes each."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from offline.core import contract
+from offline.core.errors import UserError, import_extra
+from offline.core.progress import Progress
+from offline.core.rules import Rules
+from offline.core.settings import Settings
+from offline.features import measures
+from offline.features.market_state import WINDOW, View
+from offline.features.series import lagged
+from offline.learn.meta import signals
+from offline.learn.meta.supervisor import Signals, Supervisor
+from offline.learn.meta.trees import Trees
+from offline.learn.shared import findings
+from offline.learn.shared.experience import FEWEST_DECISIONS, experience
+from offline.learn.shared.shrinkage import scaled_moves
+from offline.market import costs
+from offline.market.graph_input import graph_bars
+from offline.market.market import Market
+from offline.model.policy import Policy, decision, net_units
+from offline.model.runtime import every_position
+from offline.tester.run import Run
+from offline.tester.tape import LONG, SHORT
+
+SIGNAL_SHARE = 0.6  # of the bars, those with the strongest lean
+OWN_CONTEXT = ("side", "hour", "weekday", "volatility", "spread")
+CONTEXT_SPANS = (1, 4, 16)
+CHUNK_ROWS = 4096
+
+
+class MetaPolicy(Policy):
+    window = WINDOW
+    trees: Trees
+    supervisor: Supervisor
+    signal_lean: float
+
+    def __init__(self, market: Market, settings: Settings, max_units: int) -> None:
+        super().__init__()
+        self.settings, self.max_units = settings, max_units
+        self.context = tuple(dict.fromkeys(settings.context))
+        self.view = measures.Measures(market)
+
+    def context_names(self) -> list[str]:
+        return [*OWN_CONTEXT, *(f"{name} {span}-bar move" for name in self.context for span in CONTEXT_SPANS)]
+
+    def signals(self, bars: Tensor, view: View, probabilities: Tensor) -> Signals:
+        lean = _lean(probabilities)
+        sides = torch.sign(lean.clamp(min=0) if self.settings.long_only else lean)
+        cost = view.cost_points / view.move_points
+        hour, volatility = view.values[:, measures.HOUR], view.values[:, measures.VOLATILITY]
+        context = [torch.stack([sides, hour, measures.weekdays(bars).float(), volatility, cost], 1)]
+        for index in range(len(self.context)):
+            close = bars[:, len(contract.BAR_COLUMNS) + index]
+            before = lagged(close, CONTEXT_SPANS)
+            # A close of 0 is no price yet, and so no move.
+            moves = (close[:, None] - before) / before.clamp(min=1e-12) * (before > 0).double()
+            context.append(moves[WINDOW - 1 :].float() * sides[:, None])
+        return Signals(sides, lean * sides / self.signal_lean, torch.cat(context, 1), cost)
+
+    def forward(self, bars: Tensor, account: Tensor) -> Tensor:
+        view = self.view(bars)
+        return self.supervised(self.signals(bars, view, self.trees(view.values)), account)
+
+    def supervised(self, found: Signals, account: Tensor) -> Tensor:
+        worth = self.supervisor(found)
+        return self._follow(found, self.supervisor.shares(found, worth), worth, account)
+
+    def unsupervised(self, found: Signals, account: Tensor) -> Tensor:
+        return self._follow(found, (found.strengths >= 1).float(), found.strengths, account)
+
+    def _follow(self, found: Signals, shares: Tensor, worth: Tensor, account: Tensor) -> Tensor:
+        """Open or add up to a signal's share, and keep what is held on its side while that is worth anything."""
+        sides, worth = found.sides[:, None], worth[:, None]
+        units = torch.maximum(torch.ceil(shares * self.max_units)[:, None], sides * net_units(account))
+        return decision(sides * units * (worth > 0).float(), (sides * worth).expand_as(units))
+
+    def threshold_points(self, view: View) -> np.ndarray:
+        return (
+            self.settings.meta_threshold
+            * math.sqrt(self.settings.meta_horizon_bars)
+            * view.move_points.numpy()
+        )
+
+    def outcomes(self, market: Market, view: View) -> np.ndarray:
+        """For each decision; unknown also where no order may be placed."""
+        bars = np.arange(len(market) - len(view.values), len(market))
+        labels = signals.outcomes(market, bars, self.threshold_points(view), self.settings.meta_horizon_bars)
+        return np.where(costs.tradable(market)[bars], labels, signals.UNKNOWN)
+
+    def assess(self, held_out: Market, rules: Rules) -> dict[str, Any]:
+        bars = torch.from_numpy(graph_bars(held_out, WINDOW, self.context))
+        view = self.view(bars)
+        found = self.signals(
+            bars, view, torch.cat([self.trees(part) for part in view.values.split(CHUNK_ROWS)])
+        )
+        account, labels = torch.from_numpy(every_position(rules.max_units)), self.outcomes(held_out, view)
+
+        def judged(decisions: Tensor) -> tuple[findings.Confusion, dict[str, Any]]:
+            run, from_flat = Run(held_out, rules), decisions[:, rules.max_units].numpy()
+            run.play(np.zeros((len(held_out) - len(decisions), 1, 3)))
+            run.play(decisions.numpy())
+            sides = np.sign(from_flat[:, LONG] - from_flat[:, SHORT])
+            return signals.confusion(labels, sides), run.result().statistics
+
+        confusion, alone = judged(self.unsupervised(found, account))
+        supervised_confusion, supervised = judged(self.supervised(found, account))
+        return {
+            "meta_held_out": findings.MetaHeldOut(
+                confusion=confusion,
+                supervised_confusion=supervised_confusion,
+                with_supervisor=supervised,
+                without_supervisor=alone,
+            )
+        }
+
+
+def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
+    import_extra("xgboost", "xgboost")
+    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    steps = experience(market, rules, WINDOW)
+    policy = MetaPolicy(market, settings, rules.max_units)
+    bars = torch.from_numpy(graph_bars(market, WINDOW, policy.context))
+    view = policy.view(bars)
+    values, labels = view.values[steps.rows].numpy(), policy.outcomes(market, view)[steps.rows]
+    folds = list(signals.purged_folds(steps.bars, settings.meta_horizon_bars, WINDOW))
+    if min((labels[fitted] != signals.UNKNOWN).sum() for fitted, _ in folds) < FEWEST_DECISIONS:
+        raise UserError(
+            f"Too few bars for meta: {len(market):,} leave a fold with nothing to learn from once it is purged. "
+            "Sync more history, widen the dates or lower --meta-horizon-bars."
+        )
+
+    probabilities = torch.zeros(len(view.values), len(signals.LABELS))
+    probabilities[steps.rows] = torch.from_numpy(
+        signals.out_of_fold(values, labels, folds, settings.seed, progress)
+    )
+    policy.signal_lean = max(
+        1e-6, float(np.quantile(_lean(probabilities)[steps.rows].abs(), 1 - SIGNAL_SHARE))
+    )
+    booster = signals.boost(values, labels, settings.seed)
+    policy.trees = Trees(booster, signals.DEPTH)
+
+    found = Signals(*(part[steps.rows] for part in policy.signals(bars, view, probabilities)))
+    sides, usual = found.sides.numpy(), view.move_points[steps.rows].numpy()
+    swaps = np.where(sides > 0, *steps.swap_points.T) * np.abs(sides) / usual
+    policy.supervisor = Supervisor(found)
+    heeded = policy.supervisor.fit(
+        found, sides * scaled_moves(steps, usual), swaps, 1 - 1 / rules.lifetime_bars
+    )
+    progress("The supervisor", 1, 1)
+
+    gains = booster.get_score(importance_type="total_gain")
+    policy.findings["meta"] = findings.Meta(
+        horizon_bars=settings.meta_horizon_bars,
+        threshold_points=round(float(np.median(policy.threshold_points(view))), 1),
+        long_only=settings.long_only,
+        out_of_fold=signals.confusion(labels, sides * (found.strengths >= 1).numpy()),
+        importance={
+            measures.NAMES[int(key.removeprefix("f"))]: round(gains[key] / sum(gains.values()), 3)
+            for key in sorted(gains, key=gains.__getitem__, reverse=True)
+        },
+        context=policy.context_names(),
+        heeded=[policy.context_names()[column] for column in heeded],
+    )
+    return policy
+
+
+def _lean(probabilities: Tensor) -> Tensor:
+    return probabilities[:, signals.UP] - probabilities[:, signals.DOWN]

@@ -1,0 +1,1 @@
+"""A Q-table that a trader can read."""

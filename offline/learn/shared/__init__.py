@@ -1,0 +1,1 @@
+"""What all learners use. Every other name in `offline.learn` is a learner."""

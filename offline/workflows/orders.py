@@ -1,0 +1,58 @@
+"""Refusing, before any training, an account on which no order would be possible or worth anything."""
+
+import math
+
+import numpy as np
+
+from offline.core.errors import UserError
+from offline.core.rules import Rules
+from offline.core.settings import Settings
+from offline.judge.stretch import point_values
+from offline.market import costs
+from offline.market.market import Market
+from offline.tester.money import margin_cents_per_lot
+
+LEAST_DAILY_MOVE = 0.05  # in the deposit currency; below it, rounding to cents is most of a result
+
+
+def require_possible_orders(market: Market, settings: Settings) -> None:
+    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    if market.specification.sessions and not costs.tradable(market, rules.rollover_end_hour).any():
+        raise UserError(
+            f"No order is possible: no bar of {market.symbol} opens within the specification's sessions and "
+            "outside the rollover. Check `sessions`, which are on the bars' own clock."
+        )
+    _require_worth(market, rules.lot * rules.max_units)
+    # The article's learner adds a unit at a time. The others open their whole position at once.
+    _require_margin(market, rules, rules.lot * (1 if settings.learner == "fqf" else rules.max_units))
+
+
+def _contract(market: Market) -> str:
+    specification = market.specification
+    assumed = "assumed " if "contract_size" in specification.assumed else ""
+    return f"the {assumed}contract of {specification.contract_size:g} a lot"
+
+
+def _require_worth(market: Market, lots: float) -> None:
+    specification = market.specification
+    worth = lots * float(np.median(market.points("open") * point_values(market)))
+    if worth * specification.daily_move_percent / 100 < LEAST_DAILY_MOVE:
+        raise UserError(
+            f"With {_contract(market)}, the largest position of {lots:g} lots of {market.symbol} is worth too "
+            f"little: {worth:.2g} {specification.deposit_currency}, so its results would round to nothing. "
+            "Set contract_size in the TOML beside the bars or with --spec, or raise --lot."
+        )
+
+
+def _require_margin(market: Market, rules: Rules, lots: float) -> None:
+    """At the usual price and at the latest, which is where the EA would start."""
+    specification, prices = market.specification, market.bars["open"].to_numpy()
+    cents = margin_cents_per_lot(specification, rules.leverage, prices, costs.profit_rates(market)[:, 0])
+    needed = lots * max(np.median(cents), cents[-1]) / 100
+    if needed > rules.deposit:
+        smaller = ", or a smaller --max-position" if lots > specification.volume_min + 1e-9 else ""
+        raise UserError(
+            f"No order is possible: {lots:g} lots of {market.symbol} need more margin than the deposit, "
+            f"{math.ceil(needed):,} {specification.deposit_currency} against {rules.deposit:,.0f}, with "
+            f"{_contract(market)}. Give a larger --deposit{smaller}, or the broker's terms with --spec."
+        )

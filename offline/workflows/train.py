@@ -1,0 +1,83 @@
+"""Train on earlier bars and judge on later ones."""
+
+import dataclasses
+from pathlib import Path
+
+from offline.core.errors import UserError
+from offline.core.progress import Progress, silent
+from offline.core.settings import Settings
+from offline.judge import ledger as ledgers
+from offline.judge import split
+from offline.judge.evidence import measure
+from offline.judge.stretch import Stretch
+from offline.judge.trials import Trial
+from offline.learn.shared.fit import fit
+from offline.market.graph_input import context_gaps
+from offline.market.market import Market, Moment
+from offline.model.backtest import backtest, rules_on, trained_span
+from offline.model.folder import Model
+from offline.workflows.orders import require_possible_orders
+from offline.workflows.result import Result
+
+HELD_OUT_SHARE = 0.2
+
+
+def train(
+    market: Market,
+    settings: Settings | None = None,
+    test_from: Moment = None,
+    *,
+    ledger: Path | str | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Hold out the bars from `test_from` on, or the last fifth; learn from the rest; give a verdict.
+
+    The trials are counted in the user's ledger, or in one of its own in the folder `ledger`.
+    """
+    settings = settings or Settings()
+    ancestor = split.ancestor_of(settings)
+    first = split.first_held_out(market, test_from, HELD_OUT_SHARE, ancestor)
+    if first < 1:
+        raise UserError(f"Too few bars to train on: {len(market)}. Sync more history or widen the dates.")
+    training, held_out = market.slice(0, first), market.slice(first)
+    ledger_folder = Path(ledger).resolve() if ledger else None
+    ledgers.require_usable(ledger_folder)
+    require_possible_orders(market, settings)
+    gaps = context_gaps(training, settings.context)
+    context_gaps(held_out, settings.context)
+
+    model = fit(training, settings, progress, held_out)
+    progress("Testing on held-out bars", 0, 1)
+    result = judged(model.amended(assumptions=market.assumptions), held_out)
+    result = result.noting(gaps)
+    progress("Testing on held-out bars", 1, 1)
+
+    if ancestor:
+        plain = settings.replace(init=None, freeze_layers=0)
+        scratch = fit(training, plain, lambda stage, *work: progress(f"From scratch. {stage}", *work))
+        tested = _tested(scratch, held_out)
+        figures = tested.backtest.statistics
+        judgement = dataclasses.replace(
+            result.judgement,
+            seen_bars=len(trained_span(held_out, ancestor)),
+            scratch_profit=figures["net_profit"],
+            scratch_sharpe_ratio=figures["our_sharpe_ratio"],
+        )
+        trials = (*result.trials, Trial.of(held_out, tested.unlimited.backtest))
+        model = split.inherit(result.model, ancestor)
+        result = dataclasses.replace(result, model=model, judgement=judgement, trials=trials)
+    return dataclasses.replace(result, ledger_folder=ledger_folder).counted()
+
+
+def _tested(model: Model, held_out: Market) -> Stretch:
+    return Stretch(held_out, rules_on(held_out, model.manifest), backtest(model, held_out), model)
+
+
+def judged(model: Model, held_out: Market) -> Result:
+    """`model` tested and measured on `held_out`, as one trial that no ledger has counted yet."""
+    tested = _tested(model, held_out)
+    judgement = measure(held_out, tested.backtest, [tested])
+    model = model.amended(first_tested=held_out.time(0), last_tested=held_out.time(-1))
+    return Result(
+        model, judgement, held_out, tested.backtest, (Trial.of(held_out, tested.unlimited.backtest),)
+    )

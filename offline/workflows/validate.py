@@ -1,0 +1,166 @@
+"""Walk forward: retrain at each step, trade the next bars, and judge all those bars together."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from offline.core.errors import UserError
+from offline.core.progress import Progress, silent
+from offline.core.settings import Settings
+from offline.judge import ledger as ledgers
+from offline.judge import split, sweep
+from offline.judge.evidence import measure
+from offline.judge.stretch import Stretch, bar_profits, by_day, on_one_account, stitch, total_profit
+from offline.judge.trials import Trial
+from offline.judge.verdict import Fold
+from offline.market.graph_input import context_gaps
+from offline.market.market import Market, Moment
+from offline.model.backtest import trained_span
+from offline.model.folder import Model
+from offline.tester.run import Run
+from offline.workflows import FOLDS, SEEDS, jobs
+from offline.workflows.identity import market_key
+from offline.workflows.jobs import Done, Job
+from offline.workflows.orders import require_possible_orders
+from offline.workflows.result import Result
+from offline.workflows.workers import Workers, workers_for
+
+MOST_FOLDS, MOST_SEEDS = 100, 25
+TESTED_SHARE = 0.6
+REHEARSAL_SHARE = 0.25  # of the first fold's training bars, on which it chooses among varied settings
+
+
+def validate(
+    market: Market,
+    settings: Settings | None = None,
+    test_from: Moment = None,
+    *,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    folds: int = FOLDS,
+    seeds: int = SEEDS,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    ledger: Path | str | None = None,
+    cache: Path | str | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """The verdict and backtest of the stitched folds, with a model refitted on all of `market`.
+
+    The curve is that of the median seed, counting up from `settings.seed`, so that no lucky seed is judged.
+    Finished jobs are kept in the folder `cache`, if given. `ledger` is as for `train`.
+    """
+    settings, vary = settings or Settings(), vary or {}
+    for name, count, most in (("folds", folds, MOST_FOLDS), ("seeds", seeds, MOST_SEEDS)):
+        if not 1 <= count <= most:
+            raise UserError(f"--{name} must be from 1 to {most}, not {count}.")
+    if workers is not None and (scheduler or workers < 1):
+        raise UserError("--workers counts local processes: give at least 1, and not with --scheduler.")
+    variants = sweep.variants(settings, vary)
+    for variant in variants:
+        require_possible_orders(market, variant)
+    ledger_folder = Path(ledger).resolve() if ledger else None
+    ledgers.require_usable(ledger_folder)
+    gaps = context_gaps(market, settings.context)
+    seed_list = [(settings.seed + step) % 2**31 for step in range(seeds)]
+    start = Model.load(settings.init) if settings.init else None
+    ancestor = start.manifest if start else None
+    first = split.first_held_out(market, test_from, TESTED_SHARE, ancestor)
+    rehearsals = int(len(variants) > 1)
+    spans = _spans(first, len(market), folds, rehearsals, max(each.lifetime_bars for each in variants))
+    grid = [[[_job(variant, seed, span) for seed in seed_list] for variant in variants] for span in spans]
+    parts = {span: market.slice(span.start, span.stop) for span in spans}
+    data_key = market_key(market)
+
+    with workers_for(market, start, workers, scheduler) as pool:
+        finish = _finisher(pool, data_key, Path(cache) if cache else None, progress)
+        # With nothing to choose, the refit need not wait for the folds.
+        early = [] if rehearsals else [Job(variants[0], len(market))]
+        done = finish("Folds", [*early, *(job for fold in grid for variant in fold for job in variant)])
+
+        def stretch(job: Job) -> Stretch:
+            run = Run(parts[job.tested], done[job].model.manifest.rules)
+            run.play(done[job].decisions[:, None])
+            return Stretch(run.market, run.rules, run.result(), done[job].model)
+
+        choices, overfitting = [0] * (folds + 1), None
+        if rehearsals:
+            daily = [np.column_stack([_mean_days(map(stretch, each)) for each in fold]) for fold in grid]
+            choices = [sweep.best(np.concatenate(daily[:past])) for past in range(1, len(daily) + 1)]
+            overfitting = sweep.overfitting_probability(np.concatenate(daily[1:]))
+        refit = Job(variants[choices[-1]], len(market))
+        model = (done.get(refit) or finish("Refit on all bars", [refit])[refit]).model
+
+    chosen = [fold[choice] for fold, choice in zip(grid[rehearsals:], choices[:-1], strict=True)]
+    by_seed = [[stretch(job) for job in fold_jobs] for fold_jobs in zip(*chosen, strict=True)]
+    accounts = [on_one_account(each) for each in by_seed]
+    profits = [total_profit(each) for each in accounts]
+    middle = np.argsort(profits, kind="stable")[(seeds - 1) // 2]
+    median, unlimited = accounts[middle], [part.unlimited for part in by_seed[middle]]
+    held_out, stitched = market.slice(first), stitch(median)
+    judgement = dataclasses.replace(
+        measure(held_out, stitched, median, unlimited),
+        seen_bars=len(trained_span(held_out, ancestor)),
+        folds=tuple(_fold(market, each[0], part, vary) for each, part in zip(chosen, median, strict=True)),
+        seed_profits=dict(zip(seed_list, profits, strict=True)),
+        overfitting_probability=overfitting,
+    )
+    trials = (Trial.of(held_out, stitch(unlimited)),)
+    model = split.inherit(model.amended(settings=refit.settings), ancestor)
+    return Result(model, judgement, held_out, stitched, trials, ledger_folder).noting(gaps).counted()
+
+
+def _spans(first: int, stop: int, folds: int, rehearsals: int, purged_bars: int) -> list[range]:
+    """The bars that each fold tests, after those of the rehearsal if there is one."""
+    edges = [first + (stop - first) * fold // folds for fold in range(folds + 1)]
+    edges = [first - round(first * REHEARSAL_SHARE)] * rehearsals + edges
+    spans = [range(*pair) for pair in itertools.pairwise(edges)]
+    if edges[0] <= purged_bars or not all(spans):
+        raise UserError(
+            f"Too few bars for {folds} folds: {stop:,}, of which {first:,} come before the first. "
+            "Sync more history, or change --folds or --test-from."
+        )
+    return spans
+
+
+def _job(variant: Settings, seed: int, span: range) -> Job:
+    """Training stops one position's lifetime short of the test, so nothing learned from reaches into it."""
+    return Job(variant.replace(seed=seed), span.start - variant.lifetime_bars, span)
+
+
+def _finisher(
+    pool: Workers, data_key: str, cache: Path | None, progress: Progress
+) -> Callable[[str, list[Job]], dict[Job, Done]]:
+    def finish(stage: str, wanted: list[Job]) -> dict[Job, Done]:
+        folders = {job: cache / job.name(data_key) for job in wanted} if cache else {}
+        done = {job: found for job, folder in folders.items() if (found := jobs.kept(folder))}
+        progress(stage, len(done), len(wanted))
+        # Longest first, so that no core is left with a long one at the end.
+        if left := sorted((job for job in wanted if job not in done), key=lambda job: -job.trained_bars):
+            for job, result in pool(left):
+                done[job] = result
+                if folders:
+                    jobs.keep(folders[job], result)
+                progress(stage, len(done), len(wanted))
+        return done
+
+    return finish
+
+
+def _mean_days(seeds: Iterable[Stretch]) -> np.ndarray:
+    return np.mean([by_day(each.market, bar_profits(each.backtest)) for each in seeds], axis=0)
+
+
+def _fold(market: Market, job: Job, stretch: Stretch, varied: Iterable[str]) -> Fold:
+    statistics = stretch.backtest.statistics
+    return Fold(
+        last_trained=market.time(job.trained_bars - 1),
+        first_tested=stretch.market.time(0),
+        last_tested=stretch.market.time(-1),
+        net_profit=statistics["net_profit"],
+        trades=statistics["trades"],
+        choice={name: getattr(job.settings, name) for name in varied},
+    )
