@@ -10,8 +10,8 @@ from bridge.reconcile.log import Log
 from bridge.reconcile.report import MONEY_COLUMNS
 from offline.core.rules import Rules
 from offline.market.market import Market
+from offline.tester.pricing import LONG, SHORT, price_market
 from offline.tester.run import Backtest
-from offline.tester.tape import LONG, SHORT, tape_of
 
 NO_BAR = -1
 END_OF_TEST, LOSS_LIMIT = "end of test", "loss limit"
@@ -72,7 +72,7 @@ class Alignment:
         return matched[~matched["gapped"] & (matched["comment_replica"] != LOSS_LIMIT)]
 
     def spread_is_over_limit(self, bar: int) -> bool:
-        return bool(tape_of(self.market, self.rules).bars["wide"][bar])
+        return bool(price_market(self.market, self.rules).bars["wide"][bar])
 
     @cached_property
     def unmatched(self) -> pd.DataFrame:
@@ -94,7 +94,7 @@ class Alignment:
     def _gapped(self, deals: pd.DataFrame) -> pd.Series:
         """Stops that an open has jumped past, which the tester filled at their level and the replica at the open."""
         sides = np.where(deals["type"] == "sell", LONG, SHORT)
-        exits = tape_of(self.market, self.rules).bars["sides"]["exit"][deals["bar"].to_numpy(int), sides]
+        exits = price_market(self.market, self.rules).bars["sides"]["exit"][deals["bar"].to_numpy(int), sides]
         point = self.market.specification.point
         at_open = (deals["price_replica"] - np.abs(exits) * point).abs() < point / 2
         # A report has the level in the comment, and a log as the requested price.

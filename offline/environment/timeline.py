@@ -17,7 +17,7 @@ from offline.environment.view import View
 from offline.features.market_state import CHUNK_ROWS
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
-from offline.tester.tape import tape_of
+from offline.tester.pricing import price_market
 
 Source = Market | Path | str
 Data = Source | Sequence[Source] | None
@@ -43,13 +43,13 @@ class Timeline:
             for market, choice in zip(self.markets, _one_each(view, count, "view"), strict=True)
         ]
         self.rows_a_bar = min(count, 2)
-        tapes = [self._tape(*pair) for pair in zip(self.markets, self.rules, strict=True)]
+        priced = [self._priced(*pair) for pair in zip(self.markets, self.rules, strict=True)]
         features = [_features(*pair) for pair in zip(self.markets, self.views, strict=True)]
         if len({values.shape[1] for values in features}) > 1:
             raise UserError("Every symbol's view must give the same number of values.")
-        self.bars, self.terms = (np.concatenate(parts) for parts in zip(*tapes, strict=True))
+        self.bars, self.terms = (np.concatenate(parts) for parts in zip(*priced, strict=True))
         self.features = np.concatenate(features)
-        self.first_rows = np.cumsum([0, *(len(bars) for bars, _ in tapes)])
+        self.first_rows = np.cumsum([0, *(len(bars) for bars, _ in priced)])
         alerts = self.bars["sides"]["alert"]  # row numbers, so they move with the rows
         alerts[:] = self.first_rows[:-1].repeat(np.diff(self.first_rows))[:, None] + self.rows_a_bar * alerts
 
@@ -81,8 +81,8 @@ class Timeline:
         opens = np.unique(np.concatenate([market.seconds for market in self.markets]))
         return np.append(opens[(opens >= start) & (opens < end)], end)
 
-    def _tape(self, market: Market, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
-        bars, terms = tape_of(market, rules)
+    def _priced(self, market: Market, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
+        bars, terms = price_market(market, rules)
         if self.rows_a_bar == 1:
             return bars, terms
         bars, terms = bars[:-1].repeat(2), terms.copy()

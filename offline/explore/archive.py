@@ -11,8 +11,8 @@ import numpy as np
 
 from offline.tester.account import Row, unrounded_equity_cents
 from offline.tester.compiled import inlined, kernel, outlined
+from offline.tester.pricing import LONG, SHORT
 from offline.tester.step import CLOSE, action_target, step
-from offline.tester.tape import LONG, SHORT
 
 FLAT = 0
 LINK = np.dtype([("parent", "i2"), ("length", "i2"), ("actions", "u4")])

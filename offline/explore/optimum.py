@@ -11,11 +11,11 @@ from offline.market.market import Market
 from offline.tester.compiled import kernel
 from offline.tester.deals import exit_charge_cents
 from offline.tester.money import whole_cents
-from offline.tester.tape import LONG, SHORT, tape_of
+from offline.tester.pricing import LONG, SHORT, price_market
 
 
 def optimum(market: Market, rules: Rules) -> float:
-    return round(_best_cents(*tape_of(market, rules))) / 100
+    return round(_best_cents(*price_market(market, rules))) / 100
 
 
 @kernel

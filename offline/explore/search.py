@@ -17,10 +17,10 @@ from offline.explore.optimum import optimum
 from offline.market.market import Market
 from offline.tester.account import new_accounts
 from offline.tester.compiled import outlined
+from offline.tester.pricing import LONG, SHORT, price_market
 from offline.tester.replay import core_count
 from offline.tester.run import run_targets
 from offline.tester.step import CLOSE, WAIT, act, action_target, advance, finish
-from offline.tester.tape import LONG, SHORT, tape_of
 
 ROLLOUTS_A_CELL = 8
 STRETCH_BARS = 1024
@@ -97,7 +97,7 @@ def explore(
     """
     settings = settings or Settings()
     rules = Rules.resolve(settings, market.specification, market.timeframe)
-    bars, terms = tape_of(market, rules)
+    bars, terms = price_market(market, rules)
     count, side_cells = len(market), rules.max_units + 1
     cells = 2 * side_cells - 1 if rules.netting else side_cells**2
     rollouts = settings.rollouts or ROLLOUTS_A_CELL * cells

@@ -7,7 +7,7 @@ import pandas as pd
 
 from offline.core.rules import Rules
 from offline.market.market import Market
-from offline.tester.tape import LONG, SHORT, tape_of
+from offline.tester.pricing import LONG, SHORT, price_market
 
 
 def deal_bars(market: Market, deals: pd.DataFrame) -> np.ndarray:
@@ -26,7 +26,7 @@ def entry_deals(deals: pd.DataFrame) -> np.ndarray:
 
 def _entry_commissions_a_lot(market: Market, rules: Rules, deals: pd.DataFrame) -> np.ndarray:
     """What opening a lot is charged at each deal's bar, on the deal's side."""
-    quotes = tape_of(market, rules)[0]["sides"]
+    quotes = price_market(market, rules)[0]["sides"]
     sides = np.where(deals["type"] == "buy", LONG, SHORT)
     return -quotes["commission_cents"][deal_bars(market, deals), sides] / 100 / rules.lot
 

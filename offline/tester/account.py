@@ -7,7 +7,7 @@ import numpy as np
 from offline.core.rules import MAX_UNITS
 from offline.tester.compiled import inlined, outlined
 from offline.tester.money import profit_cents, whole_cents
-from offline.tester.tape import LONG, SHORT
+from offline.tester.pricing import LONG, SHORT
 
 Row = Any
 """One element of a structured array, which numba reads and writes by field name."""

@@ -5,7 +5,7 @@ import numpy as np
 from offline.tester.account import NEVER, Row, deal_rate, gain_points, result_cents
 from offline.tester.compiled import inlined, outlined
 from offline.tester.money import whole_cents
-from offline.tester.tape import LONG, SHORT
+from offline.tester.pricing import LONG, SHORT
 
 IN, OUT, IN_OUT = range(3)
 DIRECTIONS = ("in", "out", "in/out")

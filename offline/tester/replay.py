@@ -13,8 +13,8 @@ from offline.core.settings import Settings
 from offline.market.market import Market
 from offline.tester.account import Row, new_accounts
 from offline.tester.compiled import inlined, outlined
+from offline.tester.pricing import price_market
 from offline.tester.step import BUY, CLOSE, SELL, WAIT, action_target, advance, finish, must_be_flat, trade
-from offline.tester.tape import tape_of
 
 BATCH_RUNS = 63  # a bit each in an int64
 BLOCK_BARS = 256
@@ -35,7 +35,7 @@ def replay(
             f"actions must be integers of shape (runs, {len(market)}), not {actions.dtype} of {actions.shape}."
         )
     rules = Rules.resolve(settings or Settings(), market.specification, market.timeframe)
-    bars, terms = tape_of(market, rules)  # only a model's rules have a spread limit, so no bar is wide
+    bars, terms = price_market(market, rules)  # only a model's rules have a spread limit, so no bar is wide
     profits = np.empty(len(actions))
     threads = threads or core_count()
     batches = threads * math.ceil(len(actions) / BATCH_RUNS / threads)

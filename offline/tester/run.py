@@ -17,9 +17,9 @@ from offline.tester.account import equity_cents, floating_cents, margin_cents, n
 from offline.tester.compiled import outlined
 from offline.tester.deals import COMMENTS, DIRECTIONS, OUT, new_journal, reduce_to
 from offline.tester.limits import LIMITS, limit_reached, live_through
+from offline.tester.pricing import LONG, SHORT, price_market
 from offline.tester.statistics import summarise
 from offline.tester.step import act, arrive, finish
-from offline.tester.tape import LONG, SHORT, tape_of
 
 HOLD = -1
 """A target that keeps what is held."""
@@ -65,7 +65,7 @@ class Run:
 
     def __init__(self, market: Market, rules: Rules, peak_equity: float = 0.0) -> None:
         self.market, self.rules, self.now = market, rules, 0
-        self.bars, self.terms = tape_of(market, rules)
+        self.bars, self.terms = price_market(market, rules)
         self.accounts, self.journal = new_accounts(1, self.terms), new_journal(len(market))
         self.curve = np.zeros(len(market), POINT)
         self.limits = np.full(1, -1, LIMITS)

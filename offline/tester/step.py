@@ -26,7 +26,7 @@ from offline.tester.deals import (
     reduce_to,
 )
 from offline.tester.money import whole_cents
-from offline.tester.tape import LONG, SHORT
+from offline.tester.pricing import LONG, SHORT
 
 BUY, SELL, CLOSE, WAIT = range(4)
 
@@ -137,7 +137,7 @@ def arrive(account: Row, bars: np.ndarray, terms: Row, now: int, calm: bool, jou
 
 @outlined
 def finish(account: Row, bars: np.ndarray, terms: Row, now: int, journal: Journal) -> None:
-    """End a test at the open of row `now`, which is the last close where the tape ends. Newest first."""
+    """End a test at the open of row `now`, which is the last close where the bars end. Newest first."""
     long, short = account.sides[LONG], account.sides[SHORT]
     longs, shorts = long.count, short.count
     while longs + shorts:

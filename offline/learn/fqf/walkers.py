@@ -8,9 +8,9 @@ from offline.learn.shared.experience import Experience
 from offline.market.market import Market
 from offline.tester.account import new_accounts
 from offline.tester.compiled import outlined
+from offline.tester.pricing import price_market
 from offline.tester.run import observe
 from offline.tester.step import WAIT, action_target, step
-from offline.tester.tape import tape_of
 
 ACTIONS = WAIT + 1
 EPISODE_ROWS = 120
@@ -30,15 +30,19 @@ class Walkers:
     """Each episode starts with a new account at a random bar, so that the balance does not tell the date."""
 
     def __init__(self, market: Market, rules: Rules, steps: Experience, count: int, seed: int) -> None:
-        self.tape, self.bars, self.random = tape_of(market, rules), steps.bars, np.random.default_rng(seed)
-        self.accounts = new_accounts(count, self.tape.terms)
+        self.priced, self.bars, self.random = (
+            price_market(market, rules),
+            steps.bars,
+            np.random.default_rng(seed),
+        )
+        self.accounts = new_accounts(count, self.priced.terms)
         self.rows = self.random.integers(len(self.bars) - 1, size=count)
         self.rows_left = self.random.integers(1, EPISODE_ROWS + 1, size=count)
 
     def states(self) -> np.ndarray:
         """The graph's account input for each walker."""
         states = np.empty((len(self.rows), len(ACCOUNT_COLUMNS)))
-        _look(self.accounts, *self.tape, self.bars[self.rows], states)
+        _look(self.accounts, *self.priced, self.bars[self.rows], states)
         return states
 
     def walk(self, actions: np.ndarray, epsilon: float) -> np.ndarray:
@@ -50,16 +54,16 @@ class Walkers:
         seen = np.zeros(count, TRANSITION)
         seen["row"], seen["account"] = self.rows, self.states()
         branches, stops = self.accounts.repeat(ACTIONS), self.bars[self.rows + 1].repeat(ACTIONS)
-        _branch(branches, *self.tape, self.bars[self.rows].repeat(ACTIONS), stops)
+        _branch(branches, *self.priced, self.bars[self.rows].repeat(ACTIONS), stops)
         after = np.empty((len(branches), len(ACCOUNT_COLUMNS)))
-        _look(branches, *self.tape, stops, after)
+        _look(branches, *self.priced, stops, after)
         seen["next_accounts"] = after.reshape(count, ACTIONS, -1)
         seen["rewards"] = (seen["next_accounts"] - seen["account"][:, None])[:, :, [BALANCE, EQUITY]].mean(2)
 
         self.accounts = branches[np.arange(count) * ACTIONS + actions]
         self.rows, self.rows_left = self.rows + 1, self.rows_left - 1
         ended = (self.rows_left == 0) | (self.rows == len(self.bars) - 1)
-        self.accounts[ended], self.rows_left[ended] = new_accounts(1, self.tape.terms), EPISODE_ROWS
+        self.accounts[ended], self.rows_left[ended] = new_accounts(1, self.priced.terms), EPISODE_ROWS
         self.rows[ended] = self.random.integers(len(self.bars) - 1, size=ended.sum())
         return seen
 

@@ -21,7 +21,7 @@ from offline.model.export import weights_of
 from offline.model.folder import Model
 from offline.model.policy import Policy, decision, net_units
 from offline.tester.compiled import kernel
-from offline.tester.tape import LONG, SHORT
+from offline.tester.pricing import LONG, SHORT
 
 HIDDEN = 64
 BATCH_ROWS = 512

@@ -26,8 +26,8 @@ from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 from offline.model.policy import Policy, decision, net_units
 from offline.model.runtime import every_position
+from offline.tester.pricing import LONG, SHORT
 from offline.tester.run import Run
-from offline.tester.tape import LONG, SHORT
 
 SIGNAL_SHARE = 0.6  # of the bars, those with the strongest lean
 OWN_CONTEXT = ("side", "hour", "weekday", "volatility", "spread")

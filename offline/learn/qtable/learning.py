@@ -21,8 +21,8 @@ from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 from offline.model.policy import Policy, decision, net_units
 from offline.tester.compiled import inlined, kernel
+from offline.tester.pricing import LONG, SHORT
 from offline.tester.run import Run
-from offline.tester.tape import LONG, SHORT
 
 OUT, GREEDY = 2, -1  # the third action; no detour from the best one
 SARSA_EPSILON = 0.1

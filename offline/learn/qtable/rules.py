@@ -8,7 +8,7 @@ import numpy as np
 
 from offline.core.settings import Settings
 from offline.learn.shared.findings import QTable
-from offline.tester.tape import LONG, SHORT
+from offline.tester.pricing import LONG, SHORT
 
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 WORKING_DAYS = 5

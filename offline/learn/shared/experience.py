@@ -10,7 +10,7 @@ from offline.core.rules import Rules
 from offline.core.settings import Settings
 from offline.market import costs
 from offline.market.market import Market
-from offline.tester.tape import LONG, tape_of
+from offline.tester.pricing import LONG, price_market
 
 FEWEST_DECISIONS = 50
 STANDARD_DEPOSIT = 1e12
@@ -48,16 +48,16 @@ def at_standard_size(settings: Settings, market: Market) -> Settings:
 
 
 def experience(market: Market, rules: Rules, window: int) -> Experience:
-    tape, terms = tape_of(market, rules.replace(lot=1.0))  # another lot would round otherwise
+    priced, terms = price_market(market, rules.replace(lot=1.0))  # another lot would round otherwise
     warm_up = max(0, window - market.first)
-    bars = np.flatnonzero(tape["tradable"][warm_up:]) + warm_up
+    bars = np.flatnonzero(priced["tradable"][warm_up:]) + warm_up
     if len(bars) < FEWEST_DECISIONS:
         raise UserError(
             f"Too few bars to train on: {len(market):,}. This learner reads {window} before each decision and "
             f"needs {FEWEST_DECISIONS} tradable ones after those. Sync more history or widen the dates."
         )
     ends = np.append(bars[1:], len(market))
-    quotes, terms = tape["sides"], terms[0]
+    quotes, terms = priced["sides"], terms[0]
     long = quotes[:, LONG]
     cents_per_point = terms["cents_per_point"] * quotes["rate"]
     swaps = (

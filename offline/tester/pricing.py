@@ -72,21 +72,21 @@ TERMS = np.dtype(
 )
 
 
-class Tape(NamedTuple):
+class PricedMarket(NamedTuple):
     """`bars` has one more row than the market: the last close, where a test ends. `terms` has one."""
 
     bars: np.ndarray
     terms: np.ndarray
 
 
-_latest: WeakKeyDictionary[Market, tuple[Rules, Tape]] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Market, tuple[Rules, PricedMarket]] = WeakKeyDictionary()
 
 
-def tape_of(market: Market, rules: Rules) -> Tape:
+def price_market(market: Market, rules: Rules) -> PricedMarket:
     if market not in _latest or _latest[market][0] != rules:
-        tape = Tape(_bars(market, rules), _terms(market, rules))
-        _bound_risks(*tape)
-        _latest[market] = rules, tape
+        priced = PricedMarket(_bars(market, rules), _terms(market, rules))
+        _bound_risks(*priced)
+        _latest[market] = rules, priced
     return _latest[market][1]
 
 
@@ -117,8 +117,8 @@ def _bars(market: Market, rules: Rules) -> np.ndarray:
     def exits(column: str, short_column: str) -> np.ndarray:
         return np.column_stack([market.points(column), -(market.points(short_column) + spread)])
 
-    tape = np.zeros(len(market) + 1, BAR)
-    bars, quotes = tape[:-1], tape["sides"][:-1]
+    priced = np.zeros(len(market) + 1, BAR)
+    bars, quotes = priced[:-1], priced["sides"][:-1]
     quotes["exit"], quotes["worst"], quotes["best"] = (
         exits("open", "open"),
         exits("low", "high"),
@@ -157,10 +157,10 @@ def _bars(market: Market, rules: Rules) -> np.ndarray:
     if rules.close_before_weekend:
         bars["weekend"] = costs.seconds_of_week(market.seconds) + market.bar_seconds > WEEKEND_START
 
-    tape[-1] = tape[-2]
-    tape["sides"]["exit"][-1], tape["sides"]["swap_cents"][-1] = exits("close", "close")[-1], 0
-    tape["rollover"][-1] = tape["tradable"][-1] = False
-    return tape
+    priced[-1] = priced[-2]
+    priced["sides"]["exit"][-1], priced["sides"]["swap_cents"][-1] = exits("close", "close")[-1], 0
+    priced["rollover"][-1] = priced["tradable"][-1] = False
+    return priced
 
 
 def _terms(market: Market, rules: Rules) -> np.ndarray:
