@@ -43,7 +43,7 @@ CALENDAR = HOURS + WEEKDAYS + MONTH_PARTS
 SIZE = SIGNED + ECHOES + LEVELS + CALENDAR
 
 
-class View(NamedTuple):
+class Readings(NamedTuple):
     """A row for each decision."""
 
     values: Tensor
@@ -63,7 +63,7 @@ def _chunks(market: Market) -> tuple[Tensor, ...]:
 
 
 class MarketState(nn.Module):
-    """Bars to a `View`. Its scaling is fitted to the market that it is made with."""
+    """Bars to a `Readings`. Its scaling is fitted to the market that it is made with."""
 
     window = WINDOW
     centre: Tensor
@@ -78,7 +78,7 @@ class MarketState(nn.Module):
         self.centre[-LEVELS:] = raw[:, -LEVELS:].median(0).values
         self.spread.copy_((raw - self.centre).square().mean(0).sqrt().clamp(min=1e-3))
 
-    def forward(self, bars: Tensor) -> View:
+    def forward(self, bars: Tensor) -> Readings:
         raw, move_points = self._measures(bars)
         seconds = bars[WINDOW - 1 :, contract.TIME]
         month_part = torch.div(calendar.month_and_day(seconds)[1] - 1, 3, rounding_mode="trunc")
@@ -88,11 +88,11 @@ class MarketState(nn.Module):
             calendar.one_hot(calendar.weekday(seconds), WEEKDAYS),
             calendar.one_hot(month_part, MONTH_PARTS),
         ]
-        return View(torch.cat(values, 1), move_points, self.scale.cost_points(bars)[WINDOW - 1 :])
+        return Readings(torch.cat(values, 1), move_points, self.scale.cost_points(bars)[WINDOW - 1 :])
 
-    def view(self, market: Market) -> View:
+    def read(self, market: Market) -> Readings:
         """`forward` on all of a market, in pieces, so that the working memory stays small."""
-        return View(*(torch.cat(parts) for parts in zip(*map(self, _chunks(market)), strict=True)))
+        return Readings(*(torch.cat(parts) for parts in zip(*map(self, _chunks(market)), strict=True)))
 
     def _session_moves(self, close: Tensor, seconds: Tensor) -> Tensor:
         """The move over the latest whole stretch of hours that ended at each of `SESSION_ENDS`."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from offline.core import contract
 from offline.features import calendar
-from offline.features.market_state import WINDOW, View
+from offline.features.market_state import WINDOW, Readings
 from offline.features.scale import Scale
 from offline.features.series import highest, lagged, means, previous
 from offline.market.market import Market
@@ -31,13 +31,13 @@ VOLATILITY, HOUR = len(NAMES) - 2, len(NAMES) - 1
 
 
 class Measures(nn.Module):
-    """Bars to a `View` with a column for each of `NAMES`. Moves and volatility are in usual moves of a bar."""
+    """Bars to a `Readings` with a column for each of `NAMES`. Moves and volatility are in usual moves of a bar."""
 
     def __init__(self, market: Market) -> None:
         super().__init__()
         self.scale = Scale(market)
 
-    def forward(self, bars: Tensor) -> View:
+    def forward(self, bars: Tensor) -> Readings:
         decided = slice(WINDOW - 1, None)
         usual, cost_points = self.scale.move_points(bars)[decided], self.scale.cost_points(bars)[decided]
         high, low, close = (
@@ -53,7 +53,7 @@ class Measures(nn.Module):
             volatility[decided].float() / usual[:, None],
             calendar.hour(bars[decided, contract.TIME]).float()[:, None],
         ]
-        return View(torch.cat(columns, 1), usual, cost_points)
+        return Readings(torch.cat(columns, 1), usual, cost_points)
 
 
 def weekdays(bars: Tensor) -> Tensor:

@@ -63,7 +63,7 @@ def conditions(values: Tensor) -> Tensor:
 
 
 class Forecast(nn.Module):
-    """`View.values` to the expected move of a bar, in usual moves."""
+    """`Readings.values` to the expected move of a bar, in usual moves."""
 
     weights: Tensor
     emphasis: Tensor

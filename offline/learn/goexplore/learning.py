@@ -12,7 +12,7 @@ from offline.core.rules import Rules
 from offline.core.settings import Settings
 from offline.explore.search import explore
 from offline.features import market_state
-from offline.features.market_state import CHUNK_ROWS, MarketState, View
+from offline.features.market_state import CHUNK_ROWS, MarketState, Readings
 from offline.learn.goexplore.forecast import Forecast, fit_forecast
 from offline.learn.shared.experience import Experience, at_standard_size, experience
 from offline.market.graph_input import graph_bars
@@ -53,7 +53,7 @@ class Trader(Policy):
             nn.Linear(HIDDEN, 2),
         )
 
-    def inputs(self, view: View, forecast: Tensor) -> Tensor:
+    def inputs(self, view: Readings, forecast: Tensor) -> Tensor:
         cost = view.cost_points / view.move_points
         return torch.cat([view.values / 4, torch.stack([forecast / self.forecast_size, cost.log()], 1)], 1)
 
@@ -79,7 +79,7 @@ def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     steps = experience(market, rules, Trader.window)
     trader = Trader(market, rules.max_units)
-    view = View(*(part[steps.rows].to(settings.device) for part in trader.state.view(market)))
+    view = Readings(*(part[steps.rows].to(settings.device) for part in trader.state.read(market)))
     closing = trader.closing_points(torch.from_numpy(graph_bars(market, Trader.window)))[steps.rows].numpy()
     if settings.init:
         _start_from(trader, settings.init, settings.freeze_layers)

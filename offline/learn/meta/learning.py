@@ -13,7 +13,7 @@ from offline.core.progress import Progress
 from offline.core.rules import Rules
 from offline.core.settings import Settings
 from offline.features import measures
-from offline.features.market_state import WINDOW, View
+from offline.features.market_state import WINDOW, Readings
 from offline.features.series import lagged
 from offline.learn.meta import signals
 from offline.learn.meta.supervisor import Signals, Supervisor
@@ -50,7 +50,7 @@ class MetaPolicy(Policy):
     def context_names(self) -> list[str]:
         return [*OWN_CONTEXT, *(f"{name} {span}-bar move" for name in self.context for span in CONTEXT_SPANS)]
 
-    def signals(self, bars: Tensor, view: View, probabilities: Tensor) -> Signals:
+    def signals(self, bars: Tensor, view: Readings, probabilities: Tensor) -> Signals:
         lean = _lean(probabilities)
         sides = torch.sign(lean.clamp(min=0) if self.settings.long_only else lean)
         cost = view.cost_points / view.move_points
@@ -81,14 +81,14 @@ class MetaPolicy(Policy):
         units = torch.maximum(torch.ceil(shares * self.max_units)[:, None], sides * net_units(account))
         return decision(sides * units * (worth > 0).float(), (sides * worth).expand_as(units))
 
-    def threshold_points(self, view: View) -> np.ndarray:
+    def threshold_points(self, view: Readings) -> np.ndarray:
         return (
             self.settings.meta_threshold
             * math.sqrt(self.settings.meta_horizon_bars)
             * view.move_points.numpy()
         )
 
-    def outcomes(self, market: Market, view: View) -> np.ndarray:
+    def outcomes(self, market: Market, view: Readings) -> np.ndarray:
         """For each decision; unknown also where no order may be placed."""
         bars = np.arange(len(market) - len(view.values), len(market))
         labels = signals.outcomes(market, bars, self.threshold_points(view), self.settings.meta_horizon_bars)
