@@ -5,7 +5,7 @@ import time
 
 import torch
 
-from offline.core.settings import Settings
+from offline import Settings
 from offline.learn.baselines.learning import train_agent
 from offline.market.market import Market
 from offline.model.export import export

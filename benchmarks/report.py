@@ -10,7 +10,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from offline.core.settings import Settings
+from offline import Settings
 from offline.model.backtest import backtest
 from offline.report.page import write_report
 from tests.markets import market_of, random_bars

@@ -7,7 +7,7 @@ import gymnasium
 
 if TYPE_CHECKING:
     from offline.core.errors import UserError as UserError
-    from offline.core.settings import Settings as Settings
+    from offline.learn.shared.settings import Settings as Settings
     from offline.market.market import Market as Market
     from offline.model.backtest import backtest as backtest
     from offline.model.folder import Model as Model
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Market": "market.market",
     "Model": "model.folder",
-    "Settings": "core.settings",
+    "Settings": "learn.shared.settings",
     "UserError": "core.errors",
     "backtest": "model.backtest",
     "judge_agent": "workflows.agent",

@@ -2,9 +2,9 @@
 
 import torch
 
+from offline import Settings
 from offline.core import contract
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.model.export import export
 from offline.model.policy import Policy, decision, net_units
 

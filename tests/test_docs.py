@@ -7,7 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from offline.core.settings import Settings
+from offline import Settings
+from offline.core.settings import CommonSettings, default_in_words
+from offline.learn.shared.settings import option_name
 from tests.fake_terminal import FakeTerminal
 from tests.markets import momentum, random_bars
 
@@ -31,10 +33,11 @@ def test_a_pages_commands_run_in_order(page, goexplore, monkeypatch, tmp_path):
         monkeypatch.setenv(name, str(tmp_path))
     if page == "docs/method.md":
         goexplore("sync")
-    quicker = {"validate": ["--folds", 2, "--seeds", 1, "--workers", 1], "train": ["--steps", 50]}
+    quicker = {"validate": ["--folds", 2, "--seeds", 1, "--workers", 1]}
     assert commands(page)
     for command in commands(page):
-        outcome = goexplore(*command, *quicker.get(command[0], []))
+        few_steps = ["--steps", 50] if command[0] == "train" and "article" in command else []
+        outcome = goexplore(*command, *quicker.get(command[0], []), *few_steps)
         assert outcome.code == 0, (command, outcome.err, outcome.out)
     assert len(pd.read_parquet(tmp_path / "history" / "EURUSD_H1.parquet")) == 2699
 
@@ -61,9 +64,18 @@ def test_every_link_leads_somewhere(page):
             )
 
 
-def test_the_settings_page_describes_every_setting():
-    for name, field in Settings.model_fields.items():
-        assert re.search(
-            rf"`--{name.replace('_', '-')}` \|.*\| {re.escape(field.description)} \|",
-            PAGES["docs/settings.md"],
-        ), name
+def assert_described(settings, names, text):
+    for name in names:
+        field = settings.model_fields[name]
+        assert f"| `{option_name(name)}` | {default_in_words(field)} | {field.description} |" in text, name
+
+
+def test_the_settings_page_describes_every_common_setting():
+    assert_described(Settings, CommonSettings.model_fields, PAGES["docs/settings.md"])
+
+
+@pytest.mark.parametrize("name", re.findall(r"^### (\w+)", PAGES["docs/settings.md"], re.MULTILINE))
+def test_a_learners_table_on_the_settings_page_is_complete(name):
+    table = PAGES["docs/settings.md"].split(f"### {name}")[1].split("\n#")[0]
+    settings = Settings(learner=name).chosen_learner.settings
+    assert_described(settings, settings.model_fields.keys() - CommonSettings.model_fields.keys(), table)

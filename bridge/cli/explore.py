@@ -8,13 +8,13 @@ import typer
 from bridge.cli.options import Data, grouped
 from bridge.cli.output import Json, emit, progress_bars
 from offline.core import atomic
-from offline.core.settings import Settings
+from offline.core.settings import SearchSettings
 
 
 @grouped
 def explore(
     data: Data,
-    settings: Settings,
+    settings: SearchSettings,
     out: Annotated[
         Path | None, typer.Option(help="A new folder for the best path's actions and deals")
     ] = None,

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from bridge.cli.repeats import OnceOnly
+from bridge.cli.help import GroupedHelp
 from bridge.deploy.libraries import load_failure
 
 COMMANDS = {
@@ -63,7 +63,7 @@ def _app(arguments: list[str]) -> typer.Typer:
     for name, summary in COMMANDS.items():
         asked = arguments[:1] == [name]
         run = getattr(importlib.import_module(f"bridge.cli.{name}"), name) if asked else _unloaded
-        app.command(name, cls=OnceOnly, help=summary, short_help=summary)(run)
+        app.command(name, cls=GroupedHelp, help=summary, short_help=summary)(run)
     return app
 
 

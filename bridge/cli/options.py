@@ -6,12 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
+from bridge.cli import settings
+from bridge.cli.help import Group
 from offline.core.errors import UserError
-from offline.core.settings import Settings
+from offline.core.settings import SearchSettings
+from offline.learn.shared.settings import require_only_search
 
 if TYPE_CHECKING:
     from offline.market.market import Market
@@ -76,48 +79,44 @@ def _stored(symbol: str, timeframe: str | None) -> Path:
     return path
 
 
-def _listed(values: list[str]) -> list[str]:
-    """A repeatable option's values, where A,B counts as A and B."""
-    return list(dict.fromkeys(part.strip() for value in values for part in value.split(",") if part.strip()))
-
-
-def _option(name: str, annotation: Any) -> inspect.Parameter:
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-
-
-def _settings_options() -> list[inspect.Parameter]:
-    options = [_option("config", Annotated[Path | None, typer.Option(help="A TOML file of settings")])]
-    for name, field in Settings.model_fields.items():
-        kind: Any = list[str] if get_origin(field.annotation) is tuple else field.annotation
-        default = "" if field.default in (None, ()) else f" (default: {field.default})"
-        options.append(
-            _option(name, Annotated[kind | None, typer.Option(help=f"{field.description}{default}")])
-        )
-    return options
+def _bars_group() -> Group:
+    return Group("Bars", {field.name: get_args(field.type)[1].help for field in fields(Data)})
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Spread a command's `data: Data` and `settings: Settings` parameters into their options."""
+    """Spread a command's `data` and `settings` parameters into their options.
+
+    `settings` is annotated `Settings` where a learner is trained, and `SearchSettings` where none is.
+    """
     own = inspect.signature(command).parameters
-    groups = {
-        "data": [_option(field.name, field.type) for field in fields(Data)],
-        "settings": _settings_options(),
-    }
+    spread: dict[str, dict[str, Any]] = {}
+    help_groups = []
+    if "data" in own:
+        spread["data"] = {field.name: field.type for field in fields(Data)}
+        help_groups.append(_bars_group())
+    if "settings" in own:
+        trains = own["settings"].annotation is not SearchSettings
+        help_groups += settings.training_groups() if trains else settings.search_groups()
+        spread["settings"] = settings.annotations({name for group in help_groups for name in group.lines})
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        if "data" in own:
-            values["data"] = Data(**{option.name: values.pop(option.name) for option in groups["data"]})
-        if "settings" in own:
-            given = {option.name: values.pop(option.name) for option in groups["settings"]}
-            config = given.pop("config")
-            chosen = {name: value for name, value in given.items() if value not in (None, [], ())}
-            lists = {name: _listed(value) for name, value in chosen.items() if isinstance(value, list)}
-            values["settings"] = Settings.read(config, **chosen | lists)
+        given = {name: {option: values.pop(option) for option in options} for name, options in spread.items()}
+        if "data" in given:
+            values["data"] = Data(**given["data"])
+        if "settings" in given:
+            values["settings"] = settings.from_options(**given["settings"])
+            if not trains:
+                require_only_search(values["settings"])
         command(**values)
 
-    plain = [value.replace(kind=value.KEYWORD_ONLY) for name, value in own.items() if name not in groups]
-    parameters = plain + [option for name in groups if name in own for option in groups[name]]
+    parameters = [value.replace(kind=value.KEYWORD_ONLY) for name, value in own.items() if name not in spread]
+    parameters += [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for options in spread.values()
+        for name, annotation in options.items()
+    ]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.help_groups = help_groups  # type: ignore[attr-defined]
     return run

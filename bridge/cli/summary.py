@@ -10,6 +10,7 @@ import typer
 
 from bridge.cli.output import emit, quoted
 from offline.core import atomic
+from offline.learn.shared.settings import Settings
 from offline.model.folder import REPORT_FILE
 
 if TYPE_CHECKING:
@@ -122,7 +123,9 @@ def result_lines(result: "Result", folder: Path) -> Iterator[str]:
         outcome = f"{fold.net_profit:,.2f} {judgement.currency}, {fold.trades:,} trades"
         yield from table([(f"Fold {number}", f"{dates}: {outcome}{_choice(fold.choice)}")])
     if judgement.folds:
-        final = _choice({name: getattr(manifest.settings, name) for name in judgement.folds[0].choice})
+        refit = Settings.of(manifest.settings)
+        varied = [name for fold in judgement.folds for name in fold.choice]
+        final = _choice({name: getattr(refit, name) for name in varied if refit.uses(name)})
         yield from table([("Refit", f"on all bars{final}")])
     yield f"The model, trained up to {manifest.last_trained:%Y-%m-%d}, is in {folder}"
     yield f"The report, with {len(manifest.assumptions)} assumptions to check, is {folder / REPORT_FILE}"

@@ -6,7 +6,7 @@ from typing import Annotated
 from bridge.cli import summary
 from bridge.cli.options import Data, date_option, grouped
 from bridge.cli.output import Json, progress_bars
-from offline.core.settings import Settings
+from offline.learn.shared.settings import Settings, usable
 
 
 @grouped
@@ -19,7 +19,7 @@ def train(
     out: summary.ModelOut = None,
     as_json: Json = False,
 ) -> None:
-    market = data.market(settings.context)
+    market = data.market(usable(settings).context)
     summary.check_model_out(out)
     with progress_bars() as progress:
         from offline.workflows.train import train as run

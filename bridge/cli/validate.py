@@ -9,7 +9,7 @@ from bridge.cli import summary
 from bridge.cli.options import Data, date_option, grouped
 from bridge.cli.output import Json, progress_bars
 from offline.core.errors import UserError
-from offline.core.settings import Settings
+from offline.learn.shared.settings import Settings
 from offline.workflows import FOLDS, SEEDS
 
 JOBS_FOLDER = ".jobs"
@@ -44,12 +44,14 @@ def validate(
     out: summary.ModelOut = None,
     as_json: Json = False,
 ) -> None:
+    from offline.workflows.validate import validate as run
+    from offline.workflows.validate import variants_of
+
     sweeps = _sweeps(vary or [])
+    variants_of(settings, sweeps)  # refuses bad settings before the bars are read
     market = data.market(settings.context)
     home = summary.check_model_out(out)
     with progress_bars() as progress:
-        from offline.workflows.validate import validate as run
-
         result = run(
             market,
             settings,

@@ -5,7 +5,7 @@ from typing import Self
 
 from offline.core.errors import UserError
 from offline.core.records import Record
-from offline.core.settings import Settings
+from offline.core.settings import CommonSettings
 from offline.core.specification import Specification
 from offline.core.timeframe import DAY, HOUR, MINUTE, SECONDS
 
@@ -41,7 +41,7 @@ class Rules(Record):
     """Nothing opens at a wider spread; 0 for no limit. A model gets its limit from its training bars."""
 
     @classmethod
-    def resolve(cls, settings: Settings, specification: Specification, timeframe: str) -> Self:
+    def resolve(cls, settings: CommonSettings, specification: Specification, timeframe: str) -> Self:
         lot, max_units = _size(settings, specification)
         stop = settings.stop_loss_percent
         if stop is None:
@@ -68,7 +68,7 @@ def _whole(ratio: float) -> int:
     return math.floor(ratio + 1e-6)  # 0.29 / 0.01 is 28.999...
 
 
-def _size(settings: Settings, specification: Specification) -> tuple[float, int]:
+def _size(settings: CommonSettings, specification: Specification) -> tuple[float, int]:
     least, step, cap = specification.volume_min, specification.volume_step, settings.max_position
     lot = settings.lot or least
     if settings.lot is None and cap is not None and _whole(cap / least) > MAX_UNITS:

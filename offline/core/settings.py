@@ -1,117 +1,147 @@
-"""Every choice of a run. This one class is the Python argument, the TOML file and the command line."""
+"""The settings that need no learner. `offline.Settings` is these together with every learner's own."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, PrivateAttr
+from pydantic.fields import FieldInfo
 
-from offline.core.records import Record, read_toml
-
-Learner = Literal["goexplore", "fqf", "qtable", "meta", "ppo", "a2c", "dqn"]
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "article": {"learner": "fqf", "stop_loss_percent": 0.0},
-}
+from offline.core.records import Record
 
 
-class Settings(Record):
-    preset: Literal["default", "article"] = Field(
-        default="default", description="Starting values of the others"
-    )
-    learner: Learner = Field(default="goexplore", description="What learns the policy")
-    seed: int = Field(
-        default=0, ge=0, lt=2**31, description="The same seed gives the same model, on one platform"
-    )
-    device: str = Field(default="cpu", description="Where torch trains: cpu, cuda or mps")
+def setting(default: Any, meaning: str, *, unset: str = "", binding: bool = False, **limits: Any) -> Any:
+    """A field that is also an option and a line of `--help`. `limits` are pydantic's: ge, gt, le, lt.
 
-    lot: float | None = Field(
-        default=None, gt=0, le=1e9, description="Lots in one unit; the symbol's minimum if unset"
+    `unset` says what happens by default, where the default value does not. A `binding` setting is a promise
+    about the model, so learners that are varied against each other must all keep it.
+    """
+    notes: dict[str, Any] = {"unset": unset, "binding": binding}
+    return Field(default=default, description=meaning, json_schema_extra=notes, **limits)
+
+
+def _notes(field: FieldInfo) -> dict[str, Any]:
+    return field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+
+
+def is_binding(field: FieldInfo) -> bool:
+    return bool(_notes(field).get("binding"))
+
+
+def default_in_words(field: FieldInfo) -> str:
+    default = field.default
+    if unset := _notes(field).get("unset"):
+        return unset
+    if isinstance(default, bool):
+        return "on" if default else "off"
+    if isinstance(default, float):
+        return f"{default:g}"
+    return "none" if default in (None, ()) else str(default)
+
+
+class RunSettings(Record):
+    preset: str = setting("default", "A named set of starting values for the other settings")
+    learner: str = setting("", "The method that learns the policy")
+    seed: int = setting(0, "Random seed; the same one gives the same model on one platform", ge=0, lt=2**31)
+
+
+class CommonSettings(RunSettings):
+    """The run, the account and its limits: what every learner uses. A learner's own settings extend this."""
+
+    lot: float | None = setting(
+        None, "Lots in one unit of a position", unset="the symbol's smallest order", gt=0, le=1e9
     )
-    max_position: float | None = Field(
-        default=None, gt=0, le=1e9, description="Most lots a side; ten units if unset"
+    max_position: float | None = setting(
+        None, "Most lots held on one side, long or short", unset="ten units", gt=0, le=1e9
     )
-    lifetime_bars: int = Field(
-        default=48, ge=1, le=2000, description="Everything closes when a position is this old"
+    lifetime_bars: int = setting(48, "Close everything once a position is this many bars old", ge=1, le=2000)
+    deposit: float = setting(10_000.0, "Starting balance, in the account's currency", gt=0, le=1e12)
+    leverage: int | None = setting(
+        None, "The account's leverage; 100 means 1:100", unset="that of the synced account, or 100", gt=0
     )
-    deposit: float = Field(default=10_000.0, gt=0, le=1e12, description="Starting balance")
-    leverage: int | None = Field(
-        default=None, gt=0, description="100 means 1:100; the specification's if unset"
+    account: Literal["hedging", "netting"] | None = setting(
+        None,
+        "Account type: hedging holds longs and shorts apart, netting holds their sum",
+        unset="that of the synced account, or hedging",
     )
-    account: Literal["hedging", "netting"] | None = Field(
-        default=None, description="The specification's if unset"
+    slippage_points: float | None = setting(
+        None, "Points lost to slippage on each deal", unset="as in the broker's terms, or 0", ge=0, le=1e9
     )
-    slippage_points: float | None = Field(
-        default=None,
-        ge=0,
-        le=1e9,
-        description="Points lost on each deal; the specification's, or 0, if unset",
-    )
-    stop_loss_percent: float | None = Field(
-        default=None,
+    stop_loss_percent: float | None = setting(
+        None,
+        "Stop loss, in percent of the entry price; 0 for none",
+        unset="three usual moves over a position's lifetime",
         ge=0,
         lt=100,
-        description="Protective stop as a share of the entry price; wide if unset, 0 for none",
     )
-    take_profit_percent: float = Field(
-        default=0.0, ge=0, lt=100, description="Take profit likewise; 0 for none"
+    take_profit_percent: float = setting(
+        0.0, "Take profit, in percent of the entry price; 0 for none", ge=0, lt=100
     )
-    close_before_weekend: bool = Field(default=False, description="Hold nothing over the weekend")
-    max_daily_loss_percent: float = Field(
-        default=5.0, ge=0, lt=100, description="Then flat for the day; 0 for none"
+    close_before_weekend: bool = setting(False, "Close everything before the weekend")
+    max_daily_loss_percent: float = setting(
+        5.0, "Close and stop for the day after losing this percent of equity in it; 0 for none", ge=0, lt=100
     )
-    max_drawdown_percent: float = Field(
-        default=20.0, ge=0, lt=100, description="Then flat for good; 0 for none"
-    )
-
-    rollouts: int | None = Field(
-        default=None, ge=1, le=100_000, description="Phase 1 rollouts a bar; automatic if unset"
-    )
-    rollout_bars: int = Field(
-        default=4, ge=1, le=16, description="Length of a Phase 1 rollout, the article's episode"
-    )
-    phases: Literal["all", "archive", "rewards"] = Field(
-        default="all",
-        description="Learn from the archive alone (Phase 2), from rewards alone (Phase 3), or both",
-    )
-    steps: int | None = Field(
-        default=None, ge=1, description="Training steps of fqf, ppo, a2c and dqn; automatic if unset"
-    )
-    init: Path | None = Field(default=None, description="A model folder to start from")
-    freeze_layers: int = Field(
-        default=0, ge=0, le=3, description="With --init, how many early layers stay as they are"
+    max_drawdown_percent: float = setting(
+        20.0, "Close and stop for good this percent below peak equity; 0 for none", ge=0, lt=100
     )
 
-    qtable_update: Literal["q-learning", "sarsa"] = Field(
-        default="q-learning", description="qtable's update rule"
-    )
-    qtable_levels: int = Field(
-        default=5, ge=2, le=10, description="Levels of each of qtable's two market measures"
-    )
-    qtable_passes: int = Field(
-        default=10, ge=1, le=1000, description="qtable's passes over the training bars"
-    )
-    qtable_online: bool = Field(
-        default=False, description="Also report a table that goes on learning while tested"
-    )
+    def __eq__(self, other: object) -> bool:
+        """By value, so that a model's stored settings equal those that it was trained with."""
+        if not isinstance(other, CommonSettings):
+            return NotImplemented
+        return self.model_dump(mode="json") == other.model_dump(mode="json")
 
-    meta_horizon_bars: int = Field(default=20, ge=1, le=500, description="How far ahead meta's signal looks")
-    meta_threshold: float = Field(
-        default=1.0, gt=0, description="The move it predicts, in usual moves over that horizon"
-    )
-    long_only: bool = Field(default=False, description="meta never sells short")
-    context: tuple[str, ...] = Field(
-        default=(), description="Another symbol for meta's supervisor to watch; repeatable"
-    )
+    def __hash__(self) -> int:
+        return hash(tuple(getattr(self, name) for name in CommonSettings.model_fields))
 
-    @model_validator(mode="before")
+
+AnySettings = TypeVar("AnySettings", bound=CommonSettings)
+
+# The code around the learners acts on the next four. A learner takes one up by extending it.
+
+
+class SearchSettings(CommonSettings):
+    rollouts: int | None = setting(
+        None,
+        "Random runs that the search of Phase 1 starts from each bar",
+        unset="chosen by the learner and the position's size",
+        ge=1,
+        le=100_000,
+    )
+    rollout_bars: int = setting(4, "Bars in each random run of Phase 1", ge=1, le=16)
+
+
+class InitSettings(CommonSettings):
+    init: Path | None = setting(None, "A model folder to start training from", binding=True)
+    freeze_layers: int = setting(0, "With --init, how many of its early layers stay as they are", ge=0, le=3)
+
+
+class ContextSettings(CommonSettings):
+    context: tuple[str, ...] = setting((), "Another symbol for the model to watch; repeatable")
+
+
+class DeviceSettings(CommonSettings):
+    device: str = setting("cpu", "Where torch trains: cpu, cuda or mps")
+
+
+class StoredSettings(InitSettings, ContextSettings):
+    """A model's record of its run. The learners' own settings are kept unchecked, so it opens without them."""
+
+    model_config = ConfigDict(extra="allow")
+    _replaced: frozenset[str] = PrivateAttr(frozenset())
+
     @classmethod
-    def _start_from_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return PRESETS.get(str(values.get("preset")), {}) | values
+    def of(cls, settings: CommonSettings) -> Self:
+        return cls.model_validate(settings.model_dump(mode="json"))
 
-    @classmethod
-    def read(cls, config: Path | None, **given: Any) -> Self:
-        """Values given by name beat the file's, which beat the preset's."""
-        if config is None:
-            return cls.checked(given, "the settings")
-        return cls.checked(read_toml(config) | given, f"the settings with {config}")
+    @property
+    def replaced(self) -> frozenset[str]:
+        """The names that have been given other values since they were stored."""
+        return self._replaced
+
+    def replace(self, **changes: Any) -> Self:
+        changed = self.checked(dict(self) | changes, "the settings")
+        changed._replaced = self._replaced.union(changes)
+        return changed
+
+
+Settings = CommonSettings

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from offline.core.errors import UserError
 from offline.core.rules import MAX_UNITS
-from offline.core.settings import Settings
+from offline.core.settings import CommonSettings
 from offline.environment.stepping import ARTICLE_ACTIONS, EPISODE, FIGURES, play, restart
 from offline.environment.timeline import Data, Timeline
 from offline.tester.account import new_accounts
@@ -24,7 +24,7 @@ class Episodes:
         self,
         count: int,
         data: Data = None,
-        settings: Settings | Sequence[Settings] | None = None,
+        settings: CommonSettings | Sequence[CommonSettings] | None = None,
         actions: Literal["target", "units", "article"] = "target",
         episode_bars: int | tuple[int, int] | None = None,
         view: Any = "compact",

@@ -12,7 +12,7 @@ from torch import nn
 from offline import history
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.core.settings import Settings
+from offline.core.settings import CommonSettings
 from offline.environment.view import View
 from offline.features.market_state import CHUNK_ROWS
 from offline.market.graph_input import graph_bars
@@ -33,10 +33,12 @@ class Timeline:
     market is shut, so that no gap shows before it happens.
     """
 
-    def __init__(self, data: Data, settings: Settings | Sequence[Settings] | None, view: Any) -> None:
+    def __init__(
+        self, data: Data, settings: CommonSettings | Sequence[CommonSettings] | None, view: Any
+    ) -> None:
         self.markets = _markets(data)
         count = len(self.markets)
-        self.settings = _one_each(settings or Settings(), count, "settings")
+        self.settings = _one_each(settings or CommonSettings(), count, "settings")
         self.rules = _rules(self.markets, self.settings)
         self.views = [
             _view(market, choice)
@@ -110,9 +112,9 @@ def _one_each(value: Any, count: int, name: str) -> list[Any]:
     return values
 
 
-def _rules(markets: list[Market], settings: list[Settings]) -> list[Rules]:
+def _rules(markets: list[Market], settings: list[CommonSettings]) -> list[Rules]:
     """The deposit, and hedging or netting, belong to the account: the first symbol's count."""
-    if not all(isinstance(one, Settings) for one in settings):
+    if not all(isinstance(one, CommonSettings) for one in settings):
         raise UserError("settings must be an offline.Settings, or a list with one for each symbol.")
     if len({market.symbol for market in markets}) < len(markets):
         raise UserError("data names a symbol twice. An account trades each symbol on one history.")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from offline.core.progress import Progress, silent
 from offline.core.rules import Rules
-from offline.core.settings import Settings
+from offline.core.settings import SearchSettings
 from offline.explore.archive import FLAT, Archive, new_archive, sweep, trace
 from offline.explore.optimum import optimum
 from offline.market.market import Market
@@ -73,7 +73,7 @@ class Exploration:
             "profit": self.banked_profit[starts].tolist(),
         }
 
-    def write(self, folder: Path, market: Market, settings: Settings) -> None:
+    def write(self, folder: Path, market: Market, settings: SearchSettings) -> None:
         """The best path as `actions.csv`, with its deals and equity."""
         unlimited = settings.replace(max_daily_loss_percent=0, max_drawdown_percent=0)
         run_targets(
@@ -86,7 +86,7 @@ class Exploration:
 
 def explore(
     market: Market,
-    settings: Settings | None = None,
+    settings: SearchSettings | None = None,
     progress: Progress = silent,
     *,
     threads: int | None = None,
@@ -95,7 +95,7 @@ def explore(
 
     The stretches depend on the market alone, so the result is the same on any number of cores.
     """
-    settings = settings or Settings()
+    settings = settings or SearchSettings()
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     bars, terms = price_market(market, rules)
     count, side_cells = len(market), rules.max_units + 1

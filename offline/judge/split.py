@@ -1,13 +1,13 @@
 """Which bars are held out, and which a model has seen through the model that it started from."""
 
 from offline.core.errors import UserError
-from offline.core.settings import Settings
+from offline.core.settings import InitSettings
 from offline.market.market import Market, Moment
 from offline.model.backtest import trained_span
 from offline.model.folder import Manifest, Model
 
 
-def ancestor_of(settings: Settings) -> Manifest | None:
+def ancestor_of(settings: InitSettings) -> Manifest | None:
     return Model.load(settings.init).manifest if settings.init else None
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from offline.core.errors import UserError
-from offline.core.settings import Settings
+from offline.core.settings import AnySettings
 
 MOST_VARIANTS = 100
 BLOCKS = 16
@@ -20,7 +20,7 @@ FIXED = {
 }
 
 
-def variants(settings: Settings, vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
+def variants(settings: AnySettings, vary: Mapping[str, Sequence[Any]]) -> list[AnySettings]:
     """Every combination, once."""
     for name, values in vary.items():
         if name in FIXED:
@@ -30,7 +30,7 @@ def variants(settings: Settings, vary: Mapping[str, Sequence[Any]]) -> list[Sett
     if (count := math.prod(map(len, vary.values()))) > MOST_VARIANTS:
         raise UserError(f"--vary makes {count:,} combinations, and the limit is {MOST_VARIANTS}. Vary less.")
     changes = (dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values()))
-    return list(dict.fromkeys(Settings.checked(dict(settings) | change, "--vary") for change in changes))
+    return list(dict.fromkeys(settings.checked(dict(settings) | change, "--vary") for change in changes))
 
 
 def _sharpe(sums: np.ndarray, squares: np.ndarray, days: np.ndarray | int) -> np.ndarray:

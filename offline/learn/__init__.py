@@ -1,1 +1,1 @@
-"""Phases 2 and 3, and the other learners."""
+"""The learners. Each file or folder here, but `shared`, declares one as `LEARNER`; see `shared.learner`."""

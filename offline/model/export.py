@@ -13,7 +13,7 @@ import torch
 from offline.core import contract
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.core.settings import Settings
+from offline.core.settings import CommonSettings, StoredSettings
 from offline.market import costs
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
@@ -27,7 +27,7 @@ STORED_CHECKS = 4
 SPREAD_LIMIT = 5  # usual spreads
 
 
-def export(policy: Policy, market: Market, settings: Settings) -> Model:
+def export(policy: Policy, market: Market, settings: CommonSettings) -> Model:
     """The model of a policy that was trained on `market`. It has no verdict yet."""
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     policy = policy.cpu().eval()
@@ -40,7 +40,7 @@ def export(policy: Policy, market: Market, settings: Settings) -> Model:
         timeframe=market.timeframe,
         clock=str(market.clock),
         specification=market.specification,
-        settings=settings,
+        settings=StoredSettings.of(settings),
         rules=rules,
         window=policy.window,
         context=policy.context,
@@ -93,7 +93,7 @@ def _to_onnx(policy: Policy, bars: np.ndarray, account: np.ndarray) -> bytes:
                 contract.DECISION_OUTPUT: {0: "decisions", 1: "states"},
             },
         )
-    graph = policy.amend_graph(onnx.load_from_string(buffer.getvalue()))
+    graph = onnx.load_from_string(buffer.getvalue())
     graph.ir_version = IR_VERSION
     onnx.checker.check_model(graph)
     return graph.SerializeToString()

@@ -8,12 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
+from pydantic_core import to_jsonable_python
 
 from offline.core.errors import UserError
 from offline.core.records import Record
 from offline.core.rules import Rules
-from offline.core.settings import Settings
+from offline.core.settings import CommonSettings, StoredSettings
 from offline.core.specification import Specification
 
 FORMAT_VERSION = 2
@@ -21,6 +22,11 @@ GRAPH_FILE, MANIFEST_FILE, CHECKS_FILE = "policy.onnx", "manifest.json", "checks
 REPORT_FILE, TEST_FOLDER = "report.html", "test"
 
 VerdictName = Literal["edge", "no edge", "too little data"]
+
+
+def json_values(values: Any) -> Any:
+    """With arrays, tensors and their scalars as lists and numbers."""
+    return to_jsonable_python(values, fallback=lambda array: array.tolist())
 
 
 class Check(Record):
@@ -39,7 +45,7 @@ class Manifest(Record):
     timeframe: str
     clock: str
     specification: Specification
-    settings: Settings
+    settings: StoredSettings
     rules: Rules
     window: int
     context: tuple[str, ...] = ()
@@ -56,6 +62,16 @@ class Manifest(Record):
     reasons: tuple[str, ...] = ("The model has not been tested on held-out bars.",)
     assumptions: tuple[str, ...] = ()
     findings: dict[str, Any] = {}  # noqa: RUF012
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _store_settings(cls, settings: Any) -> Any:
+        return StoredSettings.of(settings) if isinstance(settings, CommonSettings) else settings
+
+    @field_validator("findings")
+    @classmethod
+    def _store_findings(cls, findings: dict[str, Any]) -> dict[str, Any]:
+        return json_values(findings)
 
     @model_validator(mode="after")
     def _share_the_spread_limit(self) -> Self:

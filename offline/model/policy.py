@@ -21,15 +21,11 @@ class Policy(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.findings: dict[str, Any] = {}
-        """What the learner has to tell the report, as JSON values."""
+        """What the learner has to tell the report, as JSON values; numpy's and torch's are turned into them."""
 
     def assess(self, held_out: Market, rules: Rules) -> dict[str, Any]:
         """More findings, from held-out bars. It is called after the export, so it cannot change the model."""
         return {}
-
-    def amend_graph(self, graph: Any) -> Any:
-        """The exported `onnx.ModelProto`, for a policy that has parts which torch cannot write."""
-        return graph
 
 
 def net_units(account: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-// The charts. No text of a user's goes into one: plotly reads tags in its labels.
+// The charts. Plotly reads tags in its labels, so text from elsewhere goes through `plain`.
 const element = id => document.getElementById(id);
 const colour = name => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 const narrow = () => document.body.clientWidth < 720;
@@ -76,16 +76,22 @@ function drawHindsight({ times: x, profit, coverage, optimum }) {
   ]);
 }
 
-function drawLosses(phases) {
-  const traces = phases.map(({ phase, updates: x, quantile_loss: y }, index) => line(phase.replaceAll("<", "&lt;"), index ? "policy" : "hindsight", { x, y }));
-  return draw(element("losses-chart"), traces, { showlegend: true, xaxis: titled("Updates"), yaxis: titled("Quantile loss", { hoverformat: ".4g" }) });
+const plain = text => typeof text === "string" ? text.replaceAll("&", "&amp;").replaceAll("<", "&lt;") : text;
+
+function drawLearnerChart(number, { x_title, y_title, series, kind }) {
+  const tones = ["policy", "hindsight", "short", "gain", "loss", "soft"];
+  const traces = series.map(({ label, x, y }, index) => {
+    const name = plain(label), tone = tones[index % tones.length], points = { x: x.map(plain), y };
+    return kind === "bars" ? { name, ...points, type: "bar", marker: { color: colour(tone) } } : line(name, tone, points);
+  });
+  return draw(element(`learner-${number}-chart`), traces, { showlegend: true, xaxis: titled(plain(x_title)), yaxis: titled(plain(y_title), { hoverformat: ".4g" }) });
 }
 
 async function drawAll() {
-  const { equity, candles, habits, fqf, exploration } = JSON.parse(element("figures").textContent);
+  const { equity, candles, habits, learner, exploration } = JSON.parse(element("figures").textContent);
   await drawEquity(equity);
   await drawCandles(candles, equity.seen);
   for (const period in habits) await drawHabits(period, habits[period]);
-  if (fqf?.length) await drawLosses(fqf);
+  for (const [index, chart] of learner.entries()) await drawLearnerChart(index + 1, chart);
   if (exploration) await drawHindsight(exploration);
 }

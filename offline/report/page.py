@@ -17,6 +17,7 @@ from offline.market.market import Market
 from offline.model.backtest import rules_on
 from offline.model.folder import Manifest
 from offline.report import cautions, series, tables, trades
+from offline.report.learner import learner_part
 from offline.report.unseen import PartedBacktest
 from offline.tester.run import Backtest
 
@@ -56,39 +57,45 @@ def write_report(
             "profit": tested.backtest.statistics["net_profit"] if tested else 0.0,
         }
     holding, results = buy_and_hold(market, rules), trades.net_results(market, rules, backtest.deals)
+    learner = learner_part(manifest, _templates())
     figures = {
         "equity": _equity_figure(market, backtest, holding, span, judgement),
         "candles": series.candles(market, backtest, results),
         "habits": series.habits(market, backtest, results) if statistics["trades"] else {},
         "exploration": manifest.findings.get("exploration"),
-        "fqf": manifest.findings.get("fqf"),
+        "learner": learner.charts,
     }
     currency = market.specification.deposit_currency
-    pieces = _template().generate(
-        name=name,
-        manifest=manifest,
-        market=market,
-        judgement=judgement,
-        notes=backtest.notes,
-        currency=currency,
-        statistics=statistics,
-        holding=holding.statistics,
-        seen={"bars": len(span), "profit": profits[seen].sum()},
-        unseen=unseen,
-        won_share=trades.won_share(backtest.deals, results),
-        against_limit=cautions.drawdown_against_limit(backtest, [part.backtest for part in parts], rules),
-        wanted_a_position=cautions.wanted_a_position(backtest),
-        holding_cut_short=cautions.holding_cut_short(holding),
-        held_share=backtest.equity[["long_lots", "short_lots"]].to_numpy().any(axis=1).mean(),
-        charges=backtest.deals[["commission", "swap"]].sum().to_dict(),
-        headroom=judgement or headroom(market, backtest, parts),
-        years=series.monthly(market, profits, seen),
-        month_names=calendar.month_abbr[1:],
-        statistics_tables=tables.statistics_tables(statistics),
-        rules_table=tables.rules_table(rules, currency),
-        figures=figures,
-        style=(FOLDER / "report.css").read_text(encoding="utf-8"),
-        scripts=[script.read_text(encoding="utf-8") for script in SCRIPTS],
+    pieces = (
+        _templates()
+        .get_template("page.jinja")
+        .generate(
+            name=name,
+            manifest=manifest,
+            market=market,
+            judgement=judgement,
+            notes=backtest.notes,
+            currency=currency,
+            statistics=statistics,
+            holding=holding.statistics,
+            seen={"bars": len(span), "profit": profits[seen].sum()},
+            unseen=unseen,
+            won_share=trades.won_share(backtest.deals, results),
+            against_limit=cautions.drawdown_against_limit(backtest, [part.backtest for part in parts], rules),
+            wanted_a_position=cautions.wanted_a_position(backtest),
+            holding_cut_short=cautions.holding_cut_short(holding),
+            held_share=backtest.equity[["long_lots", "short_lots"]].to_numpy().any(axis=1).mean(),
+            charges=backtest.deals[["commission", "swap"]].sum().to_dict(),
+            headroom=judgement or headroom(market, backtest, parts),
+            years=series.monthly(market, profits, seen),
+            month_names=calendar.month_abbr[1:],
+            statistics_tables=tables.statistics_tables(statistics),
+            rules_table=tables.rules_table(rules, currency),
+            learner_html=learner.html,
+            figures=figures,
+            style=(FOLDER / "report.css").read_text(encoding="utf-8"),
+            scripts=[script.read_text(encoding="utf-8") for script in SCRIPTS],
+        )
     )
     with replacing_file(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(pieces)
@@ -119,7 +126,7 @@ def _equity_figure(
 
 
 @functools.cache
-def _template() -> jinja2.Template:
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER),
         autoescape=True,
@@ -134,4 +141,4 @@ def _template() -> jinja2.Template:
         "share": lambda share: "none" if share is None else f"{share:.1%}",
         "day": "{:%Y-%m-%d}".format,
     }
-    return environment.get_template("page.jinja")
+    return environment

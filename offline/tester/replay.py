@@ -9,7 +9,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.core.settings import Settings
+from offline.core.settings import CommonSettings
 from offline.market.market import Market
 from offline.tester.account import Row, new_accounts
 from offline.tester.compiled import inlined, outlined
@@ -26,7 +26,7 @@ def core_count() -> int:
 
 
 def replay(
-    market: Market, actions: np.ndarray, settings: Settings | None = None, *, threads: int | None = None
+    market: Market, actions: np.ndarray, settings: CommonSettings | None = None, *, threads: int | None = None
 ) -> np.ndarray:
     """Each run's net profit. `actions` is (runs, bars): 0 buys a unit, 1 sells one, 2 closes all, 3 waits."""
     actions = np.asarray(actions)
@@ -34,7 +34,7 @@ def replay(
         raise UserError(
             f"actions must be integers of shape (runs, {len(market)}), not {actions.dtype} of {actions.shape}."
         )
-    rules = Rules.resolve(settings or Settings(), market.specification, market.timeframe)
+    rules = Rules.resolve(settings or CommonSettings(), market.specification, market.timeframe)
     bars, terms = price_market(market, rules)  # only a model's rules have a spread limit, so no bar is wide
     profits = np.empty(len(actions))
     threads = threads or core_count()

@@ -9,6 +9,7 @@ from torch import nn
 from offline.core.errors import UserError
 from offline.environment.agent import AgentPolicy
 from offline.environment.episodes import Episodes
+from offline.learn.shared.settings import Settings
 from offline.market.market import Market
 from offline.model.export import export
 from offline.workflows.result import Result
@@ -39,7 +40,7 @@ def judge_agent(agent: Any, env: Any, held_out: Market | None = None) -> Result:
             f"A verdict needs bars that the agent has not seen, after {market.time(-1)}. Train in an environment "
             "made with data=market.between(None, DATE), or pass later bars as held_out."
         )
-    model = export(policy, market, settings)
+    model = export(policy, market, Settings.of(settings))
     return judged(model, held_out).counted()
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from offline.core.records import key
-from offline.core.settings import Settings
+from offline.learn.shared.settings import Settings
 from offline.market.market import Market
 from offline.model.folder import Model
 

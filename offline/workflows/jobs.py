@@ -14,7 +14,7 @@ import numpy as np
 from offline.core import atomic, contract
 from offline.core.errors import UserError
 from offline.core.records import key
-from offline.core.settings import Settings
+from offline.learn.shared.settings import Settings
 from offline.market.market import Market
 from offline.model.backtest import backtest
 from offline.model.folder import Model

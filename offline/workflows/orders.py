@@ -6,8 +6,8 @@ import numpy as np
 
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.judge.stretch import point_values
+from offline.learn.shared.settings import Settings
 from offline.market import costs
 from offline.market.market import Market
 from offline.tester.money import margin_cents_per_lot
@@ -23,8 +23,8 @@ def require_possible_orders(market: Market, settings: Settings) -> None:
             "outside the rollover. Check `sessions`, which are on the bars' own clock."
         )
     _require_worth(market, rules.lot * rules.max_units)
-    # The article's learner adds a unit at a time. The others open their whole position at once.
-    _require_margin(market, rules, rules.lot * (1 if settings.learner == "fqf" else rules.max_units))
+    first_order_units = 1 if settings.chosen_learner.opens_single_units else rules.max_units
+    _require_margin(market, rules, rules.lot * first_order_units)
 
 
 def _contract(market: Market) -> str:

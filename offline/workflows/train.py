@@ -5,13 +5,14 @@ from pathlib import Path
 
 from offline.core.errors import UserError
 from offline.core.progress import Progress, silent
-from offline.core.settings import Settings
+from offline.core.settings import CommonSettings
 from offline.judge import ledger as ledgers
 from offline.judge import split
 from offline.judge.evidence import measure
 from offline.judge.stretch import Stretch
 from offline.judge.trials import Trial
 from offline.learn.shared.fit import fit
+from offline.learn.shared.settings import usable
 from offline.market.graph_input import context_gaps
 from offline.market.market import Market, Moment
 from offline.model.backtest import backtest, rules_on, trained_span
@@ -24,7 +25,7 @@ HELD_OUT_SHARE = 0.2
 
 def train(
     market: Market,
-    settings: Settings | None = None,
+    settings: CommonSettings | None = None,
     test_from: Moment = None,
     *,
     ledger: Path | str | None = None,
@@ -34,7 +35,7 @@ def train(
 
     The trials are counted in the user's ledger, or in one of its own in the folder `ledger`.
     """
-    settings = settings or Settings()
+    settings = usable(settings)
     ancestor = split.ancestor_of(settings)
     first = split.first_held_out(market, test_from, HELD_OUT_SHARE, ancestor)
     if first < 1:

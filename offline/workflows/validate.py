@@ -10,13 +10,14 @@ import numpy as np
 
 from offline.core.errors import UserError
 from offline.core.progress import Progress, silent
-from offline.core.settings import Settings
+from offline.core.settings import CommonSettings
 from offline.judge import ledger as ledgers
 from offline.judge import split, sweep
 from offline.judge.evidence import measure
 from offline.judge.stretch import Stretch, bar_profits, by_day, on_one_account, stitch, total_profit
 from offline.judge.trials import Trial
 from offline.judge.verdict import Fold
+from offline.learn.shared.settings import Settings, usable_variants
 from offline.market.graph_input import context_gaps
 from offline.market.market import Market, Moment
 from offline.model.backtest import trained_span
@@ -36,7 +37,7 @@ REHEARSAL_SHARE = 0.25  # of the first fold's training bars, on which it chooses
 
 def validate(
     market: Market,
-    settings: Settings | None = None,
+    settings: CommonSettings | None = None,
     test_from: Moment = None,
     *,
     vary: Mapping[str, Sequence[Any]] | None = None,
@@ -53,13 +54,13 @@ def validate(
     The curve is that of the median seed, counting up from `settings.seed`, so that no lucky seed is judged.
     Finished jobs are kept in the folder `cache`, if given. `ledger` is as for `train`.
     """
-    settings, vary = settings or Settings(), vary or {}
+    settings, vary = Settings.of(settings), vary or {}
     for name, count, most in (("folds", folds, MOST_FOLDS), ("seeds", seeds, MOST_SEEDS)):
         if not 1 <= count <= most:
             raise UserError(f"--{name} must be from 1 to {most}, not {count}.")
     if workers is not None and (scheduler or workers < 1):
         raise UserError("--workers counts local processes: give at least 1, and not with --scheduler.")
-    variants = sweep.variants(settings, vary)
+    variants = variants_of(settings, vary)
     for variant in variants:
         require_possible_orders(market, variant)
     ledger_folder = Path(ledger).resolve() if ledger else None
@@ -113,6 +114,10 @@ def validate(
     return Result(model, judgement, held_out, stitched, trials, ledger_folder).noting(gaps).counted()
 
 
+def variants_of(settings: Settings, vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
+    return usable_variants(settings, vary, sweep.variants(settings, vary))
+
+
 def _spans(first: int, stop: int, folds: int, rehearsals: int, purged_bars: int) -> list[range]:
     """The bars that each fold tests, after those of the rehearsal if there is one."""
     edges = [first + (stop - first) * fold // folds for fold in range(folds + 1)]
@@ -162,5 +167,5 @@ def _fold(market: Market, job: Job, stretch: Stretch, varied: Iterable[str]) -> 
         last_tested=stretch.market.time(-1),
         net_profit=statistics["net_profit"],
         trades=statistics["trades"],
-        choice={name: getattr(job.settings, name) for name in varied},
+        choice={name: getattr(job.settings, name) for name in varied if job.settings.uses(name)},
     )

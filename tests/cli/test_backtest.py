@@ -7,8 +7,7 @@ import lxml.html
 import pandas as pd
 import pytest
 
-from offline import Market
-from offline.core.settings import Settings
+from offline import Market, Settings
 from offline.history.store import write_store
 from tests.markets import random_market
 from tests.policies import busy_model

@@ -3,8 +3,8 @@ import inspect
 import pytest
 
 from bridge.cli.options import Data, grouped
+from offline import Settings
 from offline.core.errors import UserError
-from offline.core.settings import Settings
 from tests.bar_files import hourly, write_export
 
 
@@ -32,7 +32,7 @@ def test_a_switch_and_its_opposite_are_refused(goexplore):
 
 
 def test_lists_and_switches_may_be_repeated(goexplore):
-    outcome = goexplore("validate", "--vary", "lot=1", "--vary", "seed=1", "--json", "--json")
+    outcome = goexplore("validate", "--vary", "lot=1", "--vary", "lot=2", "--json", "--json")
     assert "no history of EURUSD" in outcome.err
 
 

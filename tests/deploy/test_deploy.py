@@ -11,9 +11,9 @@ import pytest
 from bridge.deploy import doctor, editor, expert, update
 from bridge.deploy.deployment import deploy
 from bridge.deploy.installation import Installation, command_line, find_installations
+from offline import Settings
 from offline.core import atomic
 from offline.core.errors import UserError
-from offline.core.settings import Settings
 from offline.market.market import Market
 from offline.model.backtest import backtest
 from tests.markets import random_bars, random_market

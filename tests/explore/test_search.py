@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offline
+from offline import Settings
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.explore.optimum import optimum
 from offline.explore.search import explore
 from offline.tester.step import BUY, SELL

@@ -6,8 +6,8 @@ import hashlib
 
 import onnx
 
+from offline import Settings
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.market.market import Market
 from offline.model.folder import Check, Manifest, Model
 from tests.harness.terminal import Program, Terminal

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from offline import Settings
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.judge.evidence import measure
 from offline.judge.stretch import Stretch
 from offline.tester.run import run_targets

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from offline import Settings
 from offline.core.errors import UserError
-from offline.core.settings import Settings
 from offline.judge import sweep
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from offline import Settings
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.learn.fqf.quantiles import QuantileHead, optimiser_for
 from offline.learn.fqf.walkers import Walkers
 from offline.learn.shared.experience import experience

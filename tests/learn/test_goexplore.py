@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import offline
+from offline import Settings
 from offline.core.errors import UserError
-from offline.core.settings import Settings
 from offline.learn.shared.fit import fit
 from offline.model.export import weights_of
 from tests.markets import EURUSD, market_of, momentum, random_bars, random_market

@@ -2,7 +2,7 @@
 
 import pytest
 
-from offline.core.settings import Settings
+from offline import Settings
 from offline.learn.shared.fit import fit
 from offline.model.backtest import backtest
 from tests.harness import assert_matches_replica

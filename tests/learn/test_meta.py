@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from offline import Settings
 from offline.core.errors import UserError
-from offline.core.settings import Settings
 from offline.learn.meta import signals
 from offline.learn.meta.trees import Trees
 from offline.learn.shared.fit import fit

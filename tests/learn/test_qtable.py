@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from offline import Settings
 from offline.core.progress import silent
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.learn.qtable import learning as qtable
 from offline.learn.qtable.rules import describe
 from offline.learn.shared.fit import fit

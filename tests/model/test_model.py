@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import offline
+from offline import Settings
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.history import sample
 from offline.learn.shared.fit import fit
 from offline.model.export import export
@@ -62,7 +62,12 @@ def test_an_old_runtime_gives_the_stored_decisions(learner, tmp_path):
     python = os.environ.get("GOEXPLORE_OLD_RUNTIME")
     if not python:
         pytest.skip("GOEXPLORE_OLD_RUNTIME does not name a Python with onnxruntime 1.15")
-    model = fit(random_market(1500, edge=momentum), Settings(learner=learner, steps=100, rollouts=8))
+    quick = {
+        name: value
+        for name, value in (("steps", 100), ("rollouts", 8))
+        if Settings(learner=learner).uses(name)
+    }
+    model = fit(random_market(1500, edge=momentum), Settings(learner=learner, **quick))
     graph = onnx.load_from_string(model.graph)
     assert (graph.ir_version, [(each.domain, each.version) for each in graph.opset_import]) == (8, [("", 17)])
     model.write(tmp_path)

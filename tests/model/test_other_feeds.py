@@ -2,8 +2,8 @@
 
 import pytest
 
+from offline import Settings
 from offline.core.errors import UserError
-from offline.core.settings import Settings
 from offline.model.backtest import backtest, rules_on
 from tests.markets import EURUSD, market_of, random_bars
 from tests.policies import busy_model

@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from offline.core.settings import Settings
+from offline import Settings
 from tests.harness.scripted import live, scripted_program
 from tests.harness.terminal import Mishap
 from tests.markets import EURUSD

@@ -7,9 +7,8 @@ import pytest
 from bridge.deploy.expert import write_export_script
 from bridge.sources import spreads
 from bridge.sources.ticks import Collector
-from offline import history
+from offline import Settings, history
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.core.specification import CALC_MODES, SWAP_MODES
 from offline.core.timeframe import SECONDS
 from offline.history.history import seconds_of

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from bridge.deploy.expert import expert_inputs
-from offline.core.settings import Settings
+from offline import Settings
 from offline.tester.run import run_targets
 from tests.harness.scripted import live, scripted_market, scripted_model, scripted_program
 from tests.harness.terminal import Mishap, Terminal

@@ -2,7 +2,7 @@ import pandas as pd
 
 from bridge.deploy.expert import expert_inputs
 from bridge.deploy.expert import tester_log_path as log_path
-from offline.core.settings import Settings
+from offline import Settings
 from tests.harness import run_tester
 from tests.harness.scripted import live
 from tests.harness.venue import ACCOUNT_NUMBER

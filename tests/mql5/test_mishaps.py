@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from offline.core.settings import Settings
+from offline import Settings
 from tests.harness.scripted import scripted_market, scripted_model, scripted_program
 from tests.harness.terminal import Mishap, Program, Terminal
 from tests.harness.venue import Venue

@@ -1,6 +1,6 @@
 import pytest
 
-from offline.core.settings import Settings
+from offline import Settings
 from tests.harness.scripted import live, scripted_program
 from tests.harness.terminal import Mishap
 

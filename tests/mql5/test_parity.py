@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from offline import Settings
 from offline.core.clock import ZONES, Clock
-from offline.core.settings import Settings
 from offline.history.resample import resample
 from offline.market.market import Market
 from offline.model.backtest import backtest

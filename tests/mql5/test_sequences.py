@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from offline.core.settings import Settings
+from offline import Settings
 from tests.harness.scripted import scripted_market, scripted_model, scripted_program
 from tests.harness.terminal import Program, Terminal
 from tests.harness.venue import Venue

@@ -6,8 +6,8 @@ from importlib import resources
 import pytest
 
 from bridge.deploy.expert import expert_inputs, write_expert, write_export_script
+from offline import Settings
 from offline.core.errors import UserError
-from offline.core.settings import Settings
 from tests.harness.allowlist import faults
 from tests.harness.scripted import live, scripted_model
 from tests.harness.source import statements

@@ -1,6 +1,6 @@
 import pytest
 
-from offline.core.settings import Settings
+from offline import Settings
 from tests.harness.scripted import live
 
 STOPS = {"stop_loss_percent": 1, "take_profit_percent": 2}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from offline.core.settings import Settings
+from offline import Settings
 from tests.harness.scripted import live, scripted_program
 
 MAGIC = 5_136_360

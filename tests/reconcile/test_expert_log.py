@@ -3,7 +3,7 @@
 import pytest
 
 from bridge.reconcile.reconciliation import read, reconcile_with
-from offline.core.settings import Settings
+from offline import Settings
 from tests.harness.parity import run_tester
 from tests.markets import random_market
 from tests.policies import busy_model

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from bridge.reconcile import cells
+from offline import Settings
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.tester.run import run_targets
 from tests.markets import EURUSD, market_of, random_bars, random_market
 from tests.reports import money, report_rows, write_report

@@ -54,7 +54,9 @@ def held_out(market, manifest, trade):
 def report(tmp_path, manifest):
     """Writes a report and gives its path; `changes` are to the manifest."""
 
-    def write(market, backtest, judgement=None, name="model", **changes):
+    def write(market, backtest, judgement=None, name="model", learner=None, **changes):
+        if learner:
+            changes["settings"] = manifest.settings.replace(learner=learner)
         path = tmp_path / "a folder" / "report.html"
         write_report(path, manifest.replace(**changes), market, backtest, judgement, name=name)
         return path

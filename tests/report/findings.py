@@ -1,6 +1,8 @@
 """Small findings of every learner, with `text` wherever they have words."""
 
-from offline.learn.shared.findings import Confusion, Findings, Losses, Meta, MetaHeldOut, QTable, QTableOnline
+from offline.learn.fqf import Losses
+from offline.learn.meta.findings import Confusion, Meta, MetaHeldOut
+from offline.learn.qtable.findings import QTable, QTableOnline
 
 
 def findings(text="text"):
@@ -23,8 +25,8 @@ def findings(text="text"):
         "precision": None,
         "base_rate": None,
     }
-    return Findings(
-        exploration={
+    return {
+        "exploration": {
             "best_profit": 87654.0,
             "optimum": 98765.0,
             "cells": 1000,
@@ -33,7 +35,7 @@ def findings(text="text"):
             "coverage": [0.3, 0.5],
             "profit": [0.0, 87654.0],
         },
-        qtable=QTable(
+        "qtable": QTable(
             update="sarsa",
             passes=10,
             measures=[text, "volatility"],
@@ -47,8 +49,8 @@ def findings(text="text"):
             cost_points=12.0,
             rules=[f"Buy when {text}."],
         ),
-        qtable_online=QTableOnline(frozen=run(101.0), online=run(202.0)),
-        meta=Meta(
+        "qtable_online": QTableOnline(frozen=run(101.0), online=run(202.0)),
+        "meta": Meta(
             horizon_bars=20,
             threshold_points=300.0,
             long_only=False,
@@ -57,11 +59,11 @@ def findings(text="text"):
             context=[text],
             heeded=[],
         ),
-        meta_held_out=MetaHeldOut(
+        "meta_held_out": MetaHeldOut(
             confusion=confusion,
             supervised_confusion=silent,
             with_supervisor=run(303.0),
             without_supervisor=run(-404.0),
         ),
-        fqf=[Losses(phase=text, updates=[1, 2, 3], quantile_loss=[3.0, 2.0, 1.5])],
-    )
+        "fqf": [Losses(phase=text, updates=[1, 2, 3], quantile_loss=[3.0, 2.0, 1.5])],
+    }

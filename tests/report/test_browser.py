@@ -32,24 +32,35 @@ def assert_drawn(page, *charts):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-@pytest.mark.parametrize("width", [1280, 360])
-def test_every_chart_is_drawn_and_markup_stays_text(browser, report, held_out, width):
+@pytest.mark.parametrize(("width", "learner"), [(1280, "fqf"), (360, "qtable"), (360, "meta")])
+def test_every_chart_is_drawn_and_markup_stays_text(browser, report, held_out, width, learner):
     market, tested, judgement = held_out
     history = dataclasses.replace(market.history, symbol=MARKUP, notes=(MARKUP,))
     market, judgement = (
         dataclasses.replace(market, history=history),
         dataclasses.replace(judgement, currency=MARKUP),
     )
-    path = report(market, tested, judgement, name=MARKUP, symbol=MARKUP, findings=findings(MARKUP))
+    path = report(
+        market, tested, judgement, name=MARKUP, symbol=MARKUP, learner=learner, findings=findings(MARKUP)
+    )
     with opened(browser, path, width) as page:
-        assert_drawn(page, "equity", "candles", "hour", "weekday", "losses", "hindsight", "coverage")
+        assert_drawn(
+            page,
+            "equity",
+            "candles",
+            "hour",
+            "weekday",
+            "hindsight",
+            "coverage",
+            *["learner-1"] * (learner == "fqf"),
+        )
         page.locator("#equity-chart").hover()
         assert all(
             name in page.text_content("#equity-chart .hoverlayer .legend") for name in ("Policy", "Drawdown")
         )
         assert page.inner_text("h1") == f"{MARKUP} H1 · {MARKUP}"
         assert page.title().startswith(f"{MARKUP}: {MARKUP}")
-        for part in ("#verdict ul", "#assumptions", "#learner", "#losses-chart .legend", "footer"):
+        for part in ("#verdict ul", "#assumptions", "#learner", "footer"):
             assert MARKUP in page.text_content(part)
 
 

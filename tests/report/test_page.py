@@ -120,7 +120,7 @@ def test_too_little_data_passes_no_test(report, held_out):
 
 
 def test_the_q_table_shows_sign_size_unseen_states_and_the_cells_that_trade(report, held_out):
-    page = read(report(*held_out, findings=findings()))
+    page = read(report(*held_out, learner="qtable", findings=findings()))
     cells = page.xpath("//table[contains(@class, 'qtable')]//td")
     assert [(cell.text, cell.get("class").split(), cell.get("style")) for cell in cells] == [
         ("▲40", ["up", "trades"], "--size: 1.0"),
@@ -133,7 +133,9 @@ def test_the_q_table_shows_sign_size_unseen_states_and_the_cells_that_trade(repo
 
 def test_a_stored_table_that_can_trade_is_not_said_to_stay_out(report, held_out):
     table = findings()["qtable"] | {"rules": ["Stay out: no cell is worth the usual cost of 50 points."]}
-    assert "Stay out" not in section(read(report(*held_out, findings={"qtable": table})), "learner")
+    assert "Stay out" not in section(
+        read(report(*held_out, learner="qtable", findings={"qtable": table})), "learner"
+    )
 
 
 def test_a_trade_that_lost_after_its_entrys_commission_is_not_counted_as_won(report, trade):
@@ -173,7 +175,7 @@ def test_orders_that_the_account_refused_are_not_called_staying_out(report, mani
 
 
 def test_meta_shows_its_confusion_precision_and_both_results(report, held_out):
-    said = section(read(report(*held_out, findings=findings())), "learner")
+    said = section(read(report(*held_out, learner="meta", findings=findings())), "learner")
     for text in (
         "Was up 7 8 19",
         "60.0% , against 35.0%",

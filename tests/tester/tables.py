@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from offline import Settings
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.tester.run import run_targets
 from tests.markets import EURUSD, market_of
 

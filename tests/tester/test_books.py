@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offline
+from offline import Settings
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.tester.run import Run, run_targets
 from offline.tester.step import BUY, CLOSE, SELL
 from tests.markets import EURUSD, random_market

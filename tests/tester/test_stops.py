@@ -1,5 +1,5 @@
+from offline import Settings
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from tests.markets import EURUSD
 from tests.tester.tables import FLAT, deals, trade
 

@@ -9,16 +9,15 @@ import torch
 from offline.core.errors import import_extra
 from offline.core.progress import Progress
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.environment.agent import AgentPolicy
 from offline.environment.view import View
+from offline.learn.baselines import DEFAULT_STEPS, BaselineSettings
 from offline.learn.shared.experience import at_standard_size, experience
 from offline.market.market import Market
 from offline.model.policy import Policy
 
 ENVIRONMENTS = 64
 EPISODE_BARS = 512
-DEFAULT_STEPS = {"ppo": 800_000, "a2c": 1_200_000, "dqn": 500_000}
 TUNING: dict[str, dict[str, Any]] = {
     "ppo": {
         "n_steps": 128,
@@ -50,7 +49,7 @@ TUNING: dict[str, dict[str, Any]] = {
 }
 
 
-def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
+def learn(market: Market, settings: BaselineSettings, progress: Progress) -> Policy:
     steps = settings.steps or DEFAULT_STEPS[settings.learner]
 
     def goes_on(done: int) -> bool:
@@ -60,7 +59,9 @@ def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
     return train_agent(market, settings, steps, goes_on)
 
 
-def train_agent(market: Market, settings: Settings, steps: int, goes_on: Callable[[int], bool]) -> Policy:
+def train_agent(
+    market: Market, settings: BaselineSettings, steps: int, goes_on: Callable[[int], bool]
+) -> Policy:
     """Train for `steps`, or until `goes_on(steps so far)` is false."""
     library = import_extra("stable_baselines3", "sb3")
     from stable_baselines3.common.logger import Logger

@@ -1,1 +1,49 @@
 """The article's learner."""
+
+from typing import Any, Literal, TypedDict
+
+from offline.core.settings import DeviceSettings, SearchSettings, setting
+from offline.learn.shared.learner import Chart, Learner, Section
+
+UPDATES = 1200
+
+
+class FqfSettings(DeviceSettings, SearchSettings):
+    phases: Literal["all", "archive", "rewards"] = setting(
+        "all", "Which get the updates: the search's archive (Phase 2), rewards (Phase 3), or both"
+    )
+    steps: int | None = setting(None, "Updates of the network", unset=f"{UPDATES:,}", ge=1)
+
+
+class Losses(TypedDict):
+    """A point for each equal share of a phase's updates."""
+
+    phase: str
+    updates: list[int]
+    quantile_loss: list[float]
+
+
+class Findings(TypedDict, total=False):
+    exploration: dict[str, Any]
+    fqf: list[Losses]
+
+
+TEMPLATE = """
+<h2>Training loss <span class="tag">training bars</span></h2>
+<p class="note">A falling loss shows that the network fits the training bars, not that it has an edge.</p>
+"""
+
+
+def charts(findings: Findings) -> list[Chart]:
+    curves = {losses["phase"]: (losses["updates"], losses["quantile_loss"]) for losses in findings["fqf"]}
+    return [Chart("Updates", "Quantile loss", curves)]
+
+
+LEARNER = Learner(
+    summary="The article's network, state and four actions.",
+    learn="offline.learn.fqf.learning:learn",
+    settings=FqfSettings,
+    section=Section(TEMPLATE, charts),
+    presets={"article": {"stop_loss_percent": 0.0}},
+    opens_single_units=True,
+)

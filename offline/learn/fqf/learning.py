@@ -10,19 +10,17 @@ from torch import Tensor, nn
 from offline.core import contract
 from offline.core.progress import Progress
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.explore.search import ROLLOUTS_A_CELL, explore
 from offline.features import article
+from offline.learn.fqf import UPDATES, FqfSettings, Losses
 from offline.learn.fqf.quantiles import QuantileHead, optimiser_for
 from offline.learn.fqf.walkers import ACTIONS, ReplayBuffer, Walkers
 from offline.learn.shared.experience import experience
-from offline.learn.shared.findings import Losses
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 from offline.model.policy import Policy
 from offline.tester.step import BUY, CLOSE, SELL, WAIT
 
-UPDATES = 1200
 ARCHIVE_SHARE = 1 / 3
 MOST_ROLLOUTS, FEWEST_ROLLOUTS_A_BAR = 8_000_000, 16
 EMBEDDING = 100
@@ -93,7 +91,7 @@ class Network(Policy):
 
 
 class Training:
-    def __init__(self, market: Market, settings: Settings, progress: Progress) -> None:
+    def __init__(self, market: Market, settings: FqfSettings, progress: Progress) -> None:
         self.market, self.settings, self.progress = market, settings, progress
         self.rules = Rules.resolve(settings, market.specification, market.timeframe)
         self.steps = experience(market, self.rules, article.WINDOW)
@@ -170,7 +168,7 @@ class Training:
         )
 
 
-def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
+def learn(market: Market, settings: FqfSettings, progress: Progress) -> Policy:
     training, updates = Training(market, settings, progress), settings.steps or UPDATES
     share = {"archive": 1.0, "all": ARCHIVE_SHARE, "rewards": 0.0}[settings.phases]
     taught_updates, findings, curves = math.ceil(share * updates), training.network.findings, []

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from offline.core.errors import UserError
 from offline.core.progress import Progress
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.explore.search import explore
 from offline.features import market_state
 from offline.features.market_state import CHUNK_ROWS, MarketState, Readings
+from offline.learn.goexplore import GoExploreSettings
 from offline.learn.goexplore.forecast import Forecast, fit_forecast
 from offline.learn.shared.experience import Experience, at_standard_size, experience
 from offline.market.graph_input import graph_bars
@@ -75,7 +75,7 @@ class Trader(Policy):
         return decision(self.max_units * torch.sign(long - short) * (best > 0).float(), best / cost)
 
 
-def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
+def learn(market: Market, settings: GoExploreSettings, progress: Progress) -> Policy:
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     steps = experience(market, rules, Trader.window)
     trader = Trader(market, rules.max_units)
@@ -117,7 +117,7 @@ def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
 
 
 def _teacher(
-    trader: Trader, market: Market, settings: Settings, steps: Experience, progress: Progress
+    trader: Trader, market: Market, settings: GoExploreSettings, steps: Experience, progress: Progress
 ) -> Tensor:
     """Phase 1's best path as values: its side is worth twice the cost, so it is followed where it is likely."""
     one_unit = at_standard_size(settings, market)

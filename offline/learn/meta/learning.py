@@ -11,14 +11,12 @@ from offline.core import contract
 from offline.core.errors import UserError, import_extra
 from offline.core.progress import Progress
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.features import measures
 from offline.features.market_state import WINDOW, Readings
 from offline.features.series import lagged
-from offline.learn.meta import signals
+from offline.learn.meta import MetaSettings, findings, signals
 from offline.learn.meta.supervisor import Signals, Supervisor
 from offline.learn.meta.trees import Trees
-from offline.learn.shared import findings
 from offline.learn.shared.experience import FEWEST_DECISIONS, experience
 from offline.learn.shared.shrinkage import scaled_moves
 from offline.market import costs
@@ -41,7 +39,7 @@ class MetaPolicy(Policy):
     supervisor: Supervisor
     signal_lean: float
 
-    def __init__(self, market: Market, settings: Settings, max_units: int) -> None:
+    def __init__(self, market: Market, settings: MetaSettings, max_units: int) -> None:
         super().__init__()
         self.settings, self.max_units = settings, max_units
         self.context = tuple(dict.fromkeys(settings.context))
@@ -121,7 +119,7 @@ class MetaPolicy(Policy):
         }
 
 
-def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
+def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
     import_extra("xgboost", "xgboost")
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     steps = experience(market, rules, WINDOW)

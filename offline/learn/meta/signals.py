@@ -7,7 +7,7 @@ import numpy as np
 
 from offline.core.errors import import_extra
 from offline.core.progress import Progress
-from offline.learn.shared.findings import Confusion
+from offline.learn.meta.findings import Confusion
 from offline.market import costs
 from offline.market.market import Market
 

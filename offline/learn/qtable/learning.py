@@ -10,11 +10,10 @@ from torch import Tensor
 
 from offline.core.progress import Progress
 from offline.core.rules import Rules
-from offline.core.settings import Settings
 from offline.features import measures
 from offline.features.market_state import WEEKDAYS, WINDOW
+from offline.learn.qtable import QTableSettings, findings
 from offline.learn.qtable.rules import describe
-from offline.learn.shared import findings
 from offline.learn.shared.experience import FEWEST_DECISIONS, Experience, experience
 from offline.learn.shared.shrinkage import scaled_moves, shrunk, totals
 from offline.market.graph_input import graph_bars
@@ -60,7 +59,7 @@ class Lessons(NamedTuple):
 class Table:
     """The worth of long and of short in each cell, over staying out and before the cost of opening."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: QTableSettings) -> None:
         self.shape = (settings.qtable_levels, settings.qtable_levels, WEEKDAYS)
         count = int(np.prod(self.shape))
         self.values, self.updates = np.zeros((count, 2)), np.zeros(count)
@@ -149,7 +148,7 @@ class TablePolicy(Policy):
         return run
 
 
-def learn(market: Market, settings: Settings, progress: Progress) -> Policy:
+def learn(market: Market, settings: QTableSettings, progress: Progress) -> Policy:
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     steps = experience(market, rules, WINDOW)
     view, bars = measures.Measures(market), torch.from_numpy(graph_bars(market, WINDOW))

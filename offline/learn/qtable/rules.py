@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from offline.core.settings import Settings
-from offline.learn.shared.findings import QTable
+from offline.learn.qtable import QTableSettings
+from offline.learn.qtable.findings import QTable
 from offline.tester.pricing import LONG, SHORT
 
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -17,7 +17,7 @@ LIVELIEST = 4
 
 
 def describe(
-    settings: Settings,
+    settings: QTableSettings,
     names: list[str],
     edges: list[list[float]],
     value_points: np.ndarray,

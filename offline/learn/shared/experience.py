@@ -7,7 +7,7 @@ import numpy as np
 
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.core.settings import Settings
+from offline.core.settings import AnySettings
 from offline.market import costs
 from offline.market.market import Market
 from offline.tester.pricing import LONG, price_market
@@ -37,7 +37,7 @@ class Experience:
     """Spread and both commissions, for a position opened here."""
 
 
-def at_standard_size(settings: Settings, market: Market) -> Settings:
+def at_standard_size(settings: AnySettings, market: Market) -> AnySettings:
     """One unit of the largest order, which rounding to cents hardly touches, and no lack of margin.
 
     A learner that sees money is trained so. The size then changes how much is traded, and never when.

@@ -1,0 +1,187 @@
+"""`offline.Settings`: the common settings and every learner's own, under flat names."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import PrivateAttr, create_model, model_validator
+from pydantic.fields import FieldInfo
+
+from offline.core.errors import UserError
+from offline.core.records import read_toml
+from offline.core.settings import (
+    CommonSettings,
+    ContextSettings,
+    DeviceSettings,
+    InitSettings,
+    SearchSettings,
+    StoredSettings,
+    is_binding,
+    setting,
+)
+from offline.learn.shared.installed import learners, learners_by_name
+from offline.learn.shared.learner import Learner
+
+PRESETS: dict[str, dict[str, Any]] = {"default": {}} | {
+    name: {"learner": learner.names[0], **values}
+    for learner in learners()
+    for name, values in learner.presets.items()
+}
+
+
+class _Shared(SearchSettings, InitSettings, ContextSettings, DeviceSettings):
+    """All that the code around the learners reads."""
+
+
+def _choice(name: str, values: Iterable[str]) -> tuple[Any, Any]:
+    """A common setting, narrowed to what is installed. The first value is its default."""
+    choices = tuple(values)
+    return Literal[choices], setting(choices[0], CommonSettings.model_fields[name].description or "")
+
+
+def _learners_fields() -> dict[str, Any]:
+    """Learners may share a name and each describe it, if they agree on its type, default and limits."""
+
+    def terms(field: FieldInfo) -> tuple[Any, ...]:
+        return field.annotation, field.default, field.metadata
+
+    fields = dict(_Shared.model_fields)
+    for learner in learners():
+        for name, field in learner.settings.model_fields.items():
+            if field.is_required():
+                raise UserError(f"The setting {name} of the learner {learner.names[0]} needs a default.")
+            if terms(fields.setdefault(name, field)) != terms(field):
+                raise UserError(
+                    f"The setting {name} is declared by {' and by '.join(_users_of(name))}, with another type, "
+                    "default or limit. Rename the new one: put its learner's name in front."
+                )
+    return {
+        name: (field.annotation, field) for name, field in fields.items() if name not in _Shared.model_fields
+    }
+
+
+def _users_of(name: str) -> list[str]:
+    return [user for user, learner in learners_by_name().items() if name in learner.settings.model_fields]
+
+
+if TYPE_CHECKING:
+    _Fields = _Shared
+else:
+    _Fields = create_model(
+        "_Fields",
+        __base__=_Shared,
+        preset=_choice("preset", PRESETS),
+        learner=_choice("learner", learners_by_name()),
+        **_learners_fields(),
+    )
+
+
+class Settings(_Fields):
+    """Every choice of a run. This one class is the Python argument, the TOML file and the command line."""
+
+    _typed: frozenset[str] = PrivateAttr(frozenset())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _start_from_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return PRESETS.get(str(values.get("preset")), {}) | values
+
+    @classmethod
+    def read(cls, config: Path | None, **options: Any) -> Self:
+        """Options beat the file, which beats the preset."""
+        in_file = read_toml(config) if config else {}
+        settings = cls.checked(in_file | options, f"the settings with {config}" if config else "the settings")
+        settings._typed = frozenset(options)
+        return settings
+
+    @classmethod
+    def of(cls, settings: CommonSettings | None) -> Self:
+        """From whatever a caller may pass for settings: none, a part of them, or a model's."""
+        if settings is None:
+            return cls()
+        if isinstance(settings, cls):
+            return settings
+        if not isinstance(settings, CommonSettings):
+            raise UserError(f"settings must be an offline.Settings, not {type(settings).__name__}.")
+        values = {name: value for name, value in settings if (name, value) != ("learner", "")}
+        learner = settings.learner or learners()[0].names[0]
+        if learner not in learners_by_name():
+            raise UserError(
+                f"The learner {learner} is not installed. Its models still backtest and deploy; to train, choose "
+                f"{_either(learners_by_name())}."
+            )
+        if isinstance(settings, StoredSettings):
+            # A manifest lists every setting, and those that its learner does not use had no effect.
+            wanted = learners_by_name()[learner].settings.model_fields.keys() | settings.replaced
+            wanted |= {name for name, field in cls.model_fields.items() if is_binding(field)}
+            values = {name: value for name, value in values.items() if name in wanted}
+        return cls.checked(values, "the settings")
+
+    @property
+    def chosen_learner(self) -> Learner:
+        return learners_by_name()[self.learner]
+
+    def uses(self, name: str) -> bool:
+        return name in self.chosen_learner.settings.model_fields
+
+    def given(self) -> list[str]:
+        """The names that were asked for: typed as options, or changed from the preset's values."""
+        start = type(self)(preset=self.preset)
+        return [name for name, value in self if name in self._typed or value != getattr(start, name)]
+
+    def for_learner(self) -> CommonSettings:
+        """The part that the chosen learner declares, in its own class. The rest must not have been given."""
+        _require_used(self.given(), [self.learner])
+        if self.freeze_layers and not self.init:
+            raise UserError("--freeze-layers needs a model to start from. Give one with --init.")
+        return self.chosen_learner.settings.checked(self._used_values(), "the settings")
+
+    def _used_values(self) -> dict[str, Any]:
+        return {name: value for name, value in self if self.uses(name)}
+
+
+def usable(settings: CommonSettings | None) -> Settings:
+    """All the settings, once it is sure that the chosen learner uses those that were given."""
+    settings = Settings.of(settings)
+    settings.for_learner()
+    return settings
+
+
+def usable_variants(
+    settings: Settings, varied: Collection[str], variants: Sequence[Settings]
+) -> list[Settings]:
+    """Each variant of `settings` with what its own learner uses, once. Some learner must use each setting."""
+    _require_used([*settings.given(), *varied], list(dict.fromkeys(each.learner for each in variants)))
+    trimmed = (Settings.checked(each._used_values(), "--vary") for each in variants)
+    return [usable(each) for each in dict.fromkeys(trimmed)]
+
+
+def require_only_search(settings: Settings) -> None:
+    """The search alone trains nothing, so it has no use for a learner or its settings."""
+    given = settings.given()
+    if unused := [name for name in given if name == "learner" or name not in SearchSettings.model_fields]:
+        raise UserError(
+            f"explore trains no learner, so it does not use {_either(map(option_name, unused))}. "
+            "Leave that out, or run `goexplore train`."
+        )
+
+
+def _require_used(names: Iterable[str], chosen: Sequence[str]) -> None:
+    faults = []
+    for name in dict.fromkeys(names):
+        users = _users_of(name)
+        others = [learner for learner in chosen if learner not in users]
+        if len(others) == len(chosen) or (others and is_binding(Settings.model_fields[name])):
+            works_with = f"--learner {_either(users)} only" if users else "no installed learner"
+            faults.append(f"{option_name(name)} works with {works_with}, not {_either(others)}.")
+    if faults:
+        raise UserError(f"{' '.join(faults)} Leave that out of the settings, or change the learner.")
+
+
+def option_name(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _either(words: Iterable[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} or {last}" if first else last
