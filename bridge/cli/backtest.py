@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bridge.cli import summary
+from bridge.cli.help import option
 from bridge.cli.options import Data, grouped
 from bridge.cli.output import Json, emit
 from offline.core import atomic
@@ -23,7 +24,7 @@ def backtest(
     model: Annotated[Path, typer.Argument(help="A model folder")],
     data: Data,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder; an unused name in backtests/ if unset")
+        Path | None, option("A new folder for the results", "an unused name in backtests/", metavar="DIR")
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from bridge.cli import summary
+from bridge.cli.help import option
 from bridge.cli.options import STORE
 from bridge.cli.output import Json, emit, progress_bars
 from offline.core import atomic
@@ -13,7 +12,8 @@ from offline.core import atomic
 
 def demo(
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where everything goes; an unused demo folder if unset")
+        Path | None,
+        option("The folder for the history, the model and the EA", "an unused demo folder", metavar="DIR"),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bridge.cli.help import option
 from bridge.cli.options import Data, grouped
 from bridge.cli.output import Json, emit
 from offline.core.errors import UserError
@@ -18,10 +19,18 @@ def deploy(
     model: Annotated[Path, typer.Argument(help="A model folder")],
     data: Data,
     terminal: Annotated[
-        Path | None, typer.Option(metavar="DATA_FOLDER", help="The terminal's data folder; found if unset")
+        Path | None,
+        option(
+            "The data folder of the terminal to install in", "the one that is found", metavar="DATA_FOLDER"
+        ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write to a folder to copy there instead")
+        Path | None,
+        option(
+            "A folder to write the EA to, for copying to a terminal",
+            "install it in the terminal",
+            metavar="DIR",
+        ),
     ] = None,
     test: Annotated[
         bool, typer.Option("--test", help="Run the terminal's tester on the held-out bars, and reconcile")

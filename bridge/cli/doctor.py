@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from bridge.cli.help import option
 from bridge.cli.output import Json, emit
 from bridge.deploy.libraries import examine_libraries
 
 
 def doctor(
     terminal: Annotated[
-        Path | None, typer.Option(metavar="DATA_FOLDER", help="Check this terminal alone")
+        Path | None,
+        option("The data folder of one terminal to check", "all that are found", metavar="DATA_FOLDER"),
     ] = None,
     as_json: Json = False,
 ) -> int:

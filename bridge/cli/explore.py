@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from bridge.cli.help import option
 from bridge.cli.options import Data, grouped
 from bridge.cli.output import Json, emit, progress_bars
 from offline.core import atomic
@@ -16,7 +15,7 @@ def explore(
     data: Data,
     settings: SearchSettings,
     out: Annotated[
-        Path | None, typer.Option(help="A new folder for the best path's actions and deals")
+        Path | None, option("A new folder for the best path's actions and deals", "they are not saved")
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -3,7 +3,19 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import typer
+
 from bridge.cli.repeats import OnceOnly
+
+
+def line(meaning: str, default: object) -> str:
+    """What an option is, and then its default, as typer itself shows one."""
+    return f"{meaning}  [default: {default}]"
+
+
+def option(meaning: str, default: object, *names: str, **more: Any) -> Any:
+    """An option whose default is told in words."""
+    return typer.Option(*names, help=line(meaning, default), **more)
 
 
 class Group(NamedTuple):
@@ -31,4 +43,4 @@ class GroupedHelp(OnceOnly):
                 if group.summary:
                     formatter.write_text(group.summary)
                 if group.lines:
-                    formatter.write_dl([(usage[name], line) for name, line in group.lines.items()])
+                    formatter.write_dl([(usage[name], text) for name, text in group.lines.items()])

@@ -8,10 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
-import typer
-
 from bridge.cli import settings
-from bridge.cli.help import Group
+from bridge.cli.help import Group, option
 from offline.core.errors import UserError
 from offline.core.settings import SearchSettings
 from offline.learn.shared.settings import require_only_search
@@ -26,19 +24,43 @@ DATE_FORMATS = [
 ]
 
 
-def date_option(name: str, meaning: str) -> Any:
-    return typer.Option(name, formats=DATE_FORMATS, metavar="YYYY-MM-DD", help=meaning)
+def date_option(name: str, meaning: str, default: str) -> Any:
+    return option(meaning, default, name, formats=DATE_FORMATS, metavar="YYYY-MM-DD")
+
+
+BarsClock = Annotated[
+    str | None,
+    option(
+        "The time zone of the bars: ny+7 (most brokers), eu, utc...", "as stored, or worked out from the bars"
+    ),
+]
+TermsFile = Annotated[
+    Path | None,
+    option(
+        "A TOML file of the broker's terms: contract, swap, commission...", "those synced, or built-in ones"
+    ),
+]
 
 
 @dataclass(frozen=True)
 class Data:
-    data: Annotated[Path | None, typer.Option(help="A bar file; otherwise the synced history")] = None
-    symbol: Annotated[str | None, typer.Option(help="The symbol, where the file's name does not say")] = None
-    timeframe: Annotated[str | None, typer.Option(help="H1, M15, D1...; finer bars are resampled")] = None
-    start: Annotated[datetime | None, date_option("--from", "The first bar")] = None
-    end: Annotated[datetime | None, date_option("--to", "The end, exclusive")] = None
-    clock: Annotated[str | None, typer.Option(help="The bars' clock, such as ny+7, eu or utc")] = None
-    spec: Annotated[Path | None, typer.Option(help="A TOML file of the broker's terms")] = None
+    data: Annotated[Path | None, option("A file of bars", "the synced bars in history/")] = None
+    symbol: Annotated[str | None, option("The symbol to trade", "the file's or the model's, or EURUSD")] = (
+        None
+    )
+    timeframe: Annotated[
+        str | None,
+        option(
+            "The length of a bar: H1, M15, D1...; finer bars are resampled",
+            "the file's or the model's, or H1",
+        ),
+    ] = None
+    start: Annotated[datetime | None, date_option("--from", "The first bar to use", "the earliest")] = None
+    end: Annotated[datetime | None, date_option("--to", "Use only bars before this", "up to the latest")] = (
+        None
+    )
+    clock: BarsClock = None
+    spec: TermsFile = None
 
     def market(
         self, context: tuple[str, ...] = (), symbol: str = DEFAULT_SYMBOL, timeframe: str | None = None
@@ -84,24 +106,24 @@ def _bars_group() -> Group:
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Spread a command's `data` and `settings` parameters into their options.
+    """Expand a command's `data` and `settings` parameters into their options.
 
     `settings` is annotated `Settings` where a learner is trained, and `SearchSettings` where none is.
     """
     own = inspect.signature(command).parameters
-    spread: dict[str, dict[str, Any]] = {}
+    options_of: dict[str, dict[str, Any]] = {}
     help_groups = []
     if "data" in own:
-        spread["data"] = {field.name: field.type for field in fields(Data)}
+        options_of["data"] = {field.name: field.type for field in fields(Data)}
         help_groups.append(_bars_group())
     if "settings" in own:
         trains = own["settings"].annotation is not SearchSettings
         help_groups += settings.training_groups() if trains else settings.search_groups()
-        spread["settings"] = settings.annotations({name for group in help_groups for name in group.lines})
+        options_of["settings"] = settings.annotations({name for group in help_groups for name in group.lines})
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        given = {name: {option: values.pop(option) for option in options} for name, options in spread.items()}
+        given = {name: {each: values.pop(each) for each in options} for name, options in options_of.items()}
         if "data" in given:
             values["data"] = Data(**given["data"])
         if "settings" in given:
@@ -110,10 +132,12 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
                 require_only_search(values["settings"])
         command(**values)
 
-    parameters = [value.replace(kind=value.KEYWORD_ONLY) for name, value in own.items() if name not in spread]
+    parameters = [
+        value.replace(kind=value.KEYWORD_ONLY) for name, value in own.items() if name not in options_of
+    ]
     parameters += [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for options in spread.values()
+        for options in options_of.values()
         for name, annotation in options.items()
     ]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -11,7 +11,7 @@ import typer
 if TYPE_CHECKING:  # `doctor` prints even where `offline` cannot be loaded
     from offline.core.progress import Progress
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object")]
 
 
 def emit(as_json: bool, result: dict[str, Any], lines: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from bridge.cli.help import option
 from bridge.cli.options import Data, grouped
 from bridge.cli.output import Json, emit
 from offline.core.errors import UserError
@@ -16,7 +17,7 @@ def reconcile(
         Path, typer.Argument(metavar="REPORT_OR_LOG", help="A tester report (HTML or xlsx), or the EA's log")
     ],
     data: Data,
-    model: Annotated[Path | None, typer.Option(help="Also compare with this model in the replica")] = None,
+    model: Annotated[Path | None, option("A model folder, to compare with its backtest too", "none")] = None,
     as_json: Json = False,
 ) -> None:
     from bridge.reconcile import reconciliation

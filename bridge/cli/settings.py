@@ -6,12 +6,12 @@ from typing import Annotated, Any, get_origin
 
 import typer
 
-from bridge.cli.help import Group
+from bridge.cli.help import Group, line
 from offline.core.settings import CommonSettings, RunSettings, SearchSettings, default_in_words
 from offline.learn.shared.installed import learners
 from offline.learn.shared.settings import Settings
 
-CONFIG_HELP = "A TOML file of settings, which options override  [default: none]"
+CONFIG_HELP = line("A TOML file of settings, which options override", "none")
 
 
 def annotations(shown: Iterable[str]) -> dict[str, Any]:
@@ -62,7 +62,4 @@ def _own_lines(settings: type[CommonSettings]) -> dict[str, str]:
 
 def _lines(settings: type[CommonSettings], names: Iterable[str]) -> dict[str, str]:
     fields = {name: settings.model_fields[name] for name in names}
-    return {
-        name: f"{field.description or ''}  [default: {default_in_words(field)}]"
-        for name, field in fields.items()
-    }
+    return {name: line(field.description or "", default_in_words(field)) for name, field in fields.items()}

@@ -6,8 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from bridge.cli.help import option
 from bridge.cli.output import emit, quoted
 from offline.core import atomic
 from offline.learn.shared.settings import Settings
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from offline.workflows.result import Result
 
 MODELS = Path("models")
-ModelOut = Annotated[Path | None, typer.Option(help="A new model folder; an unused name in models/ if unset")]
+ModelOut = Annotated[Path | None, option("A new folder for the model", "an unused name in models/")]
 
 
 def check_out(out: Path | None, home: Path) -> Path:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bridge.cli.options import STORE, date_option
+from bridge.cli.help import line, option
+from bridge.cli.options import STORE, BarsClock, TermsFile, date_option
 from bridge.cli.output import Json, emit, progress_bars, quoted
 from offline.core.errors import UserError
 
@@ -21,28 +22,30 @@ SOME_FAILED = 2
 
 def sync(
     symbols: Annotated[
-        list[str] | None, typer.Argument(help="The broker's names for them; EURUSD, or the files'")
+        list[str] | None,
+        typer.Argument(help=line("The symbols, as the broker names them", "the files', or EURUSD")),
     ] = None,
     timeframe: Annotated[
-        str | None, typer.Option(help="H1, or the file's own; finer bars are resampled")
+        str | None,
+        option("The length of a bar: H1, M15, D1...; finer bars are resampled", "the file's, or H1"),
     ] = None,
-    start: Annotated[
-        datetime | None, date_option("--from", "The first bar; all that there is if unset")
-    ] = None,
+    start: Annotated[datetime | None, date_option("--from", "The first bar to copy", "the earliest")] = None,
     files: Annotated[
         list[Path] | None,
-        typer.Option("--file", help="Read bars, or ticks to measure spreads from, instead of the terminal"),
+        option(
+            "A file of bars, or of ticks to measure spreads from; repeatable", "read the terminal", "--file"
+        ),
     ] = None,
     tick_days: Annotated[
         int | None,
-        typer.Option(
-            min=0, help=f"Days of the terminal's ticks to measure spreads from (default: {TICK_DAYS})"
-        ),
+        option("Days of the terminal's ticks to measure spreads from", TICK_DAYS, min=0),
     ] = None,
-    clock: Annotated[str | None, typer.Option(help="The bars' clock, such as ny+7, eu or utc")] = None,
-    spec: Annotated[Path | None, typer.Option(help="A TOML file of the broker's terms")] = None,
-    terminal: Annotated[Path | None, typer.Option(help="Which terminal64.exe, if you have several")] = None,
-    out: Annotated[Path, typer.Option(help="The store's folder")] = STORE,
+    clock: BarsClock = None,
+    spec: TermsFile = None,
+    terminal: Annotated[
+        Path | None, option("The terminal64.exe to read, if you have several", "the one that is found")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder that keeps the history")] = STORE,
     as_json: Json = False,
 ) -> None:
     from bridge.deploy.installation import terminal_at

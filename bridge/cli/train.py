@@ -14,7 +14,8 @@ def train(
     data: Data,
     settings: Settings,
     test_from: Annotated[
-        datetime | None, date_option("--test-from", "The first held-out bar; the last fifth if unset")
+        datetime | None,
+        date_option("--test-from", "Hold out the bars from this date on, for the test", "the last fifth"),
     ] = None,
     out: summary.ModelOut = None,
     as_json: Json = False,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bridge.cli import summary
+from bridge.cli.help import option
 from bridge.cli.options import Data, date_option, grouped
 from bridge.cli.output import Json, progress_bars
 from offline.core.errors import UserError
@@ -15,14 +16,14 @@ from offline.workflows import FOLDS, SEEDS
 JOBS_FOLDER = ".jobs"
 
 
-def _sweeps(texts: list[str]) -> dict[str, list[str]]:
-    sweeps: dict[str, list[str]] = {}
+def _varied(texts: list[str]) -> dict[str, list[str]]:
+    varied: dict[str, list[str]] = {}
     for text in texts:
         name, equals, values = text.partition("=")
         if not equals:
             raise UserError(f"--vary {text} is not KEY=A,B. An example: --vary lifetime_bars=24,48")
-        sweeps.setdefault(name.strip().replace("-", "_"), []).extend(map(str.strip, values.split(",")))
-    return sweeps
+        varied.setdefault(name.strip().replace("-", "_"), []).extend(map(str.strip, values.split(",")))
+    return varied
 
 
 @grouped
@@ -30,16 +31,24 @@ def validate(
     data: Data,
     settings: Settings,
     vary: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=A,B", help="A setting to choose in each fold; repeatable")
+        list[str] | None,
+        option(
+            "A setting, and the values that each fold chooses among; repeatable", "none", metavar="KEY=A,B"
+        ),
     ] = None,
     test_from: Annotated[
-        datetime | None, date_option("--test-from", "The first tested bar; the last three fifths if unset")
+        datetime | None,
+        date_option("--test-from", "Test the bars from this date on", "the last three fifths"),
     ] = None,
-    folds: Annotated[int, typer.Option(help="Steps through the tested bars")] = FOLDS,
-    seeds: Annotated[int, typer.Option(help="Seeds, counting up from --seed")] = SEEDS,
-    workers: Annotated[int | None, typer.Option(help="Local processes; one a core if unset")] = None,
+    folds: Annotated[
+        int, typer.Option(help="Periods that the tested bars are cut into; it trains anew before each")
+    ] = FOLDS,
+    seeds: Annotated[
+        int, typer.Option(help="Seeds to train each fold with, counting up from --seed")
+    ] = SEEDS,
+    workers: Annotated[int | None, option("Processes to train in, on this computer", "one a core")] = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on")
+        str | None, option("A Dask scheduler, to train on its cluster", "this computer", metavar="ADDRESS")
     ] = None,
     out: summary.ModelOut = None,
     as_json: Json = False,
@@ -47,8 +56,8 @@ def validate(
     from offline.workflows.validate import validate as run
     from offline.workflows.validate import variants_of
 
-    sweeps = _sweeps(vary or [])
-    variants_of(settings, sweeps)  # refuses bad settings before the bars are read
+    varied = _varied(vary or [])
+    variants_of(settings, varied)  # refuses bad settings before the bars are read
     market = data.market(settings.context)
     home = summary.check_model_out(out)
     with progress_bars() as progress:
@@ -56,7 +65,7 @@ def validate(
             market,
             settings,
             test_from,
-            vary=sweeps,
+            vary=varied,
             folds=folds,
             seeds=seeds,
             workers=workers,

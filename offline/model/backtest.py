@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,8 +49,9 @@ def backtest(
         run.play(np.tile([HOLD, HOLD, 0], (len(market) - decided, 1, 1)))
         for decisions in tables:
             run.play(decisions)
-    for row in range(decided if manifest.reads_account else 0):
-        run.play(decide(session, bars[row : row + window], run.state()))
+    if manifest.reads_account:
+        for row in range(decided):
+            run.play(decide(session, bars[row : row + window], run.state()))
     result = run.result()
     notes = (*in_sample_warning(model, market), *gaps, *_differences(manifest, market, rules), *result.notes)
     return dataclasses.replace(result, notes=notes)
@@ -60,20 +62,18 @@ def rules_on(market: Market, manifest: Manifest) -> Rules:
     given, chosen = market.specification, manifest.settings
     # As the EA does, keep the spread limit's worth on a feed with other digits.
     spread_limit = manifest.max_spread_points * 10.0 ** (given.digits - manifest.specification.digits)
-    return manifest.rules.replace(
-        max_spread_points=math.ceil(spread_limit - 1e-6),
-        **{
-            name: getattr(given, name)
-            for name, setting in (
-                ("leverage", chosen.leverage),
-                ("netting", chosen.account),
-                ("slippage_points", chosen.slippage_points),
-            )
-            if setting is None
-            and name not in given.assumed
-            and getattr(given, name) != getattr(manifest.specification, name)
-        },
-    )
+    changes: dict[str, Any] = {"max_spread_points": math.ceil(spread_limit - 1e-6)}
+    choices = {
+        "leverage": chosen.leverage,
+        "netting": chosen.account,
+        "slippage_points": chosen.slippage_points,
+    }
+    for name, choice in choices.items():
+        known = name not in given.assumed
+        differs = getattr(given, name) != getattr(manifest.specification, name)
+        if choice is None and known and differs:
+            changes[name] = getattr(given, name)
+    return manifest.rules.replace(**changes)
 
 
 def _same_name(manifest: Manifest, market: Market) -> bool:

@@ -33,8 +33,8 @@ def export(policy: Policy, market: Market, settings: CommonSettings) -> Model:
     policy = policy.cpu().eval()
     bars = graph_bars(market.slice(-COMPARED_BARS), policy.window, policy.context)
     account = _sample_states(rules)
+    expected = _decisions_in_torch(policy, bars, account)
     graph = _to_onnx(policy, bars, account)
-    usual_spread = np.maximum(market.spread_points, costs.typical_points(market))[-len(market) // 10 :].mean()
     manifest = Manifest(
         symbol=market.symbol,
         timeframe=market.timeframe,
@@ -45,7 +45,7 @@ def export(policy: Policy, market: Market, settings: CommonSettings) -> Model:
         window=policy.window,
         context=policy.context,
         reads_account=policy.reads_account,
-        max_spread_points=math.ceil(SPREAD_LIMIT * usual_spread),
+        max_spread_points=_spread_limit_points(market),
         graph_hash=hashlib.sha256(graph).hexdigest(),
         data_hash=market.digest(),
         first_trained=market.time(0),
@@ -54,7 +54,14 @@ def export(policy: Policy, market: Market, settings: CommonSettings) -> Model:
         assumptions=market.assumptions,
         findings=policy.findings,
     )
-    return Model(manifest, graph, _checks(policy, graph, bars, account))
+    return Model(manifest, graph, _checks(graph, policy.window, bars, account, expected))
+
+
+def _spread_limit_points(market: Market) -> int:
+    """From the last tenth of the bars, since spreads change over the years."""
+    spread_points = np.maximum(market.spread_points, costs.typical_points(market))
+    recent = spread_points[-len(market) // 10 :]
+    return math.ceil(SPREAD_LIMIT * recent.mean())
 
 
 def weights_of(graph: bytes) -> dict[str, np.ndarray]:
@@ -72,6 +79,18 @@ def _sample_states(rules: Rules) -> np.ndarray:
     account[:, contract.AGE_BARS], account[:, contract.MARGIN] = held, held * rules.deposit / 100
     account[:, [contract.BALANCE, contract.EQUITY]] = rules.deposit
     return account
+
+
+def _decisions_in_torch(policy: Policy, bars: np.ndarray, account: np.ndarray) -> np.ndarray:
+    with torch.no_grad():
+        decisions = policy(torch.from_numpy(bars), torch.from_numpy(account)).numpy()
+    shape = (len(bars) - policy.window + 1, len(account), len(contract.DECISION_COLUMNS))
+    if decisions.shape != shape or decisions.dtype != np.float32:
+        raise UserError(
+            f"From {len(bars)} bars and {len(account)} account states, a policy with a window of {policy.window} "
+            f"must give float32 decisions of shape {shape}, not {decisions.dtype} of shape {decisions.shape}."
+        )
+    return decisions
 
 
 def _to_onnx(policy: Policy, bars: np.ndarray, account: np.ndarray) -> bytes:
@@ -94,18 +113,23 @@ def _to_onnx(policy: Policy, bars: np.ndarray, account: np.ndarray) -> bytes:
             },
         )
     graph = onnx.load_from_string(buffer.getvalue())
+    if len(graph.graph.input) < 2:  # the exporter drops an input that nothing reads
+        raise UserError(
+            "A policy must read both bars and account, if only for their lengths. Take a length as "
+            "account.shape[0]: len(account) is exported as a constant."
+        )
     graph.ir_version = IR_VERSION
     onnx.checker.check_model(graph)
     return graph.SerializeToString()
 
 
-def _checks(policy: Policy, graph: bytes, bars: np.ndarray, account: np.ndarray) -> tuple[Check, ...]:
-    """Compare torch on the whole stretch with the graph on each window alone, as the EA will run it."""
-    with torch.no_grad():
-        expected = policy(torch.from_numpy(bars), torch.from_numpy(account)).numpy()
+def _checks(
+    graph: bytes, window: int, bars: np.ndarray, account: np.ndarray, expected: np.ndarray
+) -> tuple[Check, ...]:
+    """Compare what torch gave for all the bars with the graph on each window alone, as the EA will run it."""
     session = open_session(graph)
-    windows = [bars[row : row + policy.window] for row in range(len(expected))]
-    actual = np.concatenate([decide(session, window, account) for window in windows])
+    windows = [bars[row : row + window] for row in range(len(expected))]
+    actual = np.concatenate([decide(session, each, account) for each in windows])
     tolerance = contract.SCORE_TOLERANCE / 4
     agrees = np.isclose(actual, expected, rtol=tolerance, atol=tolerance).all(axis=(1, 2))
     # Rounding can tip a near tie; anything more is a policy that reads beyond its window.

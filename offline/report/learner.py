@@ -38,5 +38,5 @@ def learner_part(manifest: Manifest, templates: jinja2.Environment) -> LearnerPa
 
 def _as_json(chart: Chart) -> dict[str, Any]:
     """The series become a list, since the page's JSON sorts keys."""
-    series = [{"label": label, "x": x, "y": y} for label, (x, y) in chart.series.items()]
+    series = [{"label": label, "x": list(x), "y": list(y)} for label, (x, y) in chart.series.items()]
     return json_values(dataclasses.asdict(chart) | {"series": series})
