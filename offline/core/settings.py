@@ -142,6 +142,3 @@ class StoredSettings(InitSettings, ContextSettings):
         changed = self.checked(dict(self) | changes, "the settings")
         changed._replaced = self._replaced.union(changes)
         return changed
-
-
-Settings = CommonSettings
