@@ -17,6 +17,7 @@ from offline.history.history import History
 MOST_BARS = 200_000  # the latest; more would add nothing
 FEWEST_BARS = 100
 SCALE_BARS = 100
+MOST_FORESEEN_BARS = 48
 COPIED_SHARE = 0.9  # real feeds open at the last close on up to four bars in five
 # Correlations, beyond what chance gives. Real hourly bars stay within 0.04.
 NOTABLE, STRONG = 0.05, 0.15
@@ -40,9 +41,16 @@ def _beyond_chance(earlier: np.ndarray, later: np.ndarray) -> float:
     return float(np.sign(products.mean()) * max(0.0, abs(products.mean()) - chance) / scale)
 
 
+def _foreseen_bars(leans: np.ndarray, moves: np.ndarray) -> int:
+    bars = 0
+    while bars < MOST_FORESEEN_BARS and abs(_beyond_chance(leans[: -bars - 1], moves[bars + 1 :])) > NOTABLE:
+        bars += 1
+    return bars
+
+
 @dataclass(frozen=True)
 class Marks:
-    """All but the two shares are correlations. A bar's lean is its upper wick less its lower wick."""
+    """The fields with `follows` are correlations. A bar's lean is its upper wick less its lower wick."""
 
     copied_share: float = 0.0
     wick_share: float = 1.0
@@ -50,6 +58,8 @@ class Marks:
     move_follows_lean: float = 0.0
     lean_follows_lean: float = 0.0
     body_follows_gap: float = 0.0
+    foreseen_bars: int = 0
+    """How many of the next moves a bar's lean foretells."""
 
     @classmethod
     def of(cls, bars: pd.DataFrame) -> Self:
@@ -69,13 +79,14 @@ class Marks:
             move_follows_lean=_beyond_chance(leans[:-1], moves[1:]),
             lean_follows_lean=_beyond_chance(leans[:-1], leans[1:]),
             body_follows_gap=_beyond_chance(gaps, bodies),
+            foreseen_bars=_foreseen_bars(leans, moves),
         )
 
     @property
     def smoothing(self) -> str | None:
         """Why the bars must be averages. Moves that run on are not enough, since a trend does that too."""
         if self.move_follows_move < STRONG:
-            return None
+            return "their highs and lows hold later prices" if self.move_follows_lean > STRONG else None
         if self.body_follows_gap < -STRONG:
             return "each open lags the close before it, as on a Heikin-Ashi chart"
         if self.wick_share < FEWEST_WICKS:
@@ -95,7 +106,7 @@ class Marks:
             return "each move is partly undone by the next, as bad ticks and a bouncing bid are"
         if self.body_follows_gap < -2 * STRONG:
             return "bars return from their open to the last close"
-        if abs(self.move_follows_lean) > NOTABLE:
+        if self.foreseen_bars:
             return "a bar's high and low foretell the next move"
         return None
 

@@ -28,6 +28,7 @@ from offline.tester.run import Backtest
 RESAMPLES = 2000
 TAILS = (1 - CONFIDENCE, CONFIDENCE)
 DEEP_MARKETS = ("forex", "exotic", "metal", "index", "energy")
+DEEP_COINS = ("BTC", "XBT", "ETH")
 FEWEST_LATEST_DAYS = 15
 EARLIER_BARS = 200_000
 
@@ -82,16 +83,17 @@ def _defences(
     def rerun(again: Backtest) -> Rerun:
         return Rerun(again.statistics["net_profit"], test(again).z_score)
 
-    free = stitch(unlimited)
+    free, known = stitch(unlimited), instrument(market.symbol)
     # Earlier bars show a faint mark more surely, and the held-out bars one that is new.
     marks = Marks.of(market.bars), Marks.of(market.with_earlier_bars(EARLIER_BARS).bars)
     doubt = marks[0].doubt or marks[1].doubt
     if not doubt and free.statistics["our_sharpe_ratio"] > HIGHEST_SHARPE:
         doubt = "the result is beyond what markets give"
-    late = stitch([each.stressed(delay_bars=1) for each in unlimited]) if doubt else None
+    delay_bars = max(1, *(each.foreseen_bars for each in marks))
+    late = stitch([each.stressed(delay_bars=delay_bars) for each in unlimited]) if doubt else None
     return {
         "smoothing": marks[0].smoothing,
-        "deep_market": instrument(market.symbol).kind in DEEP_MARKETS,
+        "deep_market": known.kind in DEEP_MARKETS or known.base in DEEP_COINS,
         "doubt_about_opens": doubt,
         "later_fill": rerun(late) if late else None,
         "without_limits": None if free.deals.equals(backtest.deals) else rerun(free),

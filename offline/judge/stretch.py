@@ -43,8 +43,8 @@ class Stretch:
 
     @cached_property
     def unlimited(self) -> Self:
-        """Without what can end a test before its losses: the loss limits, and margin."""
-        rules = self.rules.replace(max_daily_loss_percent=0.0, max_drawdown_percent=0.0)
+        """Without what can end a test before its losses: the loss limits, the spread limit, and margin."""
+        rules = self.rules.replace(max_daily_loss_percent=0.0, max_drawdown_percent=0.0, max_spread_points=0)
         return self.on(self.market.with_terms(margin_rate=0.0), rules)
 
     def stressed(self, cost_factor: float = 1, delay_bars: int = 0) -> Self:

@@ -6,6 +6,7 @@ import numpy as np
 
 from offline.core.timeframe import DAY
 from offline.history.history import seconds_of
+from offline.history.opens import in_usual_moves
 from offline.judge.stretch import bar_profits, by_day, net_lots, open_moves, point_values
 from offline.market.dips import dip_points
 from offline.market.doubt import doubtful_opens
@@ -58,12 +59,15 @@ class TimingTest:
         """Within a session one tick parts a close from the next open, and nobody can foresee it.
 
         So neither a fill at an open that is better than the last close, nor a gap held through, is a gain.
+        Across a pause prices do move, but one that jumps by more than a bar's usual range may be out of place.
         """
         market = self.market
-        gaps = (market.points("open")[1:] - market.points("close")[:-1]) * self.point_values[1:]
-        gaps *= np.diff(seconds_of(market.bars)) == market.bar_seconds
-        better_fills = -np.diff(lots) * gaps
-        held_through = lots[:-1] * gaps * (market.bar_seconds < DAY)
+        gap_points = market.points("open")[1:] - market.points("close")[:-1]
+        gaps = gap_points * self.point_values[1:]
+        no_pause = np.diff(seconds_of(market.bars)) == market.bar_seconds
+        jumps = np.abs(in_usual_moves(gap_points, (market.points("high") - market.points("low"))[1:])) > 1
+        better_fills = -np.diff(lots) * gaps * no_pause
+        held_through = lots[:-1] * gaps * (jumps | (no_pause & (market.bar_seconds < DAY)))
         return _if_gained(np.append(max(better_fills, held_through, key=np.sum), 0.0))
 
     def _gains_within_bars(self, backtest: Backtest) -> np.ndarray:

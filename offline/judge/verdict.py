@@ -104,12 +104,12 @@ class Judgement:
     smoothing: str | None = None
     """Why the held-out bars must be averages, if they are."""
     deep_market: bool = False
-    """Currencies, metals, indices or energy, where no edge is as good as `HIGHEST_SHARPE`."""
+    """Currencies, metals, indices, energy, bitcoin or ether, where no edge is as good as `HIGHEST_SHARPE`."""
     doubt_about_opens: str | None = None
     later_fill: Rerun | None = None
-    """Where there is such a doubt: every decision carried out one bar late, without the limits."""
+    """Where there is such a doubt: every decision carried out late, without the limits."""
     without_limits: Rerun | None = None
-    """None if no loss limit and no lack of margin changed a deal."""
+    """None if no limit and no lack of margin changed a deal."""
     worst_latest_days: LatestDays | None = None
     """Without the limits."""
 
@@ -191,12 +191,10 @@ class Judgement:
         if self.timing_confidence < CONFIDENCE:
             return  # the rest would only say again that there is nothing to defend
         if self.later_fill:
-            lead = (
-                f"A fill at these opens proves nothing, since {self.doubt_about_opens}. Filled one bar later"
-            )
+            lead = f"A fill at these opens proves nothing, since {self.doubt_about_opens}. Filled later"
             yield self._rerun("a later fill", lead, self.later_fill)
         if self.without_limits:
-            lead = "A loss limit or a lack of margin held it back. Without them"
+            lead = "A loss limit, the spread limit or a lack of margin held it back. Without them"
             yield self._rerun("without the limits", lead, self.without_limits)
         if (latest := self.worst_latest_days) and latest.z_score < SURE_LOSS_Z:
             free = " without the limits" if self.without_limits else ""

@@ -117,11 +117,22 @@ def charged_spread_points(market: "Market") -> np.ndarray:
     return np.ceil(spread * market.cost_factor)
 
 
+def implied_commission_points(market: "Market") -> np.ndarray:
+    """What the usual measured spread lacks of a typical cost. A wide hour does not pay that for it."""
+    specification = market.specification
+    measured = [spread for spread in specification.hourly_spread_points if spread != UNMEASURED]
+    if specification.commission_entry is not None or not measured:
+        return np.zeros(len(market))
+    return (typical_points(market) - np.ceil(np.median(measured))).clip(min=0)
+
+
 def shortfall_points(market: "Market") -> np.ndarray:
     """An unknown commission: what the spread lacks of a typical cost, as on a raw-spread account."""
     if market.specification.commission_entry is not None:
         return np.zeros(len(market))
-    return (typical_points(market) * market.cost_factor - market.spread_points).clip(min=0)
+    typical = typical_points(market)
+    least_cost = np.maximum(typical, np.ceil(measured_points(market)) + implied_commission_points(market))
+    return (least_cost * market.cost_factor - market.spread_points).clip(min=0)
 
 
 def _typical_in_words(specification: Specification) -> str:

@@ -22,7 +22,7 @@ MOST_BARS = 500_000
 FEWEST_CYCLES = 10
 FEW_BARS = 4
 MOST_STEPS = 8
-STEP_DEVIATIONS, PAIR_DEVIATIONS = 3.0, 5.5
+STEP_DEVIATIONS, SWITCH_DEVIATIONS, PAIR_DEVIATIONS = 3.0, 4.0, 5.5
 LONGEST_STEP_SECONDS, ABRUPT_SECONDS = 8 * HOUR, 3 * HOUR
 SHORT_DIP_SECONDS, LONGEST_DIP_SECONDS = 6 * HOUR, 14 * HOUR
 DEEP = 0.12  # usual moves of an hour; the daily habits of liquid markets are shallower
@@ -83,13 +83,16 @@ def _is_dip(cycle: Cycle, away: Step, back: Step) -> bool:
     if away.size * back.size > 0 or np.hypot(away.deviations, back.deviations) < PAIR_DEVIATIONS:
         return False
     span = _span(cycle, away, back)
-    if cycle.slot_seconds > ABRUPT_SECONDS:
+    if cycle.slot_seconds >= DAY:
         return np.count_nonzero(cycle.variances[span]) == 2  # a single open
-    seconds = len(span) * cycle.slot_seconds
     deep = min(abs(away.size), abs(back.size)) >= DEEP * np.sqrt(HOUR / cycle.slot_seconds)
-    if seconds > (LONGEST_DIP_SECONDS if deep else SHORT_DIP_SECONDS):
+    step_seconds = max(len(away.slots), len(back.slots)) * cycle.slot_seconds
+    sure = min(away.deviations, back.deviations) >= SWITCH_DEVIATIONS
+    if deep and sure and step_seconds <= max(HOUR, cycle.slot_seconds):
+        return True  # a spread that is switched, for however long
+    if len(span) * cycle.slot_seconds > (LONGEST_DIP_SECONDS if deep else SHORT_DIP_SECONDS):
         return False
-    if max(len(away.slots), len(back.slots)) * cycle.slot_seconds <= ABRUPT_SECONDS:
+    if step_seconds <= ABRUPT_SECONDS:
         return True
     lowest = span[len(away.slots) - 1 : len(span) - len(back.slots) + 1]
     asleep = cycle.activity[span].mean() < QUIET or cycle.rollover[lowest].any()

@@ -11,6 +11,7 @@ MOST_BARS = 200_000
 FEWEST_BARS = 100
 CHANCE_DEVIATIONS = 5  # hundreds of leads are tried
 NOTABLE_CORRELATION, IMPOSSIBLE_CORRELATION = 0.1, 0.5
+NOTABLE_TOTAL = 0.25  # of the correlations at all the leads
 # Europe and America change to summer time up to three weeks apart, so a clock can be wrong for just so long.
 SPELL_SECONDS, SPELL_DEVIATIONS, FEWEST_SPELLS = WEEK, 4.5, 2
 
@@ -59,9 +60,9 @@ def _false_lead_bars(own: History, watched: History, own_rows: np.ndarray, watch
     by_lead, by_lag = _correlations(moves, own_moves, most_lead), _correlations(own_moves, moves, most_lead)
     # A trend in the traded symbol makes whatever moves with it, or after it, seem to lead it.
     lag = int(np.abs(by_lag).argmax())
-    together, trend = by_lag[lag], _correlations(own_moves, own_moves, lag + most_lead)[lag:]
-    unexplained = np.abs(by_lead - together * trend)
-    unexplained[0] = 0
+    trend = _correlations(own_moves, own_moves, lag + most_lead)
+    signed = np.append(0.0, (by_lead - by_lag[lag] * trend[lag:])[1:])
+    unexplained = np.abs(signed)
     lead = int(unexplained.argmax())
     if unexplained[lead] > max(chance, NOTABLE_CORRELATION):
         # A true leader passes on some of its direction. A wrong clock shifts the busy moments too.
@@ -70,6 +71,12 @@ def _false_lead_bars(own: History, watched: History, own_rows: np.ndarray, watch
         guessed = own.clock_assumed or watched.clock_assumed
         if guessed or busy_together or unexplained[lead] > IMPOSSIBLE_CORRELATION:
             return lead
+    # Longer bars that were copied onto finer ones lead by a little at each of many bars.
+    other_leads = signed - signed[lead] * trend[np.abs(np.arange(len(signed)) - lead)]
+    totals = np.abs(other_leads.cumsum())
+    surely = totals / np.sqrt(np.arange(len(signed)).clip(min=1))
+    if surely.max() > chance and totals[surely.argmax()] > NOTABLE_TOTAL:
+        return int(surely.argmax())
     hour_bars, spell_bars = HOUR // bar_seconds, SPELL_SECONDS * 5 // 7 // bar_seconds
     return hour_bars if hour_bars and _leads_in_spells(moves, own_moves, spell_bars, hour_bars) else 0
 
@@ -82,7 +89,7 @@ def require_no_foresight(own: History, watched: History, watched_rows: np.ndarra
     if lead := _false_lead_bars(own, watched, own_rows, watched_rows[own_rows]):
         raise UserError(
             f"The bars of {watched.symbol} give away {own.symbol}'s future: on the clocks {watched.clock} and "
-            f"{own.clock}, their moves come {lead} {'bar' if lead == 1 else 'bars'} before the same moves of "
-            f"{own.symbol}. One of the clocks is wrong, or the times are those of the close. Sync both from one "
+            f"{own.clock}, their moves come up to {lead} {'bar' if lead == 1 else 'bars'} before the same moves of "
+            f"{own.symbol}. One of the clocks is wrong, or these are longer bars under finer times. Sync both from one "
             "terminal, or set `clock` in each file's TOML."
         )

@@ -22,6 +22,8 @@ def require_possible_orders(market: Market, settings: Settings) -> None:
             f"No order is possible: no bar of {market.symbol} opens within the specification's sessions and "
             "outside the rollover. Check `sessions`, which are on the bars' own clock."
         )
+    if market.bars["close"].nunique() == 1:
+        raise UserError(f"The price of {market.symbol} never moves in these bars. Sync them again.")
     _require_worth(market, rules.lot * rules.max_units)
     first_order_units = 1 if settings.chosen_learner.opens_single_units else rules.max_units
     _require_margin(market, rules, rules.lot * first_order_units)

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from offline import UserError
+from offline import Market, UserError
 from offline.history.audit import audit
+from offline.history.resample import resample
 from offline.judge import evidence
+from offline.judge.stretch import Stretch
 from offline.market.dips import dip_points
-from tests.judge.positions import follow_momentum, judge, with_one_bar_edge
+from offline.tester.run import run_targets
+from tests.judge.positions import follow_momentum, judge, stretch_of, with_one_bar_edge
 from tests.markets import market_of, momentum, random_bars, random_market, with_opens_that_move, with_prices
 
 PRICES = ["open", "high", "low", "close"]
@@ -92,14 +95,6 @@ def test_a_move_that_only_echoes_the_last_is_no_edge_although_the_opens_move(ech
     moves = last_moves(bars)
     judgement = judge(market_of(bars), np.sign(echo * moves) * (np.abs(moves) > 100))
     assert failed(judgement) == ["a later fill"]
-
-
-def test_highs_and_lows_that_hold_part_of_the_next_bar_are_no_edge():
-    ahead = BARS["close"] + 0.3 * BARS["close"].diff().shift(-1).fillna(0)
-    bars = BARS.assign(high=BARS["high"] + (ahead - BARS["close"]).clip(lower=0))
-    bars = bars.assign(low=BARS["low"] + (ahead - BARS["close"]).clip(upper=0), spread=2).round(DIGITS)
-    lean = (bars["high"] + bars["low"] - bars["open"] - bars["close"]).shift().fillna(0).to_numpy()
-    assert "a later fill" in failed(judge(market_of(bars), np.sign(lean) * (np.abs(lean) > 100e-5)))
 
 
 def test_fading_rare_bad_ticks_is_no_edge():
@@ -205,7 +200,8 @@ def test_noise_and_trends_have_no_dip(seed):
 def test_a_result_beyond_what_currencies_give_is_no_edge_but_a_coins_may_be():
     bars = random_bars(6000, 1, momentum)
     sides = follow_momentum(market_of(bars))
-    assert failed(judge(market_of(bars), sides)) == ["traded prices"]
+    for symbol in ("EURUSD", "BTCUSD"):
+        assert failed(judge(market_of(bars, symbol=symbol), sides)) == ["traded prices"]
     assert judge(market_of(bars, symbol="DOGEUSD"), sides).verdict == "edge"
 
 
@@ -225,3 +221,51 @@ def test_a_halt_does_not_hide_the_losses_after_it(any_sharpe_ratio):
 def test_an_edge_that_has_turned_into_a_loss_is_no_edge(any_sharpe_ratio):
     market = reversing(5000, 2)
     assert failed(judge(market, follow_momentum(market))) == ["the latest days"]
+
+
+def test_a_spread_limit_does_not_hide_the_losses_either(any_sharpe_ratio):
+    bars = reversing(3000, 2).bars
+    market = market_of(bars.assign(spread=np.where(bars.index < 3000, 12, 70)))
+    rules = stretch_of(market, 0).rules.replace(max_spread_points=60)
+    sides = follow_momentum(market)
+    tested = run_targets(market, rules, np.column_stack([sides > 0, sides < 0]).astype(int))
+    assert "without the limits" in failed(evidence.measure(market, tested, [Stretch(market, rules, tested)]))
+
+
+def with_later_prices(bars, share):
+    """The highs and lows hold `share` of the next three moves."""
+    ahead = share * (bars["close"].shift(-3).ffill() - bars["close"])
+    highs, lows = bars["high"] + ahead.clip(lower=0), bars["low"] + ahead.clip(upper=0)
+    return bars.assign(high=highs, low=lows).round(DIGITS)
+
+
+def test_highs_and_lows_that_plainly_hold_later_prices_are_refused():
+    with pytest.raises(UserError, match="hold later prices"):
+        market_of(with_later_prices(BARS, 0.5))
+
+
+def test_highs_and_lows_that_faintly_hold_later_prices_are_no_edge(any_sharpe_ratio):
+    bars = with_later_prices(BARS, 0.065).assign(spread=2)
+    lean = (bars["high"] + bars["low"] - bars["open"] - bars["close"]).shift().fillna(0).to_numpy()
+    assert failed(judge(market_of(bars), np.sign(lean))) == ["a later fill"]
+
+
+def test_daily_bars_that_jump_and_come_back_are_no_edge():
+    bars = BARS[:3000].assign(time=pd.bdate_range("2005-01-03", periods=3000))
+    other_feed = (np.random.default_rng(0).random(750) < 0.08).repeat(4)
+    bars = bars.assign(**{name: bars[name] - 800e-5 * other_feed for name in PRICES})
+    judgement = judge(market_of(bars, timeframe="D1"), other_feed & np.roll(other_feed, 2))
+    assert failed(judgement) == ["timing"]
+
+
+def test_a_night_of_wide_spreads_is_no_edge_on_longer_bars():
+    dips = by_hour(dict.fromkeys([*range(18, 24), *range(5)], -80))
+    market = Market.of(resample(market_of(shifted(BARS, dips)).history, "H4"))
+    hours = market.bars["time"].dt.hour.to_numpy()
+    assert failed(judge(market, 1 * (hours == 4) - (hours == 16))) == ["timing"]
+
+
+def test_a_weekend_of_wide_spreads_is_no_edge():
+    bars = BARS.assign(time=pd.date_range("2021-01-04", periods=len(BARS), freq="h"))
+    dips = -150 * ((bars["time"] + pd.Timedelta(hours=9)).dt.day_of_week > 4).to_numpy()
+    assert failed(judge(market_of(shifted(bars, dips)), ride(dips))) == ["timing"]

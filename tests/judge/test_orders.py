@@ -5,7 +5,7 @@ import pytest
 import offline
 from offline import Settings, UserError
 from tests.judge.positions import judge
-from tests.markets import random_market
+from tests.markets import market_of, random_market
 
 MARKET = random_market(2000, 1)
 
@@ -39,3 +39,9 @@ def test_orders_that_all_lack_margin_are_not_staying_out():
 def test_an_impossible_session_is_refused(hours):
     with pytest.raises(UserError, match=f"monday {hours}' is impossible"):
         random_market(100, sessions=(f"monday {hours}",))
+
+
+def test_a_price_that_never_moves_is_refused():
+    bars = MARKET.bars.assign(open=1.1, high=1.1, low=1.1, close=1.1)
+    with pytest.raises(UserError, match="never moves"):
+        offline.train(market_of(bars))

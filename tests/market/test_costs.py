@@ -41,6 +41,13 @@ def test_buying_at_one_pays_the_spread_that_ticks_showed():
     assert net == gross - 10 * 25
 
 
+def test_a_wide_hour_does_not_pay_for_an_unknown_commission():
+    """Ticks show 3 points where a round trip typically costs 10."""
+    raw = {"hourly_spread_points": profile({1: 25}), "commission_entry": None}
+    net, gross = round_trips(random_market(240, **raw, **FREE_NIGHTS))
+    assert net == gross - 10 * (25 + 7)
+
+
 def test_without_ticks_no_order_is_placed_at_one():
     assert round_trips(random_market(240))[0] == 0
 

@@ -38,7 +38,7 @@ def test_a_symbol_on_the_right_clock_or_a_late_one_may_be_watched(hours):
 
 @pytest.mark.parametrize("hours", [1, 3, 7])
 def test_a_symbol_that_runs_ahead_is_refused_whatever_its_clock_says(hours):
-    with pytest.raises(UserError, match=f"GBPUSD give away EURUSD's future.* {hours} bar"):
+    with pytest.raises(UserError, match=f"GBPUSD give away EURUSD's future.* up to {hours} bar"):
         watch(early(related(), hours))
 
 
@@ -58,3 +58,12 @@ def test_a_weak_lead_that_shares_its_busy_moments_is_refused():
 def test_a_clock_that_is_wrong_for_three_weeks_of_summer_time_is_refused():
     with pytest.raises(UserError, match="give away"):
         watch(early(related(), 1, np.isin(np.arange(6000), range(1200, 1560))))
+
+
+def test_daily_bars_that_were_copied_onto_each_hour_of_their_day_are_refused():
+    noise, bars = random_bars(30_000, 3), random_bars(30_000, 4)
+    closes = (0.7 * bars["close"] + 0.7 * noise["close"]).groupby(bars["time"].dt.date).transform("last")
+    other = market_of(noise, symbol="GBPUSD").history
+    other = replace(other, bars=with_prices(noise, closes, closes))
+    with pytest.raises(UserError, match="longer bars under finer times"):
+        graph_bars(market_of(bars, others=[other]), 1, ["GBPUSD"])
