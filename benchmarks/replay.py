@@ -9,7 +9,7 @@ import pandas as pd
 
 import offline
 from offline.explore.search import explore
-from offline.tester.step import BUY, CLOSE, SELL, WAIT
+from offline.tester.actions import BUY, CLOSE, SELL, WAIT
 from tests.markets import random_market
 
 os.environ["RAYON_NUM_THREADS"] = "1"

@@ -10,7 +10,7 @@ from offline.core.errors import UserError
 from offline.environment.episodes import Episodes
 from offline.environment.stepping import ARTICLE_ACTIONS
 from offline.model.policy import Policy, decision
-from offline.tester.step import BUY, CLOSE, SELL
+from offline.tester.actions import BUY, CLOSE, SELL
 
 
 class AgentPolicy(Policy):

@@ -7,9 +7,10 @@ fields. The first symbol's holds the deposit.
 import numpy as np
 
 from offline.tester.account import Row, equity_cents, margin_cents
+from offline.tester.actions import action_target
 from offline.tester.compiled import inlined, outlined
 from offline.tester.pricing import LONG, SHORT
-from offline.tester.step import act, action_target, advance, finish
+from offline.tester.step import act, advance, finish
 
 ARTICLE_ACTIONS = 4
 """A range of target positions is symmetric about flat, so its count is odd and never this."""

@@ -52,8 +52,6 @@ class Timeline:
         self.bars, self.terms = (np.concatenate(parts) for parts in zip(*priced, strict=True))
         self.features = np.concatenate(features)
         self.first_rows = np.cumsum([0, *(len(bars) for bars, _ in priced)])
-        alerts = self.bars["sides"]["alert"]  # row numbers, so they move with the rows
-        alerts[:] = self.first_rows[:-1].repeat(np.diff(self.first_rows))[:, None] + self.rows_a_bar * alerts
 
         warm_ups = [len(market) + 1 - len(seen) for market, seen in zip(self.markets, features, strict=True)]
         seconds = self._moments(warm_ups)

@@ -1,6 +1,6 @@
-"""Go-Explore on one stretch of bars: select a cell, return to it, explore from it, update the archive.
+"""Go-Explore on one segment of bars: select a cell, return to it, explore from it, update the archive.
 
-A cell is (bar, long units, short units), scored by equity. The frontier sweeps through time, so a cell is
+A cell is (bar, long units, short units), scored by equity. The frontier moves through time, so a cell is
 final by the time it is selected, and only the accounts of the next few bars need to be kept.
 """
 
@@ -9,21 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offline.tester.account import Row, unrounded_equity_cents
+from offline.tester.account import Row, copy_account, unrounded_equity_cents
+from offline.tester.actions import CLOSE, action_target
 from offline.tester.compiled import inlined, kernel, outlined
 from offline.tester.pricing import LONG, SHORT
-from offline.tester.step import CLOSE, action_target, step
+from offline.tester.step import step
 
 FLAT = 0
 LINK = np.dtype([("parent", "i2"), ("length", "i2"), ("actions", "u4")])
 """How a cell was reached: from cell `parent`, `length` bars earlier, by `actions` at two bits each."""
 
-ALWAYS_CLOSE = int("10" * 16, 2)
-assert ALWAYS_CLOSE & 3 == CLOSE
-
 
 class Archive(NamedTuple):
-    """Row `i` of `links` and `flat_cents` is bar `i` of the stretch; the others hold bar `i` in row `i % len`."""
+    """Row `i` of `links` and `flat_cents` is bar `i` of the segment; the others hold bar `i` in row `i % len`."""
 
     links: np.ndarray
     flat_cents: np.ndarray
@@ -53,14 +51,20 @@ def select(scores: np.ndarray, visits: np.ndarray, weights: np.ndarray, toleranc
     for score in scores:
         best = max(best, score)
     for cell in range(len(scores)):
-        weights[cell] = 1 / (np.sqrt(visits[cell] + 1) * (1 + (best - scores[cell]) / tolerance_cents) ** 2)
+        shortfall = (best - scores[cell]) / tolerance_cents
+        weights[cell] = 1 / (np.sqrt(visits[cell] + 1) * (1 + shortfall) ** 2)
         total += weights[cell]
     return total
 
 
 @inlined
-def return_to(archive: Archive, row: int, cell: int, walker: np.ndarray) -> None:
-    walker[0] = archive.accounts[row, cell]
+def return_to(archive: Archive, row: int, cell: int, account: Row, terms: Row) -> None:
+    copy_account(archive.accounts[row, cell], account, terms)
+
+
+@inlined
+def action_at(actions: int, index: int) -> int:
+    return (actions >> 2 * index) & 3
 
 
 @inlined
@@ -70,19 +74,21 @@ def random_actions(length: int) -> int:
     actions = action = bits & 3
     for index in range(1, length):
         bits >>= 3
-        action = action if bits & 4 else bits & 3
+        repeats = bits & 4
+        action = action if repeats else bits & 3
         actions |= action << 2 * index
     return actions
 
 
 @inlined
-def update(archive: Archive, row: int, walker: np.ndarray, score: float, side_cells: int) -> int:
-    """Keep the walker's account if it is the best yet in its cell. Returns that cell, or -1."""
-    cell = walker[0].sides[LONG].units * side_cells + walker[0].sides[SHORT].units
+def update(archive: Archive, row: int, account: Row, score: float, terms: Row) -> int:
+    """Keep the account if it is the best yet in its cell. Returns that cell, or -1."""
+    cell = account.sides[LONG].units * (terms.max_units + 1) + account.sides[SHORT].units
     archive.visits[row, cell] += 1
     if score <= archive.scores[row, cell]:
         return -1
-    archive.accounts[row, cell], archive.scores[row, cell], archive.visits[row, cell] = walker[0], score, 0
+    copy_account(account, archive.accounts[row, cell], terms)
+    archive.scores[row, cell], archive.visits[row, cell] = score, 0
     return cell
 
 
@@ -96,25 +102,26 @@ def explore(
     parent: int,
     actions: int,
     length: int,
-    walker: np.ndarray,
+    account: Row,
 ) -> None:
-    account, rows = walker[0], len(archive.scores)
+    """Return `account` to the cell `parent`, take `length` of `actions`, and offer each result to the archive."""
+    rows = len(archive.scores)
     row = bar % rows
-    return_to(archive, row, parent, walker)
+    return_to(archive, row, parent, account, terms)
     for taken in range(length):
         now = first + bar + taken
-        longs, shorts = action_target(account, actions >> 2 * taken & 3)
+        longs, shorts = action_target(account, action_at(actions, taken))
         step(account, bars, terms, now, longs, shorts, None)
         row = row + 1 if row + 1 < rows else 0
         score = unrounded_equity_cents(account, bars[now + 1], terms)
-        cell = update(archive, row, walker, score, terms.max_units + 1)
+        cell = update(archive, row, account, score, terms)
         if cell >= 0:
             link = archive.links[bar + taken + 1, cell]
             link.parent, link.length, link.actions = parent, taken + 1, actions
 
 
 @kernel
-def sweep(
+def search_segment(
     archive: Archive,
     bars: np.ndarray,
     all_terms: np.ndarray,
@@ -123,10 +130,10 @@ def sweep(
     tolerance_cents: float,
     seed: int,
 ) -> int:
-    """Move the frontier over the stretch that starts at bar `first`. Returns the steps taken."""
+    """Move the frontier over the segment that starts at bar `first`. Returns the steps taken."""
     random.seed(seed)
     count, rows = len(archive.links) - 1, len(archive.scores)
-    weights, walker = np.empty(archive.scores.shape[1]), archive.accounts[0, :1].copy()
+    weights, spare_accounts = np.empty(archive.scores.shape[1]), archive.accounts[0, :1].copy()
     steps = 0
     for bar in range(count):
         row, length = bar % rows, min(rows - 1, count - bar)
@@ -139,8 +146,8 @@ def sweep(
             # Every cell also tries closing at once, so the flat cell always holds the best banked profit.
             due += weights[cell] * share + 1
             for turn in range(int(due)):
-                actions, taken = (random_actions(length), length) if turn else (ALWAYS_CLOSE, 1)
-                explore(archive, bars, all_terms[0], first, bar, cell, actions, taken, walker)
+                actions, taken = (random_actions(length), length) if turn else (CLOSE, 1)
+                explore(archive, bars, all_terms[0], first, bar, cell, actions, taken, spare_accounts[0])
                 steps += taken
             due %= 1
         archive.scores[row], archive.visits[row] = -np.inf, 0
@@ -154,4 +161,4 @@ def trace(links: np.ndarray, bar: int, cell: int, actions: np.ndarray) -> None:
         link = links[bar, cell]
         bar, cell = bar - link.length, link.parent
         for taken in range(link.length):
-            actions[bar + taken] = link.actions >> 2 * taken & 3
+            actions[bar + taken] = action_at(link.actions, taken)

@@ -12,18 +12,19 @@ import pandas as pd
 from offline.core.progress import Progress, silent
 from offline.core.rules import Rules
 from offline.core.settings import SearchSettings
-from offline.explore.archive import FLAT, Archive, new_archive, sweep, trace
+from offline.explore.archive import FLAT, Archive, new_archive, search_segment, trace
 from offline.explore.optimum import optimum
 from offline.market.market import Market
 from offline.tester.account import new_accounts
+from offline.tester.actions import CLOSE, WAIT, action_target
 from offline.tester.compiled import outlined
 from offline.tester.pricing import LONG, SHORT, price_market
 from offline.tester.replay import core_count
 from offline.tester.run import run_targets
-from offline.tester.step import CLOSE, WAIT, act, action_target, advance, finish
+from offline.tester.step import act, advance, finish
 
 ROLLOUTS_A_CELL = 8
-STRETCH_BARS = 1024
+SEGMENT_BARS = 1024
 CHART_POINTS = 400
 PATH = np.dtype(
     [("balance_cents", "i8"), ("units", "i2", 2), ("action", "i1"), ("arrives_flat", "?")], align=True
@@ -91,9 +92,9 @@ def explore(
     *,
     threads: int | None = None,
 ) -> Exploration:
-    """Search overlapping stretches side by side, and join their best paths where both are flat.
+    """Search overlapping segments side by side, and join their best paths where both are flat.
 
-    The stretches depend on the market alone, so the result is the same on any number of cores.
+    The segments depend on the market alone, so the result is the same on any number of cores.
     """
     settings = settings or SearchSettings()
     rules = Rules.resolve(settings, market.specification, market.timeframe)
@@ -102,19 +103,18 @@ def explore(
     cells = 2 * side_cells - 1 if rules.netting else side_cells**2
     rollouts = settings.rollouts or ROLLOUTS_A_CELL * cells
     overlap = 2 * rules.lifetime_bars
-    # An even number, so that two cores finish together.
-    stretches = 2 * max(1, round(count / max(STRETCH_BARS, 8 * overlap) / 2)) if count > 4 * overlap else 1
-    starts = np.arange(stretches) * (count - overlap) // stretches
+    segments = _segment_count(count, overlap)
+    starts = np.arange(segments) * (count - overlap) // segments
     stops = np.append(starts[1:] + overlap, count)
     long_quotes = bars["sides"][:, LONG]
     unit_move_cents = np.mean((long_quotes["best"] - long_quotes["worst"]) * long_quotes["rate"]) + 1
     tolerance_cents = float(unit_move_cents * terms["cents_per_point"][0] * rules.max_units)
-    seeds = np.random.SeedSequence(settings.seed).generate_state(stretches)
+    seeds = np.random.SeedSequence(settings.seed).generate_state(segments)
 
-    def search(stretch: int, length: int) -> tuple[Archive, int]:
+    def search(segment: int, length: int) -> tuple[Archive, int]:
         archive = new_archive(new_accounts(1, terms), length, rules.max_units, settings.rollout_bars)
-        return archive, sweep(
-            archive, bars, terms, starts[stretch], rollouts, tolerance_cents, seeds[stretch]
+        return archive, search_segment(
+            archive, bars, terms, starts[segment], rollouts, tolerance_cents, seeds[segment]
         )
 
     path = np.zeros(count + 1, PATH)
@@ -128,15 +128,15 @@ def explore(
     follow(0, 0)
 
     began = time.perf_counter()
-    backwards = range(stretches - 1, -1, -1)
+    backwards = range(segments - 1, -1, -1)
     with ThreadPoolExecutor(threads or core_count()) as pool:
-        results = pool.map(lambda stretch: search(stretch, stops[stretch] - starts[stretch]), backwards)
-        for stretch, (archive, taken) in zip(backwards, results, strict=True):
-            first, stop = starts[stretch], stops[stretch]
+        results = pool.map(lambda segment: search(segment, stops[segment] - starts[segment]), backwards)
+        for segment, (archive, taken) in zip(backwards, results, strict=True):
+            first, stop = starts[segment], stops[segment]
             if stop == count:
                 end, cell = count, int(archive.scores[(count - first) % len(archive.scores)].argmax())
             else:
-                joints = np.arange(starts[stretch + 1], stop)
+                joints = np.arange(starts[segment + 1], stop)
                 joints = joints[path["arrives_flat"][joints]]
                 gains = archive.flat_cents[joints - first] - path["balance_cents"][joints]
                 end, cell = joints[gains.argmax()], FLAT
@@ -144,7 +144,7 @@ def explore(
             follow(first, min(first + overlap, count))
             cells_found[first:end] = (archive.links["length"][1 : end - first + 1] > 0).sum(axis=1)
             steps += taken
-            progress("Phase 1: exploring", stretches - stretch, stretches)
+            progress("Phase 1: exploring", segments - segment, segments)
     seconds = time.perf_counter() - began
 
     follow(0, count)
@@ -160,6 +160,14 @@ def explore(
         steps=steps,
         seconds=seconds,
     )
+
+
+def _segment_count(bars: int, overlap_bars: int) -> int:
+    if bars <= 4 * overlap_bars:
+        return 1
+    segment_bars = max(SEGMENT_BARS, 8 * overlap_bars)
+    pairs = round(bars / segment_bars / 2)  # an even number, so that two cores finish together
+    return 2 * max(1, pairs)
 
 
 @outlined

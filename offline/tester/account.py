@@ -13,15 +13,18 @@ Row = Any
 """One element of a structured array, which numba reads and writes by field name."""
 
 NEVER = np.iinfo(np.int32).max
+NO_FLOOR = -(2**62)
+MAX_POSITIONS = MAX_UNITS  # on each side
 
 POSITION = np.dtype(
     [
         ("entry", "f8"),
+        ("stop", "f8"),  # the prices at which the broker closes it; infinite for none
+        ("take", "f8"),
         ("swap_cents", "i8"),
         ("margin_cents", "f8"),
         ("units", "i8"),
-        ("opened", "i4"),  # bars: the one it opened at, and the one whose stop and take profit it carries
-        ("priced", "i4"),
+        ("opened", "i8"),  # a row of the bars
     ]
 )
 SIDE = np.dtype(
@@ -30,7 +33,7 @@ SIDE = np.dtype(
         ("count", "i8"),
         ("entries", "f8"),  # the sum of entry price times units
         ("margin_cents", "f8"),
-        ("positions", POSITION, MAX_UNITS),  # oldest first
+        ("positions", POSITION, MAX_POSITIONS),  # oldest first
     ]
 )
 ACCOUNT = np.dtype(
@@ -38,15 +41,18 @@ ACCOUNT = np.dtype(
         ("balance_cents", "i8"),
         ("swap_cents", "i8"),
         ("oldest", "i8"),  # the bar at which the oldest position opened
-        ("alert", "i8"),  # the earliest `alert` and the summed `risk_cents` of all opened since last flat
+        # While each side's price stays above its floor, no position that opened since the account was last flat
+        # meets its stop or target, and together they tie up less than `risk_cents`.
+        ("floors", "i8", 2),
         ("risk_cents", "i8"),
         ("stopped_out", "i8"),
         ("deals", "i8"),  # how many the journal holds
         ("other_equity_cents", "i8"),  # what other symbols on the same account add
         ("other_margin_cents", "i8"),
         ("sides", SIDE, 2),
-        ("refused_orders", "i4"),  # opening orders: for lack of margin, and by the spread limit
-        ("held_back_orders", "i4"),
+        ("refused_orders", "i4"),  # opening orders: for lack of margin,
+        ("held_back_orders", "i4"),  # by the spread limit,
+        ("surplus_orders", "i8"),  # and beyond `MAX_POSITIONS`
     ]
 )
 
@@ -54,8 +60,27 @@ ACCOUNT = np.dtype(
 def new_accounts(count: int, terms: np.ndarray) -> np.ndarray:
     accounts = np.zeros(count, ACCOUNT)
     accounts["balance_cents"] = terms["deposit_cents"][0]
-    accounts["oldest"] = accounts["alert"] = NEVER
+    accounts["oldest"], accounts["floors"] = NEVER, NO_FLOOR
     return accounts
+
+
+@inlined
+def copy_account(source: Row, copy: Row, terms: Row) -> None:
+    """Much quicker than copying the record, which is mostly room for positions that these terms never allow."""
+    slots = 1 if terms.netting else min(terms.max_units, MAX_POSITIONS)
+    copy.balance_cents, copy.swap_cents = source.balance_cents, source.swap_cents
+    copy.oldest, copy.risk_cents = source.oldest, source.risk_cents
+    copy.stopped_out, copy.deals = source.stopped_out, source.deals
+    copy.other_equity_cents, copy.other_margin_cents = source.other_equity_cents, source.other_margin_cents
+    copy.refused_orders, copy.held_back_orders = source.refused_orders, source.held_back_orders
+    copy.surplus_orders = source.surplus_orders
+    for side in range(2):
+        held, copied = source.sides[side], copy.sides[side]
+        copy.floors[side] = source.floors[side]
+        copied.units, copied.count = held.units, held.count
+        copied.entries, copied.margin_cents = held.entries, held.margin_cents
+        for slot in range(slots):
+            copied.positions[slot] = held.positions[slot]
 
 
 @inlined

@@ -1,8 +1,10 @@
 """Opening and closing positions, and the journal of deals. A `journal` of None compiles to no recording."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from offline.tester.account import NEVER, Row, deal_rate, gain_points, result_cents
+from offline.tester.account import NEVER, NO_FLOOR, Row, deal_rate, gain_points, result_cents
 from offline.tester.compiled import inlined, outlined
 from offline.tester.money import whole_cents
 from offline.tester.pricing import LONG, SHORT
@@ -23,6 +25,49 @@ DEAL = np.dtype(
 MOST_DEALS_A_BAR = 6
 
 Journal = np.ndarray | None
+
+
+class Distances(NamedTuple):
+    """From an order's price to its stop loss and its take profit. Infinite for none; NaN for the rules' own."""
+
+    stop_points: float
+    take_points: float
+
+
+class Levels(NamedTuple):
+    """What an order gives its position, and what it raises the account's `floors` to."""
+
+    stop: float
+    take: float
+    floor: int
+    other_floor: int
+
+
+@inlined
+def _distance_points(asked_points: float, default_percent: float, price: float) -> float:
+    if not np.isnan(asked_points):
+        return asked_points
+    return np.floor(abs(price) * default_percent / 100 + 0.5) if default_percent else np.inf
+
+
+@inlined
+def _levels(terms: Row, quote: Row, stop_points: float, take_points: float) -> Levels:
+    stop = quote.entry - _distance_points(stop_points, terms.stop_loss_percent, quote.entry)
+    take = quote.entry + _distance_points(take_points, terms.take_profit_percent, quote.entry)
+    # One side's rise to its target is the other side's fall.
+    return Levels(stop, take, int(max(stop, quote.floor)), int(max(-take, NO_FLOOR)))
+
+
+@inlined
+def order_levels(terms: Row, bar: Row, asked: Distances | None) -> tuple[Levels, Levels]:
+    """For a buy and for a sell at this bar's open: at the distances asked for, or the rules' percentages."""
+    stop_points = take_points = np.nan
+    if asked is not None:
+        stop_points, take_points = asked.stop_points, asked.take_points
+    return (
+        _levels(terms, bar.sides[LONG], stop_points, take_points),
+        _levels(terms, bar.sides[SHORT], stop_points, take_points),
+    )
 
 
 def new_journal(bars: int) -> np.ndarray:
@@ -54,7 +99,14 @@ def _fill_in(
 
 @inlined
 def open_units(
-    account: Row, quote: Row, terms: Row, now: int, side: int, units: int, journal: Journal
+    account: Row,
+    quote: Row,
+    terms: Row,
+    now: int,
+    side: int,
+    units: int,
+    levels: Levels,
+    journal: Journal,
 ) -> None:
     held = account.sides[side]
     margin = units * quote.margin_cents
@@ -70,8 +122,10 @@ def open_units(
         held.count += 1
         position.entry, position.units, position.margin_cents = quote.entry, units, margin
         position.swap_cents, position.opened = 0, now
-    position.priced = now
-    account.oldest, account.alert = min(account.oldest, now), min(account.alert, quote.alert)
+    position.stop, position.take = levels.stop, levels.take
+    account.oldest = min(account.oldest, now)
+    account.floors[side] = max(account.floors[side], levels.floor)
+    account.floors[1 - side] = max(account.floors[1 - side], levels.other_floor)
     account.risk_cents += units * quote.risk_cents
     commission = whole_cents(units * quote.commission_cents) if quote.commission_cents else 0
     account.balance_cents -= commission
@@ -128,6 +182,12 @@ def _clear(held: Row) -> None:
     held.entries = held.margin_cents = 0.0
 
 
+@inlined
+def _clear_risk(account: Row) -> None:
+    account.floors[LONG] = account.floors[SHORT] = NO_FLOOR
+    account.risk_cents = 0
+
+
 @outlined
 def recount(account: Row) -> None:
     """Drop closed positions, and rebuild the running totals from the rest."""
@@ -146,7 +206,7 @@ def recount(account: Row) -> None:
                 held.positions[held.count] = position
                 held.count += 1
     if account.oldest == NEVER:
-        account.alert, account.risk_cents = NEVER, 0
+        _clear_risk(account)
 
 
 @outlined
@@ -172,7 +232,7 @@ def close_on_totals(account: Row, bar: Row, terms: Row) -> None:
     long, short = account.sides[LONG], account.sides[SHORT]
     points = gain_points(long, bar.sides[LONG].exit) + gain_points(short, bar.sides[SHORT].exit)
     account.balance_cents += int(points * terms.cents_per_point) + account.swap_cents
-    account.swap_cents = account.risk_cents = 0
-    account.oldest = account.alert = NEVER
+    account.swap_cents, account.oldest = 0, NEVER
+    _clear_risk(account)
     _clear(long)
     _clear(short)

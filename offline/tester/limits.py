@@ -73,7 +73,7 @@ def _equity_after(account: Row, bars: np.ndarray, terms: Row, now: int, fall_poi
         price = _price_after(bars[now], side, larger, fall_points)
         for slot in range(held.count):
             position = held.positions[slot]
-            reached, reason = outcome(bars, now, side, position, price, np.False_)
+            reached, reason = outcome(quote, position, price, np.False_)
             equity += result_cents(terms, quote, position, position.units, reached)
             if reason != STILL_OPEN:
                 charge = exit_charge_cents(terms, reached, deal_rate(terms, quote, reached))
@@ -93,7 +93,7 @@ def _first_breach(
     if _equity_after(account, bars, terms, now, deepest) <= floor_cents:
         breached = deepest
     for slot in range(held.count):
-        at_stop = quote.exit - bars[held.positions[slot].priced].sides[larger].stop
+        at_stop = quote.exit - held.positions[slot].stop
         on_the_way = start_points <= at_stop < min(deepest, breached)
         if on_the_way and _equity_after(account, bars, terms, now, at_stop) <= floor_cents:
             breached = at_stop
@@ -148,7 +148,7 @@ def _close_all(
             price = _price_after(bars[now], side, larger, fall_points)
             for slot in range(held.count):
                 position = held.positions[slot]
-                reached, reason = outcome(bars, now, side, position, price, np.False_)
+                reached, reason = outcome(quote, position, price, np.False_)
                 if wanted == (LOSS_LIMIT if reason == STILL_OPEN else reason):
                     close_units(
                         account, quote, terms, now, side, position, position.units, reached, wanted, journal

@@ -1,4 +1,4 @@
-"""A market and its rules as the step function reads them: all that does not depend on the account.
+"""A market and its rules as the step function reads them: all that depends on no account and no order.
 
 A short's prices are stored negated, so one piece of code serves both sides: a higher price is always a gain.
 Prices are whole points, held in doubles because a netting position's average price is not whole.
@@ -8,16 +8,15 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from offline.core.rules import WEEKEND_START, Rules
 from offline.core.timeframe import DAY
 from offline.market import costs
 from offline.market.market import Market
 from offline.tester import money
-from offline.tester.compiled import outlined
 
 LONG, SHORT = 0, 1
-LONGEST_CALM_BARS = 256
 
 QUOTE = np.dtype(
     [
@@ -25,15 +24,15 @@ QUOTE = np.dtype(
         ("exit", "f8"),  # and where one closes
         ("worst", "f8"),  # the extreme exits within the bar
         ("best", "f8"),
-        ("stop", "f8"),  # the levels of a position that opens here
-        ("take", "f8"),
         ("rate", "f8"),  # profit currency to deposit currency
         ("margin_cents", "f8"),  # these three are for one unit, unrounded
         ("commission_cents", "f8"),
         ("swap_cents", "f8"),
-        ("alert", "i8"),  # see `_bound_risks`
+        ("lowest", "i8"),  # these three let the step function skip checks: see `_bound_risks`
+        ("floor", "i8"),
         ("risk_cents", "i8"),
-    ]
+    ],
+    align=True,
 )
 BAR = np.dtype(
     [
@@ -54,6 +53,8 @@ TERMS = np.dtype(
         ("deposit_cents", "i8"),
         ("cents_per_point", "f8"),  # of one unit, in the profit currency
         ("points_per_price", "f8"),
+        ("stop_loss_percent", "f8"),  # what an order carries by default
+        ("take_profit_percent", "f8"),
         ("exit_commission_cents", "f8"),
         ("exit_commission_share", "f8"),
         ("slippage_points", "f8"),
@@ -127,11 +128,6 @@ def _bars(market: Market, rules: Rules) -> np.ndarray:
     quotes["entry"] = entry = quotes["exit"] + spread[:, None]
     quotes["rate"] = rates = costs.profit_rates(market)
     points = np.abs(entry)
-    for level, sign, percent in (
-        ("stop", -1, rules.stop_loss_percent),
-        ("take", 1, rules.take_profit_percent),
-    ):
-        quotes[level] = entry + sign * (np.floor(points * percent / 100 + 0.5) if percent else np.inf)
 
     margin = money.margin_cents_per_lot(specification, rules.leverage, points * specification.point, rates)
     quotes["margin_cents"] = rules.lot * margin
@@ -175,6 +171,8 @@ def _terms(market: Market, rules: Rules) -> np.ndarray:
         "deposit_cents": round(rules.deposit * 100),
         "cents_per_point": cents_per_point,
         "points_per_price": 10**specification.digits,
+        "stop_loss_percent": rules.stop_loss_percent,
+        "take_profit_percent": rules.take_profit_percent,
         "exit_commission_cents": exit_cents,
         "exit_commission_share": exit_share,
         "slippage_points": _slippage_points(market, rules),
@@ -193,26 +191,22 @@ def _terms(market: Market, rules: Rules) -> np.ndarray:
     return np.array([tuple(values[name] for name in TERMS.names or ())], TERMS)
 
 
-@outlined
 def _bound_risks(bars: np.ndarray, all_terms: np.ndarray) -> None:
-    """For a unit opened at each bar: until bar `alert` it meets no level, and ties up less than `risk_cents`.
+    """While prices stay above `floor`, a unit opened at a bar ties up less than `risk_cents`, in loss and margin.
 
-    This looks ahead, but only lets the step function skip checks that would find nothing.
+    That holds for any floor. The one taken looks ahead, to just below the lowest price of a lifetime, so that the
+    step function seldom has to check.
     """
-    terms = all_terms[0]
-    for now in range(len(bars)):
-        for side in range(2):
-            opened = bars[now].sides[side]
-            alert, loss = now, 0.0
-            while alert < min(len(bars), now + terms.lifetime_bars + 1, now + LONGEST_CALM_BARS):
-                quote = bars[alert].sides[side]
-                if quote.worst <= opened.stop or quote.best >= opened.take:
-                    break
-                rate = terms.points_per_price / abs(quote.worst) if terms.converts_at_deal else quote.rate
-                loss = max(loss, (opened.entry - quote.worst) * rate)
-                alert += 1
-            loss = max(loss, (opened.entry - opened.exit) * opened.rate)
-            opened.alert = alert
-            opened.risk_cents = (
-                int(loss * terms.cents_per_point + 2 * opened.margin_cents + 2 * opened.rate) + 4
-            )
+    terms, quotes = all_terms[0], bars["sides"]
+    next_exits = np.concatenate([quotes["exit"][1:], quotes["exit"][-1:]])
+    quotes["lowest"] = np.minimum(quotes["worst"], np.minimum(quotes["exit"], next_exits))
+    latest_first = pd.DataFrame(quotes["lowest"][::-1])
+    lifetime_lows = latest_first.rolling(terms["lifetime_bars"] + 1, min_periods=1).min().to_numpy()[::-1]
+    quotes["floor"] = lifetime_lows - 1
+
+    highest_rate = quotes["rate"].max()
+    if terms["converts_at_deal"]:
+        highest_rate = max(highest_rate, terms["points_per_price"] / quotes["lowest"][:, LONG].min())
+    loss_cents = (quotes["entry"] - quotes["floor"]) * terms["cents_per_point"] * highest_rate
+    rounding_cents = 2 * highest_rate + 4
+    quotes["risk_cents"] = loss_cents + 2 * quotes["margin_cents"] + rounding_cents

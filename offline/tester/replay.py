@@ -3,6 +3,7 @@
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -11,13 +12,16 @@ from offline.core.errors import UserError
 from offline.core.rules import Rules
 from offline.core.settings import CommonSettings
 from offline.market.market import Market
-from offline.tester.account import Row, new_accounts
+from offline.tester.account import NO_FLOOR, Row, new_accounts
+from offline.tester.actions import BUY, CLOSE, SELL, WAIT, action_target
 from offline.tester.compiled import inlined, outlined
-from offline.tester.pricing import price_market
-from offline.tester.step import BUY, CLOSE, SELL, WAIT, action_target, advance, finish, must_be_flat, trade
+from offline.tester.deals import Levels, order_levels
+from offline.tester.pricing import LONG, SHORT, price_market
+from offline.tester.step import advance, finish, must_be_flat, spare_cents, stays_above, trade
 
 BATCH_RUNS = 63  # a bit each in an int64
 BLOCK_BARS = 256
+PLENTY_CENTS = 2**62
 
 
 def core_count() -> int:
@@ -56,15 +60,68 @@ def replay(
     return profits
 
 
+class Exposure(NamedTuple):
+    """At least the worst of each figure over a batch's accounts. A bar that leaves this alone leaves them all alone."""
+
+    long_floor: int
+    short_floor: int
+    spare_cents: int
+
+
+@inlined
+def _with_orders(worst: Exposure, levels: tuple[Levels, Levels], least_cents: int) -> Exposure:
+    buy, sell = levels
+    return Exposure(
+        max(worst.long_floor, buy.floor, sell.other_floor),
+        max(worst.short_floor, sell.floor, buy.other_floor),
+        min(worst.spare_cents, least_cents),
+    )
+
+
+@inlined
+def _advance_all(accounts: np.ndarray, bars: np.ndarray, terms: Row, now: int) -> Exposure:
+    long_floor, short_floor, least_cents = NO_FLOOR, NO_FLOOR, PLENTY_CENTS
+    for run in range(len(accounts)):
+        account = accounts[run]
+        advance(account, bars, terms, now, None)
+        long_floor, short_floor = (
+            max(long_floor, account.floors[LONG]),
+            max(short_floor, account.floors[SHORT]),
+        )
+        least_cents = min(least_cents, spare_cents(account))
+    return Exposure(long_floor, short_floor, least_cents)
+
+
+@inlined
+def _forced_flat(accounts: np.ndarray, bar: Row, terms: Row, now: int) -> tuple[int, int]:
+    """A bit for each account that must be flat; and a bar that no position, held or to come, is older than."""
+    forced, oldest = 0, now
+    for run in range(len(accounts)):
+        oldest = min(oldest, accounts[run].oldest)
+        if must_be_flat(accounts[run], bar, terms, now):
+            forced |= 1 << run
+    return forced, oldest
+
+
 @inlined
 def _act_together(
-    accounts: np.ndarray, bars: np.ndarray, terms: Row, now: int, action: int, runs: int
-) -> None:
+    accounts: np.ndarray,
+    bars: np.ndarray,
+    terms: Row,
+    now: int,
+    action: int,
+    runs: int,
+    levels: tuple[Levels, Levels],
+) -> int:
+    """`runs` has a bit for each account that takes this action. Returns the least that one of them has spare."""
+    least_cents = PLENTY_CENTS
     while runs:
         account = accounts[np.uint64(trailing_zeros(runs))]  # type: ignore[call-arg]
         longs, shorts = action_target(account, action)
-        trade(account, bars, terms, now, longs, shorts, None)
+        trade(account, bars, terms, now, longs, shorts, None, levels)
+        least_cents = min(least_cents, spare_cents(account))
         runs &= runs - 1
+    return least_cents
 
 
 @outlined
@@ -85,7 +142,8 @@ def _run(
     """At each bar the runs act in groups, one action at a time, so that the processor predicts the branches."""
     terms, count = all_terms[0], actions.shape[1]
     everyone = ~(-1 << len(accounts))
-    forced = everyone if must_be_flat(accounts[0], bars[0], terms, 0) else 0
+    forced, oldest = _forced_flat(accounts, bars[0], terms, 0)
+    worst = Exposure(NO_FLOOR, NO_FLOOR, spare_cents(accounts[0]))
     for now in range(count):
         if now % BLOCK_BARS == 0:
             _group(actions, now, min(BLOCK_BARS, count - now), bits[0], bits[1])
@@ -93,13 +151,19 @@ def _run(
             odd, high = bits[0, now % BLOCK_BARS], bits[1, now % BLOCK_BARS]
             # A wait does nothing, unless the rules close the account anyway.
             free = everyone & ~forced
-            _act_together(accounts, bars, terms, now, BUY, free & ~odd & ~high)
-            _act_together(accounts, bars, terms, now, SELL, free & odd & ~high)
-            _act_together(accounts, bars, terms, now, CLOSE, forced | (~odd & high))
-        forced = 0
-        for run in range(len(accounts)):
-            advance(accounts[run], bars, terms, now, None)
-            if must_be_flat(accounts[run], bars[now + 1], terms, now + 1):
-                forced |= 1 << run
+            buyers, sellers, closers = free & ~odd & ~high, free & odd & ~high, forced | (~odd & high)
+            if buyers | sellers | closers:
+                levels = order_levels(terms, bars[now], None)
+                bought = _act_together(accounts, bars, terms, now, BUY, buyers, levels)
+                sold = _act_together(accounts, bars, terms, now, SELL, sellers, levels)
+                closed = _act_together(accounts, bars, terms, now, CLOSE, closers, levels)
+                worst = _with_orders(worst, levels, min(bought, sold, closed))
+        following = bars[now + 1]
+        calm = worst.spare_cents > 0 and stays_above(bars[now], worst.long_floor, worst.short_floor)
+        eventful = following.rollover or not calm
+        if eventful:
+            worst = _advance_all(accounts, bars, terms, now)
+        if eventful or forced or following.weekend or now + 1 - oldest >= terms.lifetime_bars:
+            forced, oldest = _forced_flat(accounts, following, terms, now + 1)
     for run in range(len(accounts)):
         finish(accounts[run], bars, terms, count, None)

@@ -6,6 +6,7 @@
 import numpy as np
 
 from offline.tester.account import (
+    MAX_POSITIONS,
     Row,
     equity_cents,
     hedged_margin_cents,
@@ -18,33 +19,32 @@ from offline.tester.deals import (
     STOP_LOSS,
     STOP_OUT,
     TAKE_PROFIT,
+    Distances,
     Journal,
+    Levels,
     close_on_totals,
     close_units,
     open_units,
+    order_levels,
     recount,
     reduce_to,
 )
 from offline.tester.money import whole_cents
 from offline.tester.pricing import LONG, SHORT
 
-BUY, SELL, CLOSE, WAIT = range(4)
-
-
-@inlined
-def action_target(account: Row, action: int) -> tuple[int, int]:
-    """The article's four actions as long and short units."""
-    keep = action != CLOSE
-    return (account.sides[LONG].units + (action == BUY)) * keep, (
-        account.sides[SHORT].units + (action == SELL)
-    ) * keep
-
 
 @inlined
 def step(
-    account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
+    account: Row,
+    bars: np.ndarray,
+    terms: Row,
+    now: int,
+    longs: int,
+    shorts: int,
+    journal: Journal,
+    distances: Distances | None = None,
 ) -> None:
-    act(account, bars, terms, now, longs, shorts, journal)
+    act(account, bars, terms, now, longs, shorts, journal, distances)
     advance(account, bars, terms, now, journal)
 
 
@@ -55,16 +55,26 @@ def must_be_flat(account: Row, bar: Row, terms: Row, now: int) -> bool:
 
 @inlined
 def act(
-    account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
+    account: Row,
+    bars: np.ndarray,
+    terms: Row,
+    now: int,
+    longs: int,
+    shorts: int,
+    journal: Journal,
+    distances: Distances | None = None,
 ) -> None:
-    """Bring the account to `longs` and `shorts` units, as far as the rules allow."""
+    """Bring the account to `longs` and `shorts` units, as far as the rules allow. What opens carries `distances`."""
     bar = bars[np.uint64(now)]
     if bar.tradable:
-        free = not must_be_flat(account, bar, terms, now)
-        longs, shorts = longs * free, shorts * free
+        if must_be_flat(account, bar, terms, now):
+            longs = shorts = 0
         if bar.wide:
             longs, shorts = _hold_back(account, terms, longs, shorts)
-        trade(account, bars, terms, now, longs, shorts, journal)
+        if terms.max_units > MAX_POSITIONS:
+            longs = _within_positions(account, terms, LONG, longs)
+            shorts = _within_positions(account, terms, SHORT, shorts)
+        trade(account, bars, terms, now, longs, shorts, journal, order_levels(terms, bar, distances))
 
 
 @inlined
@@ -84,14 +94,31 @@ def _hold_back(account: Row, terms: Row, longs: int, shorts: int) -> tuple[int, 
     return min(longs, held_longs), min(shorts, held_shorts)
 
 
+@outlined
+def _within_positions(account: Row, terms: Row, side: int, units: int) -> int:
+    """A side's target, without an order that there is no room for."""
+    held = account.sides[side]
+    if held.count == MAX_POSITIONS and min(units, terms.max_units) > held.units:
+        account.surplus_orders += 1
+        return held.units
+    return units
+
+
 @inlined
 def trade(
-    account: Row, bars: np.ndarray, terms: Row, now: int, longs: int, shorts: int, journal: Journal
+    account: Row,
+    bars: np.ndarray,
+    terms: Row,
+    now: int,
+    longs: int,
+    shorts: int,
+    journal: Journal,
+    levels: tuple[Levels, Levels],
 ) -> None:
-    """The orders of `act`, on a bar that takes them and whose spread is within the limit."""
+    """The orders of `act`, once it is known that the bar takes them and that there is room."""
     bar, long, short = bars[np.uint64(now)], account.sides[LONG], account.sides[SHORT]
     longs, shorts = _within_limits(terms, longs, shorts)
-    reverses = terms.netting and longs * short.units + shorts * long.units
+    reverses = terms.netting and longs * short.units + shorts * long.units > 0
     if reverses and not _can_reverse(account, bar, terms, longs, shorts):
         _count_refusal(account, journal)
         return
@@ -104,8 +131,8 @@ def trade(
         quote, units = bar.sides[side], (shorts if side else longs) - account.sides[side].units
         if units <= 0:
             continue
-        if _calm(account, now, units * quote.risk_cents) or _can_open(account, bar, terms, side, units):
-            open_units(account, quote, terms, now, side, units, journal)
+        if _calm(account, bar, units * quote.risk_cents) or _can_open(account, bar, terms, side, units):
+            open_units(account, quote, terms, now, side, units, levels[side], journal)
         else:
             _count_refusal(account, journal)
 
@@ -118,7 +145,7 @@ def _count_refusal(account: Row, journal: Journal) -> None:
 
 @inlined
 def advance(account: Row, bars: np.ndarray, terms: Row, now: int, journal: Journal) -> None:
-    calm = _calm(account, now + 1, 0)
+    calm = _calm(account, bars[np.uint64(now)], 0)
     if not calm:
         settle(account, bars, terms, now, np.False_, journal)
     arrive(account, bars, terms, now + 1, calm, journal)
@@ -130,36 +157,49 @@ def arrive(account: Row, bars: np.ndarray, terms: Row, now: int, calm: bool, jou
     bar = bars[np.uint64(now)]
     if bar.rollover:
         _book_swap(account, bar, terms)
-        calm = _calm(account, now, 0)
+        calm = calm and spare_cents(account) > 0
     if not calm:
         settle(account, bars, terms, now, np.True_, journal)
 
 
 @outlined
-def finish(account: Row, bars: np.ndarray, terms: Row, now: int, journal: Journal) -> None:
+def finish(
+    account: Row, bars: np.ndarray, terms: Row, now: int, journal: Journal, reason: int = END_OF_TEST
+) -> None:
     """End a test at the open of row `now`, which is the last close where the bars end. Newest first."""
     long, short = account.sides[LONG], account.sides[SHORT]
-    longs, shorts = long.count, short.count
-    while longs + shorts:
-        side = int(
-            not longs
-            or (shorts > 0 and short.positions[shorts - 1].opened >= long.positions[longs - 1].opened)
-        )
-        longs, shorts = longs - (1 - side), shorts - side
-        position, quote = account.sides[side].positions[shorts if side else longs], bars[now].sides[side]
-        close_units(
-            account, quote, terms, now, side, position, position.units, quote.exit, END_OF_TEST, journal
-        )
+    longs_left, shorts_left = long.count, short.count
+    while longs_left + shorts_left:
+        newest_long = long.positions[longs_left - 1].opened if longs_left else -1
+        newest_short = short.positions[shorts_left - 1].opened if shorts_left else -1
+        if newest_short >= newest_long:
+            shorts_left -= 1
+            side, position = SHORT, short.positions[shorts_left]
+        else:
+            longs_left -= 1
+            side, position = LONG, long.positions[longs_left]
+        quote = bars[now].sides[side]
+        close_units(account, quote, terms, now, side, position, position.units, quote.exit, reason, journal)
     recount(account)
 
 
 @inlined
-def _calm(account: Row, until: int, more_risk_cents: int) -> bool:
-    """Whether it is certain that no level and no margin rule comes into play, up to and in bar `until`."""
-    funds = (
-        account.balance_cents + account.swap_cents + account.other_equity_cents - account.other_margin_cents
-    )
-    return (until < account.alert) & (funds > account.risk_cents + more_risk_cents)
+def _calm(account: Row, bar: Row, more_risk_cents: int) -> bool:
+    """Whether it is certain that no level and no margin rule comes into play, from this open to the next."""
+    above = stays_above(bar, account.floors[LONG], account.floors[SHORT])
+    return above & (spare_cents(account) > more_risk_cents)
+
+
+@inlined
+def stays_above(bar: Row, long_floor: int, short_floor: int) -> bool:
+    return (bar.sides[LONG].lowest > long_floor) & (bar.sides[SHORT].lowest > short_floor)
+
+
+@inlined
+def spare_cents(account: Row) -> int:
+    """The least that the account has free while prices stay above its floors."""
+    others_free_cents = account.other_equity_cents - account.other_margin_cents
+    return account.balance_cents + account.swap_cents + others_free_cents - account.risk_cents
 
 
 @outlined
@@ -194,16 +234,13 @@ def larger_side(account: Row) -> int:
 
 
 @inlined
-def outcome(
-    bars: np.ndarray, now: int, side: int, position: Row, price: float, at_open: np.bool_
-) -> tuple[float, int]:
+def outcome(quote: Row, position: Row, price: float, at_open: np.bool_) -> tuple[float, int]:
     """Where a position stands once its exit price has moved to `price`, and why it closed; STOP_OUT if not."""
-    levels = bars[position.priced].sides[side]
-    if price <= levels.stop:
+    if price <= position.stop:
         # A gap goes against the trader both ways: a stop fills at the open, a take profit at its level.
-        return price if at_open else min(levels.stop, bars[now].sides[side].exit), STOP_LOSS
-    if price >= levels.take:
-        return levels.take, TAKE_PROFIT
+        return price if at_open else min(position.stop, quote.exit), STOP_LOSS
+    if price >= position.take:
+        return position.take, TAKE_PROFIT
     return price, STOP_OUT
 
 
@@ -223,7 +260,7 @@ def settle(account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.boo
         price = quote.exit if at_open else quote.worst if side == exposed else quote.best
         for slot in range(held.count):
             position = held.positions[slot]
-            reached, _ = outcome(bars, now, side, position, price, at_open)
+            reached, _ = outcome(quote, position, price, at_open)
             equity += result_cents(terms, quote, position, position.units, reached)
     if equity <= terms.stop_out_share * margin_cents(account, terms):
         account.stopped_out = 1
@@ -235,7 +272,7 @@ def settle(account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.boo
             price = quote.exit if at_open else quote.worst if adverse else quote.best
             for slot in range(held.count):
                 position = held.positions[slot]
-                reached, reason = outcome(bars, now, side, position, price, at_open)
+                reached, reason = outcome(quote, position, price, at_open)
                 if position.units and (reason == wanted or account.stopped_out):
                     close_units(
                         account, quote, terms, now, side, position, position.units, reached, reason, journal

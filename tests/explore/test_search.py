@@ -11,7 +11,7 @@ from offline import Settings
 from offline.core.rules import Rules
 from offline.explore.optimum import optimum
 from offline.explore.search import explore
-from offline.tester.step import BUY, SELL
+from offline.tester.actions import BUY, SELL
 from tests.markets import market_of, random_market
 from tests.tester.tables import table_bars
 

@@ -9,8 +9,8 @@ from offline.learn.fqf.walkers import Walkers
 from offline.learn.shared.experience import experience
 from offline.learn.shared.fit import fit
 from offline.model.backtest import backtest
+from offline.tester.actions import BUY, CLOSE
 from offline.tester.run import run_targets
-from offline.tester.step import BUY, CLOSE
 from tests.markets import random_market
 
 

@@ -9,7 +9,7 @@ import offline
 from benchmarks.verdicts import in_utc
 from offline import Settings
 from offline.learn.shared.fit import fit
-from offline.tester.step import BUY, CLOSE, WAIT
+from offline.tester.actions import BUY, CLOSE, WAIT
 from tests.harness import assert_matches_replica
 from tests.markets import EURUSD, market_of, momentum, random_bars, random_market
 from tests.policies import busy_model

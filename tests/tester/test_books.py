@@ -9,8 +9,9 @@ import offline
 from offline import Settings
 from offline.core.errors import UserError
 from offline.core.rules import Rules
+from offline.tester.account import NO_FLOOR
+from offline.tester.actions import BUY, CLOSE, SELL
 from offline.tester.run import Run, run_targets
-from offline.tester.step import BUY, CLOSE, SELL
 from tests.markets import EURUSD, random_market
 
 BARS = 150
@@ -91,7 +92,7 @@ def test_skipping_checks_while_calm_changes_nothing(seed, terms, settings):
     market, rules, targets = arrange(seed, terms, settings)
     wary = Run(market, rules)
     wary.bars = wary.bars.copy()
-    wary.bars["sides"]["alert"], wary.bars["sides"]["risk_cents"] = 0, 10**15
+    wary.bars["sides"]["lowest"] = NO_FLOOR
     wary.play(as_decisions(targets))
     assert wary.result().deals.equals(run_targets(market, rules, targets).deals)
 

@@ -19,7 +19,7 @@ from offline.learn.shared.experience import experience
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 from offline.model.policy import Policy
-from offline.tester.step import BUY, CLOSE, SELL, WAIT
+from offline.tester.actions import BUY, CLOSE, SELL, WAIT
 
 ARCHIVE_SHARE = 1 / 3
 MOST_ROLLOUTS, FEWEST_ROLLOUTS_A_BAR = 8_000_000, 16

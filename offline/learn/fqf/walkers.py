@@ -7,10 +7,11 @@ from offline.core.rules import Rules
 from offline.learn.shared.experience import Experience
 from offline.market.market import Market
 from offline.tester.account import new_accounts
+from offline.tester.actions import WAIT, action_target
 from offline.tester.compiled import outlined
 from offline.tester.pricing import price_market
 from offline.tester.run import observe
-from offline.tester.step import WAIT, action_target, step
+from offline.tester.step import step
 
 ACTIONS = WAIT + 1
 EPISODE_ROWS = 120
