@@ -11,6 +11,8 @@ from offline.core.timeframe import DAY
 
 ZONES = {"utc": "UTC", "ny": "America/New_York", "london": "Europe/London"}
 ALIASES = {"eu": "london+2", "eet": "london+2", "cet": "london+1"}
+FRIDAY, SATURDAY = 4, 5
+"""As `weekday` counts."""
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from offline.core.clock import TRADING_CLOCK, ZONES, Clock
-from offline.core.timeframe import HOUR, SECONDS, WEEK
+from offline.core.clock import SATURDAY, TRADING_CLOCK, ZONES, Clock
+from offline.core.timeframe import DAY, HOUR, SECONDS, WEEK
 from offline.history.catalogue import instrument
-from offline.history.weeks import SATURDAY, since_monday, usual_hours, weekend_edges
+from offline.history.weeks import since_monday, usual_hours, weekend_edges
 
 COMMON = (TRADING_CLOCK, Clock("london", 2), Clock("utc", 0))
 RARE = tuple(Clock(zone, hours) for zone in ZONES for hours in range(-12, 20))
@@ -44,7 +44,7 @@ def infer_clock(
     def votes(clock: Clock) -> float:
         """The mean over weeks: for each end at its usual hour, against each bar within the weekend."""
         opens, closes = edges_on(clock)
-        total = -1.0 * (opens + step <= 0) - (closes >= SATURDAY)
+        total = -1.0 * (opens + step <= 0) - (closes >= SATURDAY * DAY)
         if hours:
             opens_then, closes_then = (
                 (edge < hour + HOUR) & (edge + step > hour)
@@ -58,7 +58,7 @@ def infer_clock(
     best = max(scores, key=lambda clock: scores[clock] - RARE_HANDICAP * (clock not in favoured))
     if hint and best != hint and scores[best] < BOTH_ENDS:
         opens, closes = edges_on(hint)
-        if np.mean((opens + step <= -HOUR) | (closes >= SATURDAY + HOUR)) < 0.1:
+        if np.mean((opens + step <= -HOUR) | (closes >= SATURDAY * DAY + HOUR)) < 0.1:
             return hint, True
     if best not in favoured and scores[best] < BOTH_ENDS:
         # A broker's short week is likelier than a rare offset that fits only one end of it.

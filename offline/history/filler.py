@@ -7,13 +7,12 @@ the length of its run or the number of its like shows that chance did not make i
 import numpy as np
 import pandas as pd
 
-from offline.core.clock import weekday
+from offline.core.clock import SATURDAY, weekday
 from offline.core.timeframe import DAY, HOUR
 from offline.history.catalogue import PRICES
 from offline.history.history import seconds_of
 from offline.history.runs import run_bounds, run_lengths
 
-SATURDAY = 5
 LONGEST_STANDSTILL = 6 * HOUR
 LONGEST_REPEAT_BARS, LONGEST_LINE_BARS = 5, 7
 """Real minute bars stay within these."""

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from offline.core.clock import FRIDAY
 from offline.core.timeframe import DAY, HOUR, WEEK
 from offline.history.catalogue import Instrument
-
-FRIDAY, SATURDAY = 4 * DAY, 5 * DAY
 
 
 def since_monday(seconds: np.ndarray) -> np.ndarray:
@@ -25,9 +24,9 @@ def usual_hours(known: Instrument, edges: np.ndarray, step: int) -> tuple[int, i
     """The starts of a week's first and last hour on the trading clock, where New York sets them."""
     week_seconds = WEEK - np.median(edges[0] - edges[1] - step)
     if week_seconds > 119 * HOUR or known.kind in ("forex", "exotic", "crypto"):
-        return 0, FRIDAY + 23 * HOUR
+        return 0, FRIDAY * DAY + 23 * HOUR
     if known.quote != "USD" and known.kind != "metal":
         return None
     if week_seconds > 114 * HOUR:
-        return HOUR, FRIDAY + 23 * HOUR
-    return (16 * HOUR, FRIDAY + 22 * HOUR) if 102 * HOUR <= week_seconds <= 103 * HOUR else None
+        return HOUR, FRIDAY * DAY + 23 * HOUR
+    return (16 * HOUR, FRIDAY * DAY + 22 * HOUR) if 102 * HOUR <= week_seconds <= 103 * HOUR else None

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from offline.core.clock import weekday
+from offline.core.clock import SATURDAY, weekday
 from offline.core.timeframe import DAY, HOUR, MINUTE
 from offline.history.clock_inference import COMMON
 from offline.history.history import seconds_of
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from offline.market.market import Market
 
 SHORTEST_PAUSE, AFTER_PAUSE, BEFORE_PAUSE = 15 * MINUTE, HOUR, 10 * MINUTE
-SATURDAY = 5
 WEEKEND_SLACK = 0.005  # of the bars; a clock that is an hour out puts 1 in 120 into the weekend
 NOTABLE_SHARE = 0.02
 VIOLENT_MOVES = 3  # usual moves; smaller bad ticks must be so many that the bars show them
