@@ -8,7 +8,7 @@ from offline.core.errors import UserError
 from offline.core.timeframe import HOUR, SECONDS, WEEK
 from offline.history.catalogue import instrument
 from offline.history.history import History
-from offline.market.lead import require_no_foresight
+from offline.market.lead import require_no_foresight, rows_seen
 from offline.market.market import Market
 
 
@@ -65,9 +65,9 @@ def _context_closes(market: Market, symbol: str) -> np.ndarray:
                 f"The bars of {history.symbol} do not show their clock, and on a wrong one {symbol} would give "
                 f"away {market.symbol}'s future. State it with --clock, or as `clock` in the file's TOML."
             )
-    # A bar that opened no later has closed no later.
-    rows = other.trading_seconds().searchsorted(market.history_seconds, side="right") - 1
-    require_no_foresight(market.history, other, rows)
+    rows = rows_seen(market.history_seconds, other)
+    traded_rows = np.where(np.arange(len(rows)) < market.first, -1, rows)
+    require_no_foresight(market.history, other, traded_rows)
     return np.where(rows < 0, 0.0, other.bars["close"].to_numpy()[rows])
 
 

@@ -1,14 +1,18 @@
 """Refusing a watched symbol whose bars know the traded one's future."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from offline.core.errors import UserError
 from offline.core.timeframe import HOUR, SECONDS, WEEK
+from offline.history.clock_inference import COMMON
 from offline.history.history import History
 from offline.history.opens import in_usual_moves
 
 MOST_BARS = 200_000
 FEWEST_BARS = 100
+TREND_BARS = 48
 CHANCE_DEVIATIONS = 5  # hundreds of leads are tried
 NOTABLE_CORRELATION, IMPOSSIBLE_CORRELATION = 0.1, 0.5
 NOTABLE_TOTAL = 0.25  # of the correlations at all the leads
@@ -36,6 +40,11 @@ def _correlations(earlier: np.ndarray, later: np.ndarray, most_lead: int) -> np.
     size = 2 * len(earlier)
     products = np.fft.irfft(np.fft.rfft(earlier, size).conj() * np.fft.rfft(later, size), size)
     return products[: most_lead + 1] / len(earlier)
+
+
+def _persistence(moves: np.ndarray) -> float:
+    """How much more a long run of these moves varies than one of independent moves. Trends make chance larger."""
+    return max(1.0, 2 * _correlations(moves, moves, TREND_BARS).sum() - 1)
 
 
 def _leads_in_spells(watched: np.ndarray, own: np.ndarray, spell_bars: int, lead: int) -> bool:
@@ -74,16 +83,45 @@ def _false_lead_bars(own: History, watched: History, own_rows: np.ndarray, watch
     # Longer bars that were copied onto finer ones lead by a little at each of many bars.
     other_leads = signed - signed[lead] * trend[np.abs(np.arange(len(signed)) - lead)]
     totals = np.abs(other_leads.cumsum())
-    surely = totals / np.sqrt(np.arange(len(signed)).clip(min=1))
+    surely = totals / np.sqrt(
+        np.arange(len(signed)).clip(min=1) * _persistence(moves) * _persistence(own_moves)
+    )
     if surely.max() > chance and totals[surely.argmax()] > NOTABLE_TOTAL:
         return int(surely.argmax())
     hour_bars, spell_bars = HOUR // bar_seconds, SPELL_SECONDS * 5 // 7 // bar_seconds
     return hour_bars if hour_bars and _leads_in_spells(moves, own_moves, spell_bars, hour_bars) else 0
 
 
+def rows_seen(own_seconds: np.ndarray, watched: History) -> np.ndarray:
+    """For each of the traded symbol's bars, the row of `watched` that a policy sees with it, or -1."""
+    # A bar that opened no later has closed no later.
+    return watched.trading_seconds().searchsorted(own_seconds, side="right") - 1
+
+
+def _rows_with_news(watched_rows: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.diff(watched_rows, prepend=-1) > 0)[-MOST_BARS:]
+
+
+def on_the_matching_clock(own: History, watched: History) -> History:
+    """`watched`, whose clock is a guess, on the common clock under which it clearly moves most with `own`."""
+    own_seconds = own.trading_seconds()
+
+    def deviations_together(candidate: History) -> float:
+        seen = rows_seen(own_seconds, candidate)
+        rows = _rows_with_news(seen)
+        if len(rows) < FEWEST_BARS:
+            return 0.0
+        moves, own_moves = _moves_and_wicks(candidate, seen[rows])[0], _moves_and_wicks(own, rows)[0]
+        return abs(moves @ own_moves) / np.sqrt(len(moves))
+
+    candidates = [replace(watched, clock=clock) for clock in dict.fromkeys([watched.clock, *COMMON])]
+    deviations = [deviations_together(candidate) for candidate in candidates]
+    return candidates[int(np.argmax(deviations))] if max(deviations) > 2 * CHANCE_DEVIATIONS else watched
+
+
 def require_no_foresight(own: History, watched: History, watched_rows: np.ndarray) -> None:
-    """`watched_rows` has, for each of `own`'s bars, the row of `watched` that a policy sees with it, or -1."""
-    own_rows = np.flatnonzero(np.diff(watched_rows, prepend=-1) > 0)[-MOST_BARS:]
+    """`watched_rows` are those of `rows_seen`."""
+    own_rows = _rows_with_news(watched_rows)
     if len(own_rows) < FEWEST_BARS:
         return
     if lead := _false_lead_bars(own, watched, own_rows, watched_rows[own_rows]):
@@ -91,5 +129,5 @@ def require_no_foresight(own: History, watched: History, watched_rows: np.ndarra
             f"The bars of {watched.symbol} give away {own.symbol}'s future: on the clocks {watched.clock} and "
             f"{own.clock}, their moves come up to {lead} {'bar' if lead == 1 else 'bars'} before the same moves of "
             f"{own.symbol}. One of the clocks is wrong, or these are longer bars under finer times. Sync both from one "
-            "terminal, or set `clock` in each file's TOML."
+            "terminal, or set `clock` in each file's TOML. If a feed changed its clock, start after that with --from."
         )

@@ -14,14 +14,19 @@ from offline.history.history import History
 from offline.history.names import find_source
 from offline.history.opens import require_traded_prices
 from offline.history.resample import resample
+from offline.market.lead import on_the_matching_clock
 
 
 def read(path: Path, context: Iterable[str], reading: dict[str, Any]) -> tuple[History, list[History]]:
     """A file's history, and those of its conversion pair and the `context` symbols that lie beside it."""
     history = histories.read(path, **reading)
+    context = list(context)
     symbols = dict.fromkeys([*conversion_symbols(history.specification), *context])
     others = (_companion(history, path.parent, name, bool(reading.get("clock"))) for name in symbols)
-    return history, list(filter(None, others))
+    return history, [
+        on_the_matching_clock(history, other) if other.symbol in context and other.clock_assumed else other
+        for other in filter(None, others)
+    ]
 
 
 def tradable(history: History) -> History:

@@ -1,13 +1,16 @@
 """A watched symbol on a wrong clock gives away the future. A true leader does not."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from offline import UserError
+from benchmarks.verdicts import in_utc
+from offline import Market, UserError
 from offline.market.graph_input import graph_bars
+from offline.market.lead import on_the_matching_clock
 from tests.markets import market_of, momentum, random_bars, with_prices
 
 OWN = random_bars(6000, 1, momentum)
@@ -67,3 +70,20 @@ def test_daily_bars_that_were_copied_onto_each_hour_of_their_day_are_refused():
     other = replace(other, bars=with_prices(noise, closes, closes))
     with pytest.raises(UserError, match="longer bars under finer times"):
         graph_bars(market_of(bars, others=[other]), 1, ["GBPUSD"])
+
+
+def test_a_guessed_clock_gives_way_to_the_one_under_which_the_two_move_together():
+    guessed = replace(market_of(in_utc(related()), symbol="GBPUSD").history, clock_assumed=True)
+    assert str(on_the_matching_clock(market_of(OWN).history, guessed).clock) == "utc"
+    unrelated = replace(guessed, bars=in_utc(random_bars(6000, 9)))
+    assert on_the_matching_clock(market_of(OWN).history, unrelated).clock == unrelated.clock
+
+
+def test_a_real_feed_on_european_summer_time_may_be_watched_from_one_on_americas(reference_data, tmp_path):
+    shutil.copy(reference_data / "history" / "EURUSD_H1_raw.csv", tmp_path)
+    shutil.copy(reference_data / "basket" / "GBPUSD_H1.parquet", tmp_path)
+    market = Market.load(tmp_path / "EURUSD_H1_raw.csv", context=["GBPUSD"])
+    assert str(market.others["GBPUSD"].clock) == "london+2"
+    assert graph_bars(market.between("2015-01-01"), 1, ["GBPUSD"])[-1, -1] > 0
+    with pytest.raises(UserError, match="--from"):  # until November 2014 it was an hour further out
+        graph_bars(market, 1, ["GBPUSD"])
