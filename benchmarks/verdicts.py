@@ -24,7 +24,7 @@ from benchmarks.markets import PLANTED, planted, planted_tool, reference_data
 from offline import history
 from offline.core.rules import Rules
 from offline.judge.evidence import measure
-from offline.judge.stretch import Stretch
+from offline.judge.runs import ModelRun
 from offline.judge.trials import Trial, effective_count
 from offline.judge.verdict import Judgement
 from offline.tester.run import run_targets
@@ -87,7 +87,7 @@ def the_sample() -> history.History:
     return history.sample()
 
 
-def traded(seed: int, years: int, sharpe: float = 0, drift: float = 0) -> Stretch:
+def traded(seed: int, years: int, sharpe: float = 0, drift: float = 0) -> ModelRun:
     """Daily bars, nearly free to trade. Positions are random, mostly long, and earn the annual `sharpe`.
 
     The opens do not copy the closes, so no test of a later fill stands in luck's way.
@@ -105,23 +105,34 @@ def traded(seed: int, years: int, sharpe: float = 0, drift: float = 0) -> Stretc
     market = offline.Market.of(history.History("EURUSD", "D1", bars, terms, sample.clock))
     rules = Rules.resolve(SETTINGS, terms, "D1")
     backtest = run_targets(market, rules, np.column_stack([sides > 0, sides < 0]).astype(int))
-    return Stretch(market, rules, backtest)
+    return ModelRun(market, rules, backtest)
 
 
-def judged(run: Stretch) -> Judgement:
+def judged(run: ModelRun) -> Judgement:
     return measure(run.market, run.backtest, [run])
 
 
-def best_of_many(seed: int) -> str:
+def one_after_another(seed: int) -> list[Judgement]:
+    """Each run as it is judged when it is made, with the runs before it in the ledger."""
     runs = [traded(LUCK_RUNS + SYMBOLS * seed + symbol, 1) for symbol in range(SYMBOLS)]
-    trials = effective_count([Trial.of(run.market, run.backtest) for run in runs])
-    best = max(runs, key=lambda run: run.backtest.statistics["our_sharpe_ratio"])
-    return replace(judged(best), trials=trials).verdict
+    trials = [Trial.of(run.market, run.backtest) for run in runs]
+    # A run below this Sharpe ratio cannot pass in a year, and judging takes time.
+    return [
+        replace(judged(run), trials=effective_count(trials[:count]))
+        for count, run in enumerate(runs, 1)
+        if run.backtest.statistics["our_sharpe_ratio"] > 1
+    ]
 
 
 def luck() -> None:
     tally("Random positions", (judged(traded(seed, 1)).verdict for seed in range(LUCK_RUNS)))
-    tally(f"The best of {SYMBOLS} on {SYMBOLS} symbols", map(best_of_many, range(LUCK_RUNS)))
+    series = [one_after_another(seed) for seed in range(LUCK_RUNS)]
+    best = (
+        max(each, key=lambda judgement: judgement.sharpe_ratio).verdict if each else "" for each in series
+    )
+    tally(f"The best of {SYMBOLS} on {SYMBOLS} symbols", best)
+    passed = (any(judgement.verdict == "edge" for judgement in each) for each in series)
+    tally(f"Any of the {SYMBOLS}", ("edge" if one else "" for one in passed))
 
 
 def refresh() -> None:

@@ -10,8 +10,8 @@ from scipy import stats
 from offline.core.timeframe import DAY
 from offline.history.catalogue import instrument
 from offline.history.opens import Marks
-from offline.judge.stretch import (
-    Stretch,
+from offline.judge.runs import (
+    ModelRun,
     bar_profits,
     buy_and_hold,
     by_day,
@@ -34,9 +34,9 @@ EARLIER_BARS = 200_000
 
 
 def measure(
-    market: Market, backtest: Backtest, stretches: Sequence[Stretch], unlimited: Sequence[Stretch] = ()
+    market: Market, backtest: Backtest, runs: Sequence[ModelRun], unlimited: Sequence[ModelRun] = ()
 ) -> Judgement:
-    """`backtest` covers `market`, and is made of `stretches`. `unlimited` are those without limits, if known."""
+    """`backtest` covers `market`, and is made of `runs`. `unlimited` are those without limits, if known."""
     statistics, profits = backtest.statistics, bar_profits(backtest)
     net_profit, daily = statistics["net_profit"], by_day(market, profits)
     varies = len(daily) > 1 and np.ptp(daily) > 1e-6
@@ -61,7 +61,7 @@ def measure(
         daily_sharpe=float(daily.mean() / daily.std(ddof=1)) if varies else 0.0,
         skewness=float(stats.skew(daily)) if varies else 0.0,
         kurtosis=float(stats.kurtosis(daily, fisher=False)) if varies else 3.0,
-        buy_and_hold_profit=buy_and_hold(market, stretches[-1].rules).statistics["net_profit"],
+        buy_and_hold_profit=buy_and_hold(market, runs[-1].rules).statistics["net_profit"],
         shifted_profit=_money(shifted.mean()),
         shifted_interval=_interval(shifted),
         shifted_share=float((shifted >= net_profit - 0.005).mean()),
@@ -70,13 +70,13 @@ def measure(
         timing_z=timing.z_score,
         refused_orders=backtest.refused_orders,
         held_back_orders=backtest.held_back_orders,
-        **_defences(market, backtest, unlimited or [each.unlimited for each in stretches], test),
-        **headroom(market, backtest, stretches),
+        **_defences(market, backtest, unlimited or [each.unlimited for each in runs], test),
+        **headroom(market, backtest, runs),
     )
 
 
 def _defences(
-    market: Market, backtest: Backtest, unlimited: Sequence[Stretch], test: TimingTest
+    market: Market, backtest: Backtest, unlimited: Sequence[ModelRun], test: TimingTest
 ) -> dict[str, Any]:
     """The judgement's fields on whether the bars, or a test that ended early, made the profit."""
 

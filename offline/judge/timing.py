@@ -7,9 +7,9 @@ import numpy as np
 from offline.core.timeframe import DAY
 from offline.history.history import seconds_of
 from offline.history.opens import in_usual_moves
-from offline.judge.stretch import bar_profits, by_day, net_lots, open_moves, point_values
+from offline.judge.runs import bar_profits, by_day, net_lots, open_moves, point_values
 from offline.market.dips import dip_points
-from offline.market.doubt import doubtful_opens
+from offline.market.doubtful_opens import doubtful_opens
 from offline.market.market import Market
 from offline.tester.run import Backtest
 

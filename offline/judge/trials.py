@@ -8,7 +8,7 @@ import numpy as np
 
 from offline.core.records import Record, key
 from offline.core.timeframe import DAY
-from offline.judge.stretch import bar_profits, by_day
+from offline.judge.runs import bar_profits, by_day
 from offline.market.market import Market
 from offline.tester.run import Backtest
 

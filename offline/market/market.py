@@ -18,7 +18,7 @@ from offline.core.specification import Specification
 from offline.core.timeframe import SECONDS
 from offline.history.history import History
 from offline.history.opens import findings_on_opens
-from offline.market import costs, doubt, loading
+from offline.market import costs, doubtful_opens, loading
 
 Moment = str | datetime | None
 
@@ -132,7 +132,7 @@ class Market:
         return (
             *self.history.notes,
             *costs.assumptions(self),
-            *doubt.assumptions(self),
+            *doubtful_opens.assumptions(self),
             *findings_on_opens(self.history),
         )
 

@@ -10,8 +10,8 @@ import jinja2
 import numpy as np
 
 from offline.core.atomic import replacing_file
+from offline.judge.runs import ModelRun, bar_profits, buy_and_hold, headroom
 from offline.judge.split import ancestor_of, trained_span
-from offline.judge.stretch import Stretch, bar_profits, buy_and_hold, headroom
 from offline.judge.verdict import Judgement
 from offline.market.market import Market
 from offline.model.backtest import rules_on
@@ -47,7 +47,7 @@ def write_report(
     span = _seen_span(manifest, market, judgement)
     seen = np.zeros(len(market), bool)
     seen[span.start : span.stop] = True
-    parts = parted.parts if parted else (Stretch(market, rules, backtest),)
+    parts = parted.parts if parted else (ModelRun(market, rules, backtest),)
     profits = np.concatenate([bar_profits(part.backtest) for part in parts])
     unseen = {"bars": len(market) - len(span), "profit": profits[~seen].sum()}
     if parted:

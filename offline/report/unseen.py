@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offline.judge.stretch import Stretch, stitch
+from offline.judge.runs import ModelRun, stitch
 from offline.market.market import Market
 from offline.model.backtest import backtest, in_sample_warning, rules_on, trained_span
 from offline.model.folder import Manifest, Model
@@ -21,8 +21,8 @@ FRESH_START = (
 class PartedBacktest:
     whole: Backtest
     """The `parts`, end to end."""
-    parts: tuple[Stretch, ...]
-    unseen: Stretch | None
+    parts: tuple[ModelRun, ...]
+    unseen: ModelRun | None
 
 
 def unseen_span(market: Market, manifest: Manifest) -> range:
@@ -39,7 +39,7 @@ def backtest_in_parts(model: Model, market: Market) -> PartedBacktest:
     """The unseen bars get a run of their own, the same whatever other bars come with them."""
     rules, unseen = rules_on(market, model.manifest), unseen_span(market, model.manifest)
     if len(unseen) in (0, len(market)):
-        only = Stretch(market, rules, backtest(model, market))
+        only = ModelRun(market, rules, backtest(model, market))
         return PartedBacktest(only.backtest, (only,), only if unseen else None)
 
     cut = unseen.start or unseen.stop
@@ -49,7 +49,7 @@ def backtest_in_parts(model: Model, market: Market) -> PartedBacktest:
         run_targets(early, rules, np.zeros((cut, 2))) if only_warms_up else backtest(model, early),
         backtest(model, late),
     )
-    parts = (Stretch(early, rules, runs[0]), Stretch(late, rules, runs[1]))
+    parts = (ModelRun(early, rules, runs[0]), ModelRun(late, rules, runs[1]))
     whole = stitch(parts)
     warnings_of_parts = in_sample_warning(model, early) + in_sample_warning(model, late)
     notes = (

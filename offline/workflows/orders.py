@@ -6,7 +6,7 @@ import numpy as np
 
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.judge.stretch import point_values
+from offline.judge.runs import point_values
 from offline.learn.shared.settings import Settings
 from offline.market import costs
 from offline.market.market import Market

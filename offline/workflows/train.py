@@ -9,7 +9,7 @@ from offline.core.settings import CommonSettings
 from offline.judge import ledger as ledgers
 from offline.judge import split
 from offline.judge.evidence import measure
-from offline.judge.stretch import Stretch
+from offline.judge.runs import ModelRun
 from offline.judge.trials import Trial
 from offline.learn.shared.fit import fit
 from offline.learn.shared.settings import usable
@@ -70,8 +70,8 @@ def train(
     return dataclasses.replace(result, ledger_folder=ledger_folder).counted()
 
 
-def _tested(model: Model, held_out: Market) -> Stretch:
-    return Stretch(held_out, rules_on(held_out, model.manifest), backtest(model, held_out), model)
+def _tested(model: Model, held_out: Market) -> ModelRun:
+    return ModelRun(held_out, rules_on(held_out, model.manifest), backtest(model, held_out), model)
 
 
 def judged(model: Model, held_out: Market) -> Result:

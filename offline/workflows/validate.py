@@ -12,10 +12,11 @@ from offline.core.errors import UserError
 from offline.core.progress import Progress, silent
 from offline.core.settings import CommonSettings
 from offline.judge import ledger as ledgers
-from offline.judge import split, sweep
+from offline.judge import split
 from offline.judge.evidence import measure
-from offline.judge.stretch import Stretch, bar_profits, by_day, on_one_account, stitch, total_profit
+from offline.judge.runs import ModelRun, bar_profits, by_day, on_one_account, stitch, total_profit
 from offline.judge.trials import Trial
+from offline.judge.variants import best, combinations, overfitting_probability
 from offline.judge.verdict import Fold
 from offline.learn.shared.settings import Settings, usable_variants
 from offline.market.graph_input import context_gaps
@@ -82,21 +83,21 @@ def validate(
         early = [] if rehearsals else [Job(variants[0], len(market))]
         done = finish("Folds", [*early, *(job for fold in grid for variant in fold for job in variant)])
 
-        def stretch(job: Job) -> Stretch:
+        def tested(job: Job) -> ModelRun:
             run = Run(parts[job.tested], done[job].model.manifest.rules)
             run.play(done[job].decisions[:, None])
-            return Stretch(run.market, run.rules, run.result(), done[job].model)
+            return ModelRun(run.market, run.rules, run.result(), done[job].model)
 
         choices, overfitting = [0] * (folds + 1), None
         if rehearsals:
-            daily = [np.column_stack([_mean_days(map(stretch, each)) for each in fold]) for fold in grid]
-            choices = [sweep.best(np.concatenate(daily[:past])) for past in range(1, len(daily) + 1)]
-            overfitting = sweep.overfitting_probability(np.concatenate(daily[1:]))
+            daily = [np.column_stack([_mean_days(map(tested, each)) for each in fold]) for fold in grid]
+            choices = [best(np.concatenate(daily[:past])) for past in range(1, len(daily) + 1)]
+            overfitting = overfitting_probability(np.concatenate(daily[1:]))
         refit = Job(variants[choices[-1]], len(market))
         model = (done.get(refit) or finish("Refit on all bars", [refit])[refit]).model
 
     chosen = [fold[choice] for fold, choice in zip(grid[rehearsals:], choices[:-1], strict=True)]
-    by_seed = [[stretch(job) for job in fold_jobs] for fold_jobs in zip(*chosen, strict=True)]
+    by_seed = [[tested(job) for job in fold_jobs] for fold_jobs in zip(*chosen, strict=True)]
     accounts = [on_one_account(each) for each in by_seed]
     profits = [total_profit(each) for each in accounts]
     middle = np.argsort(profits, kind="stable")[(seeds - 1) // 2]
@@ -115,7 +116,7 @@ def validate(
 
 
 def variants_of(settings: Settings, vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
-    return usable_variants(settings, vary, sweep.variants(settings, vary))
+    return usable_variants(settings, vary, combinations(settings, vary))
 
 
 def _spans(first: int, stop: int, folds: int, rehearsals: int, purged_bars: int) -> list[range]:
@@ -155,16 +156,16 @@ def _finisher(
     return finish
 
 
-def _mean_days(seeds: Iterable[Stretch]) -> np.ndarray:
+def _mean_days(seeds: Iterable[ModelRun]) -> np.ndarray:
     return np.mean([by_day(each.market, bar_profits(each.backtest)) for each in seeds], axis=0)
 
 
-def _fold(market: Market, job: Job, stretch: Stretch, varied: Iterable[str]) -> Fold:
-    statistics = stretch.backtest.statistics
+def _fold(market: Market, job: Job, run: ModelRun, varied: Iterable[str]) -> Fold:
+    statistics = run.backtest.statistics
     return Fold(
         last_trained=market.time(job.trained_bars - 1),
-        first_tested=stretch.market.time(0),
-        last_tested=stretch.market.time(-1),
+        first_tested=run.market.time(0),
+        last_tested=run.market.time(-1),
         net_profit=statistics["net_profit"],
         trades=statistics["trades"],
         choice={name: getattr(job.settings, name) for name in varied if job.settings.uses(name)},

@@ -121,7 +121,7 @@ def test_the_fractions_of_interpolated_bars_do_not_make_pips_of_points(reading):
     )
 
 
-def test_a_stretch_of_fixed_whole_pips_in_a_raw_accounts_file_stays_pips(reading):
+def test_a_run_of_fixed_whole_pips_in_a_raw_accounts_file_stays_pips(reading):
     pips = np.where(np.arange(COUNT) < 480, 2.0, 0.2)
     assert list(reading("EURUSD", pips).bars.spread) == list(np.rint(pips * 10))
 

@@ -5,20 +5,22 @@ import numpy as np
 from offline import Settings
 from offline.core.rules import Rules
 from offline.judge.evidence import measure
-from offline.judge.stretch import Stretch
+from offline.judge.runs import ModelRun
 from offline.tester.run import run_targets
 from tests.markets import momentum, random_bars
 
 
-def stretch_of(market, net_units, **settings):
+def run_of(market, net_units, **settings):
     rules = Rules.resolve(Settings(max_position=0.01, **settings), market.specification, market.timeframe)
     net = np.broadcast_to(net_units, len(market))
-    return Stretch(market, rules, run_targets(market, rules, np.column_stack([net > 0, net < 0]).astype(int)))
+    return ModelRun(
+        market, rules, run_targets(market, rules, np.column_stack([net > 0, net < 0]).astype(int))
+    )
 
 
 def judge(market, net_units, **settings):
-    stretch = stretch_of(market, net_units, **settings)
-    return measure(market, stretch.backtest, [stretch])
+    run = run_of(market, net_units, **settings)
+    return measure(market, run.backtest, [run])
 
 
 def follow_momentum(market):

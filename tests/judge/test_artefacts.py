@@ -10,10 +10,10 @@ from offline import Market, UserError
 from offline.history.audit import audit
 from offline.history.resample import resample
 from offline.judge import evidence
-from offline.judge.stretch import Stretch
+from offline.judge.runs import ModelRun
 from offline.market.dips import dip_points
 from offline.tester.run import run_targets
-from tests.judge.positions import follow_momentum, judge, stretch_of, with_one_bar_edge
+from tests.judge.positions import follow_momentum, judge, run_of, with_one_bar_edge
 from tests.markets import market_of, momentum, random_bars, random_market, with_opens_that_move, with_prices
 
 PRICES = ["open", "high", "low", "close"]
@@ -226,10 +226,10 @@ def test_an_edge_that_has_turned_into_a_loss_is_no_edge(any_sharpe_ratio):
 def test_a_spread_limit_does_not_hide_the_losses_either(any_sharpe_ratio):
     bars = reversing(3000, 2).bars
     market = market_of(bars.assign(spread=np.where(bars.index < 3000, 12, 70)))
-    rules = stretch_of(market, 0).rules.replace(max_spread_points=60)
+    rules = run_of(market, 0).rules.replace(max_spread_points=60)
     sides = follow_momentum(market)
     tested = run_targets(market, rules, np.column_stack([sides > 0, sides < 0]).astype(int))
-    assert "without the limits" in failed(evidence.measure(market, tested, [Stretch(market, rules, tested)]))
+    assert "without the limits" in failed(evidence.measure(market, tested, [ModelRun(market, rules, tested)]))
 
 
 def with_later_prices(bars, share):

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from offline.judge.stretch import bar_profits, stitch
-from tests.judge.positions import follow_momentum, judge, random_sides, stretch_of
+from offline.judge.runs import bar_profits, stitch
+from tests.judge.positions import follow_momentum, judge, random_sides, run_of
 from tests.markets import market_of, momentum, random_bars, random_market
 
 NO_STOP = {"stop_loss_percent": 0.0}
@@ -18,9 +18,7 @@ def test_the_break_even_spread_leaves_no_profit(account):
     judgement = judge(market, sides, account=account, **NO_STOP)
     spread = judgement.break_even_spread_points
     below, above = (
-        stretch_of(
-            market_of(bars.assign(spread=points)), sides, account=account, **NO_STOP
-        ).backtest.statistics
+        run_of(market_of(bars.assign(spread=points)), sides, account=account, **NO_STOP).backtest.statistics
         for points in (int(spread), int(spread) + 1)
     )
     assert judgement.spread_points == pytest.approx(12)
@@ -49,8 +47,8 @@ def test_stitched_stretches_keep_one_balance(seed, cut, second_stays_out):
     market = random_market(200, seed)
     first, second = market.slice(0, cut), market.slice(cut)
     parts = [
-        stretch_of(first, random_sides(first, seed)),
-        stretch_of(second, 0 if second_stays_out else random_sides(second, seed + 1), lifetime_bars=3),
+        run_of(first, random_sides(first, seed)),
+        run_of(second, 0 if second_stays_out else random_sides(second, seed + 1), lifetime_bars=3),
     ]
     whole = stitch(parts)
     changes = whole.deals[["profit", "swap", "commission"]].sum(axis=1)

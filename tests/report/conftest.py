@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from offline.judge.evidence import measure
-from offline.judge.stretch import Stretch
+from offline.judge.runs import ModelRun
 from offline.report.page import write_report
 from offline.tester.run import run_targets
 from tests.markets import EURUSD, market_of, random_bars, random_market
@@ -47,7 +47,7 @@ def held_out(market, manifest, trade):
     """The market, backtest and judgement of a test after the trained bars."""
     later = market.slice(TRAINED_BARS)
     tested = trade(later)
-    return later, tested, measure(later, tested, [Stretch(later, manifest.rules, tested)])
+    return later, tested, measure(later, tested, [ModelRun(later, manifest.rules, tested)])
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from offline.judge.evidence import measure
-from offline.judge.stretch import Stretch
+from offline.judge.runs import ModelRun
 from tests.markets import market_of, random_bars
 from tests.report.browser import CHROMIUM, chromium, opened
 from tests.report.conftest import rising_market
@@ -70,7 +70,7 @@ def test_a_policy_that_never_trades_still_has_its_baselines_and_bars(
     market = held_out[0]
     idle = trade(market, np.zeros((len(market), 2)))
     with opened(
-        browser, report(market, idle, measure(market, idle, [Stretch(market, manifest.rules, idle)]))
+        browser, report(market, idle, measure(market, idle, [ModelRun(market, manifest.rules, idle)]))
     ) as page:
         assert_drawn(page, "equity", "candles")
         assert "stayed out" in page.inner_text("#verdict")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offline.judge.stretch import bar_profits
+from offline.judge.runs import bar_profits
 from offline.report import series, trades
 from tests.markets import market_of, random_bars
 

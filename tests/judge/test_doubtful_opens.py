@@ -10,7 +10,7 @@ from benchmarks.verdicts import in_utc
 from offline import Market
 from offline.history.resample import resample
 from offline.judge import evidence
-from offline.market.doubt import doubtful_by_the_clock
+from offline.market.doubtful_opens import doubtful_by_the_clock
 from tests.judge.positions import follow_momentum, judge
 from tests.markets import market_of, momentum, random_bars
 

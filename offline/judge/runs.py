@@ -22,8 +22,8 @@ LIMITS = ("stop_loss_percent", "take_profit_percent", "max_daily_loss_percent", 
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """One model's backtest. A held-out test is one stretch; a walk-forward is several, end to end."""
+class ModelRun:
+    """One model's backtest. A held-out test is one run; a walk-forward is several, end to end."""
 
     market: Market
     rules: Rules
@@ -53,21 +53,21 @@ class Stretch:
         return type(self)(market, self.rules, run_targets(market, self.rules, targets.to_numpy()))
 
 
-def total_profit(stretches: Iterable[Stretch]) -> float:
-    return round(sum(each.backtest.statistics["net_profit"] for each in stretches), 2)
+def total_profit(runs: Iterable[ModelRun]) -> float:
+    return round(sum(each.backtest.statistics["net_profit"] for each in runs), 2)
 
 
-def on_one_account(stretches: Sequence[Stretch]) -> list[Stretch]:
+def on_one_account(runs: Sequence[ModelRun]) -> list[ModelRun]:
     """Each goes on from the balance and the peak that the one before left. After a halt, none trades."""
-    chained = [stretches[0]]
-    for stretch in stretches[1:]:
+    chained = [runs[0]]
+    for run in runs[1:]:
         before = chained[-1].backtest
-        rules = stretch.rules.replace(deposit=round(before.deposit + before.statistics["net_profit"], 2))
+        rules = run.rules.replace(deposit=round(before.deposit + before.statistics["net_profit"], 2))
         if before.halted:
-            idle = run_targets(stretch.market, rules, np.zeros((len(stretch.market), 2)))
-            chained.append(Stretch(stretch.market, rules, replace(idle, halted=True)))
+            idle = run_targets(run.market, rules, np.zeros((len(run.market), 2)))
+            chained.append(ModelRun(run.market, rules, replace(idle, halted=True)))
         else:
-            chained.append(stretch.on(stretch.market, rules, before.peak_equity))
+            chained.append(run.on(run.market, rules, before.peak_equity))
     return chained
 
 
@@ -107,8 +107,8 @@ def buy_and_hold(market: Market, rules: Rules) -> Backtest:
     return run_targets(market, free, np.tile([rules.max_units, 0], (len(market), 1)))
 
 
-def headroom(market: Market, backtest: Backtest, stretches: Sequence[Stretch]) -> dict[str, Any]:
-    """The judgement's fields on costs and delay. `backtest` covers `market`, and is made of `stretches`."""
+def headroom(market: Market, backtest: Backtest, runs: Sequence[ModelRun]) -> dict[str, Any]:
+    """The judgement's fields on costs and delay. `backtest` covers `market`, and is made of `runs`."""
     entries = backtest.deals[backtest.deals["direction"] != "out"]
     spread = break_even = None
     if len(entries):
@@ -123,14 +123,14 @@ def headroom(market: Market, backtest: Backtest, stretches: Sequence[Stretch]) -
     return {
         "spread_points": spread,
         "break_even_spread_points": break_even,
-        "doubled_costs_profit": total_profit(each.stressed(cost_factor=2) for each in stretches),
-        "delayed_profit": total_profit(each.stressed(delay_bars=1) for each in stretches),
+        "doubled_costs_profit": total_profit(each.stressed(cost_factor=2) for each in runs),
+        "delayed_profit": total_profit(each.stressed(delay_bars=1) for each in runs),
     }
 
 
-def stitch(stretches: Sequence[Stretch]) -> Backtest:
-    """One account history: each stretch goes on from the balance that the one before left."""
-    parts = [stretch.backtest for stretch in stretches]
+def stitch(runs: Sequence[ModelRun]) -> Backtest:
+    """One account history: each run goes on from the balance that the one before left."""
+    parts = [run.backtest for run in runs]
     deals, equity, balance, positions = [], [], parts[0].deposit, 0
     for part in parts:
         gained = balance - part.deposit

@@ -20,7 +20,7 @@ FIXED = {
 }
 
 
-def variants(settings: AnySettings, vary: Mapping[str, Sequence[Any]]) -> list[AnySettings]:
+def combinations(settings: AnySettings, vary: Mapping[str, Sequence[Any]]) -> list[AnySettings]:
     """Every combination, once."""
     for name, values in vary.items():
         if name in FIXED:

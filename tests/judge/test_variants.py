@@ -3,11 +3,13 @@ import pytest
 
 from offline import Settings
 from offline.core.errors import UserError
-from offline.judge import sweep
+from offline.judge import variants
 
 
 def test_variants_are_every_distinct_combination():
-    found = sweep.variants(Settings(seed=5), {"lifetime_bars": ["24", "48", 48], "rollout_bars": [2, 4]})
+    found = variants.combinations(
+        Settings(seed=5), {"lifetime_bars": ["24", "48", 48], "rollout_bars": [2, 4]}
+    )
     assert [(each.lifetime_bars, each.rollout_bars, each.seed) for each in found] == [
         (24, 2, 5),
         (24, 4, 5),
@@ -28,20 +30,22 @@ def test_variants_are_every_distinct_combination():
 )
 def test_a_bad_sweep_is_refused_by_name(vary, words):
     with pytest.raises(UserError, match=words):
-        sweep.variants(Settings(), vary)
+        variants.combinations(Settings(), vary)
 
 
 def test_staying_out_beats_losing_and_steady_beats_large():
     noise = np.random.default_rng(0).normal(size=500)
-    assert sweep.best(np.column_stack([noise - 1, 0 * noise])) == 1
-    assert sweep.best(np.column_stack([10 * noise + 3, noise + 1, 0 * noise])) == 1
+    assert variants.best(np.column_stack([noise - 1, 0 * noise])) == 1
+    assert variants.best(np.column_stack([10 * noise + 3, noise + 1, 0 * noise])) == 1
 
 
 def test_overfitting_is_even_odds_among_noise_and_unlikely_with_a_real_winner():
     noises = np.random.default_rng(0).normal(size=(20, 480, 10))
-    assert np.mean([sweep.overfitting_probability(noise) for noise in noises]) == pytest.approx(0.5, abs=0.12)
-    assert sweep.overfitting_probability(noises[0] + 0.5 * np.eye(10)[3]) < 0.01
+    assert np.mean([variants.overfitting_probability(noise) for noise in noises]) == pytest.approx(
+        0.5, abs=0.12
+    )
+    assert variants.overfitting_probability(noises[0] + 0.5 * np.eye(10)[3]) < 0.01
 
 
 def test_equal_variants_have_no_overfitting_probability():
-    assert sweep.overfitting_probability(np.zeros((100, 3))) is None
+    assert variants.overfitting_probability(np.zeros((100, 3))) is None
