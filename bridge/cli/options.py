@@ -55,7 +55,10 @@ class Data:
             "the file's or the model's, or H1",
         ),
     ] = None
-    start: Annotated[datetime | None, date_option("--from", "The first bar to use", "the earliest")] = None
+    start: Annotated[
+        datetime | None,
+        date_option("--from", "The first bar to use", "the earliest; in a backtest, the first unseen"),
+    ] = None
     end: Annotated[datetime | None, date_option("--to", "Use only bars before this", "up to the latest")] = (
         None
     )
