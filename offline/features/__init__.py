@@ -1,1 +1,1 @@
-"""Raw bars to model inputs, in torch."""
+"""Named series over closed bars, and their text form. `table.py` lists the names and what each learner sees."""

@@ -15,16 +15,16 @@ def _decay(rate: float) -> Tensor:
     return (1 - rate) ** torch.arange(MEMORY, dtype=torch.float64)
 
 
-def moving_average(close: Tensor, period: int) -> Tensor:
-    """iMA with MODE_SMA, in double."""
-    return means(close, [period])[:, 0]
+def relative_strength(net: Tensor, total: Tensor) -> Tensor:
+    """From averages of the moves and of their sizes; 50 without movement."""
+    return 50 + 50 * net / total.clamp(min=1e-20)
 
 
 def rsi(close: Tensor, period: int = 14) -> Tensor:
-    """iRSI: Wilder's averages of gains and losses; 50 without movement."""
+    """iRSI: Wilder's averages of gains and losses."""
     moves, weights = close - previous(close), _decay(1 / period)[None]
     net, total = filtered(moves, weights)[:, 0], filtered(moves.abs(), weights)[:, 0]
-    return 50 + 50 * net / total.clamp(min=1e-20)
+    return relative_strength(net, total)
 
 
 def cci(high: Tensor, low: Tensor, close: Tensor, period: int = 14) -> Tensor:

@@ -1,4 +1,4 @@
-"""What every view of a market is measured against: the usual move of a bar, and the cost of a round trip."""
+"""What features are measured against: the usual move of a bar, and the cost of a round trip."""
 
 import numpy as np
 import torch
@@ -8,13 +8,18 @@ from offline.core import contract
 from offline.core.specification import HOURS_A_WEEK
 from offline.core.timeframe import DAY
 from offline.features import calendar
-from offline.features.series import means, previous
+from offline.features.series import means
 from offline.market import costs
 from offline.market.market import Market
 from offline.market.measured import hour_of_week, hourly_spread_points
 
 LONG_RUN = 240
 COST_BARS = 24
+
+
+def usual_move_points(moves: Tensor) -> Tensor:
+    """(rows,) moves from close to close, in points, to (rows, 1): their usual size."""
+    return means(moves.abs(), [LONG_RUN]).float().clamp(min=0.5)
 
 
 class Scale(nn.Module):
@@ -36,10 +41,6 @@ class Scale(nn.Module):
 
     def points(self, bars: Tensor, column: int) -> Tensor:
         return torch.round(bars[:, column] * self.points_per_price)
-
-    def move_points(self, bars: Tensor) -> Tensor:
-        close = self.points(bars, contract.CLOSE)
-        return means((close - previous(close)).abs(), [LONG_RUN])[:, 0].float().clamp(min=0.5)
 
     def cost_points(self, bars: Tensor) -> Tensor:
         """Of a round trip. An estimate, since the next bar's spread is not known yet."""

@@ -87,8 +87,8 @@ def test_the_compact_view_is_moves_activity_and_the_hour():
     bars = random_bars(WARM_UP + 150)
     values = VIEW(torch.from_numpy(graph_bars(market_of(bars), WARM_UP))).numpy().T
     past = bars["close"].shift()
-    expected = [past.diff(span) for span in view.COMPACT_MOVE_SPANS]
-    expected += [past.diff().abs().rolling(span).mean() for span in view.COMPACT_ACTIVITY_SPANS]
+    expected = [past.diff(span) for span in (1, 2, 4, 8, 12, 16, 24, 32, 48, 96)]
+    expected += [past.diff().abs().rolling(span).mean() for span in (8, 32)]
     expected.append(np.sin(bars["time"].dt.hour.shift() * np.pi / 12))
     for column, measure in zip(values, expected, strict=False):
         assert np.corrcoef(column, measure[WARM_UP:])[0, 1] > 0.95

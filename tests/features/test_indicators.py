@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offline.features import calendar, indicators
+from offline.features import calendar, indicators, series
 from tests.markets import random_bars
 
 WARM = 256
@@ -32,7 +32,7 @@ def test_rsi_and_the_moving_average_match_the_export_of_an_index(reference_data)
     export = pd.read_csv(reference_data / "indicators" / "nasdaq_h1_sma50_rsi13.csv")[::-1]
     close = torch.tensor(export.iloc[:, 1].to_numpy().copy())
     assert_same(indicators.rsi(close, 13), column(export, "rsi"), 0.0502)
-    assert_same(indicators.moving_average(close, 50), column(export, "sma"), 0.0502)
+    assert_same(series.means(close, [50])[:, 0], column(export, "sma"), 0.0502)
 
 
 def test_atr_is_a_simple_mean_of_the_true_range():

@@ -1,7 +1,7 @@
 """The expected reward of the next bar, as a sum of a few simple effects.
 
 An effect is a driver (a measure of the market, through a simple curve) times a gate (a condition, such as a
-stretch of hours or a calm market). There are about a million such pairs and rewards are nearly all
+run of hours or a calm market). There are about a million such pairs and rewards are nearly all
 noise, so no pair is ever picked outright. Each effect is a posterior over all pairs and over "nothing", as in
 the sum of single effects regression of Wang and others (2020). Without evidence the
 posterior stays on "nothing" and the forecast is zero; with it, similar pairs share the credit.
@@ -15,7 +15,15 @@ from torch import Tensor, nn
 
 from offline.core.progress import Progress, silent
 from offline.features import market_state as state
+from offline.features import table
 from offline.features.market_state import CHUNK_ROWS
+
+DIRECTION_COLUMNS = state.columns(state.DIRECTIONS)
+PROPORTIONAL_COLUMNS = state.columns([*table.ECHOES, *state.LEVELS])
+WEEKDAY_COLUMNS = state.columns(table.WEEKDAY_CYCLE)
+CALENDAR_COLUMNS = state.columns(state.CALENDAR)
+LEVEL_COLUMNS = state.columns(state.LEVELS)
+DIRECTION_GATE_COLUMNS = state.columns(table.DIRECTION_GATES)
 
 # A curve rises from 0 to 1 between two values of a standardised measure.
 DRIVER_RISES = ((0.0, 3.0), (0.0, 1.0), (0.5, 0.9), (1.0, 1.4), (1.6, 2.0))
@@ -24,15 +32,14 @@ GATE_RISES = ((-1.2, -0.8), (-0.2, 0.2), (0.8, 1.2))
 
 MOST_EFFECTS = 10
 PRIOR_OF_AN_EFFECT = 0.3
-PRIOR_SIZES = (
-    0.04,
-    0.1,
-    0.24,
-    0.6,
-)  # of an effect at its driver's full strength, in deviations of the reward
+# Of an effect at its driver's full strength, in deviations of the reward.
+PRIOR_SIZES = (0.04, 0.1, 0.24, 0.6)
+# That an effect's gate is a run of hours, of weekdays or of the month, a level, or a direction. Otherwise it has none.
+PRIOR_OF_GATE_FAMILIES = (0.15, 0.05, 0.05, 0.15, 0.1)
+PRIOR_OF_CONSTANT_DRIVER = 0.25
 TEMPERATURE = 1.5
 KEPT_PAIRS = 400
-TRANSFER_DOUBT = 0.5
+TRANSFER_DEVIATION = 0.5  # of the share of another market's effects that holds in this one
 STAGE = "Forecasting rewards"
 
 
@@ -40,26 +47,19 @@ def _rising(values: Tensor, rises: tuple[tuple[float, float], ...]) -> Tensor:
     return torch.cat([((values - low) / (high - low)).clamp(0, 1) for low, high in rises], 1)
 
 
-def _split(values: Tensor) -> tuple[Tensor, ...]:
-    return values.split([state.SIGNED, state.ECHOES, state.LEVELS, state.CALENDAR], 1)
-
-
 def drivers(values: Tensor) -> Tensor:
     """A constant comes first, then the weekdays."""
-    signed, echoes, levels, calendar = _split(values)
-    weekdays = calendar[:, state.HOURS : state.HOURS + state.WEEKDAYS]
-    odd = _rising(signed, DRIVER_RISES) - _rising(-signed, DRIVER_RISES)
-    return torch.cat(
-        [torch.ones_like(values[:, :1]), weekdays, odd, (echoes / 3).clamp(-1, 1), (levels / 3).clamp(-1, 1)],
-        1,
-    )
+    directions = values[:, DIRECTION_COLUMNS]
+    curves = _rising(directions, DRIVER_RISES) - _rising(-directions, DRIVER_RISES)
+    proportions = (values[:, PROPORTIONAL_COLUMNS] / 3).clamp(-1, 1)
+    return torch.cat([torch.ones_like(values[:, :1]), values[:, WEEKDAY_COLUMNS], curves, proportions], 1)
 
 
 def conditions(values: Tensor) -> Tensor:
     """What gates are made of: a constant, the calendar, then thresholds."""
-    signed, _, levels, calendar = _split(values)
-    thresholds = [_rising(levels, LEVEL_RISES), _rising(signed[:, ::2], GATE_RISES)]
-    return torch.cat([torch.ones_like(values[:, :1]), calendar, *thresholds], 1)
+    levels = _rising(values[:, LEVEL_COLUMNS], LEVEL_RISES)
+    directions = _rising(values[:, DIRECTION_GATE_COLUMNS], GATE_RISES)
+    return torch.cat([torch.ones_like(values[:, :1]), values[:, CALENDAR_COLUMNS], levels, directions], 1)
 
 
 class Forecast(nn.Module):
@@ -88,34 +88,33 @@ class Gates(NamedTuple):
     prior: Tensor
 
 
-def _gates(count: int) -> Gates:
+def _runs(cycle: Tensor) -> Tensor:
+    """Every run of up to half a cycle's conditions, as their sum. The longer runs are the complements of these."""
+    size = cycle.shape[1]
+    runs = [
+        (start + torch.arange(length)) % size for length in range(1, size // 2 + 1) for start in range(size)
+    ]
+    return torch.stack([cycle[:, run].sum(1) for run in runs], 1)
+
+
+def _gates() -> Gates:
     """Always; and for each condition: only when it holds, only when it does not, and reversed when it does not."""
-    unit = torch.eye(count)
-    always, families, first = unit[:, :1], [], 1
-    for size in (state.HOURS, state.WEEKDAYS, state.MONTH_PARTS):
-        # Every stretch of up to half the cycle; the longer ones are their complements.
-        stretches = [
-            (start + torch.arange(length)) % size
-            for length in range(1, size // 2 + 1)
-            for start in range(size)
-        ]
-        families.append(torch.stack([unit[:, first + stretch].sum(1) for stretch in stretches], 1))
-        first += size
-    families += unit[:, first:].split(
-        [state.LEVELS * len(LEVEL_RISES), count - first - state.LEVELS * len(LEVEL_RISES)], 1
-    )
+    # The parts of `conditions`, in its order.
+    thresholds = [len(state.LEVELS) * len(LEVEL_RISES), len(table.DIRECTION_GATES) * len(GATE_RISES)]
+    sizes = [1, *map(len, table.CYCLES), *thresholds]
+    always, *cycles, levels, directions = torch.eye(sum(sizes)).split(sizes, 1)
+    families = [*map(_runs, cycles), levels, directions]
     held = torch.cat(families, 1)
-    shares = (0.15, 0.05, 0.05, 0.15, 0.1)
     prior = torch.cat(
         [
             torch.full((family.shape[1],), share / family.shape[1] / 3)
-            for family, share in zip(families, shares, strict=True)
+            for family, share in zip(families, PRIOR_OF_GATE_FAMILIES, strict=True)
         ]
     )
     return Gates(
         torch.cat([always, held, always - held, 2 * held - always], 1),
         torch.cat([always, held, always - held, always.expand_as(held)], 1),
-        torch.cat([torch.tensor([1 - sum(shares)]), prior, prior, prior]),
+        torch.cat([torch.tensor([1 - sum(PRIOR_OF_GATE_FAMILIES)]), prior, prior, prior]),
     )
 
 
@@ -129,7 +128,7 @@ class Evidence:
     def __init__(self, drivers: Chunks, conditions: Chunks, rewards: Tensor, weights: Tensor) -> None:
         self.drivers, self.conditions, self.weights = drivers, conditions, weights
         self.shape = drivers[0].shape[1], conditions[0].shape[1]
-        self.mix, square, gate_prior = (part.to(rewards.device) for part in _gates(self.shape[1]))
+        self.mix, square, gate_prior = (part.to(rewards.device) for part in _gates())
         self.energy = (self._products(weights, power=2) @ square).clamp(min=1e-6)
         # Each pair's own variance, so that volatile hours do not pass for evidence; never below the common one,
         # so that neither does a handful of quiet bars.
@@ -137,8 +136,8 @@ class Evidence:
         robust = self._products((weights * rewards).square(), power=2) @ square
         self.variance = torch.maximum(robust, noise * self.energy) / self.energy.square()
         self.prior_variances = [noise * size**2 for size in PRIOR_SIZES]
-        driver_prior = rewards.new_full(self.shape[:1], 0.75 / self.shape[0])
-        driver_prior[0] += 0.25
+        driver_prior = rewards.new_full(self.shape[:1], (1 - PRIOR_OF_CONSTANT_DRIVER) / self.shape[0])
+        driver_prior[0] += PRIOR_OF_CONSTANT_DRIVER
         self.log_prior = driver_prior.log()[:, None] + gate_prior.log()
 
     def _products(self, factor: Tensor, power: int = 1) -> Tensor:
@@ -151,9 +150,9 @@ class Evidence:
         """The posterior mean of one effect as forecast weights, and the probability that there is one."""
         slopes = self._products(self.weights * residual) @ self.mix / self.energy
         shrinks = torch.stack([prior / (prior + self.variance) for prior in self.prior_variances])
-        log_factors = 0.5 * (
-            torch.log1p(-shrinks.clamp(max=1 - 1e-7)) + shrinks * slopes.square() / self.variance
-        )
+        # The Bayes factor of each pair at each prior size: its fit, less a charge for the freedom to fit.
+        fit, charge = shrinks * slopes.square() / self.variance, -torch.log1p(-shrinks.clamp(max=1 - 1e-7))
+        log_factors = 0.5 * (fit - charge)
         log_odds = log_factors.logsumexp(0) - math.log(len(PRIOR_SIZES)) + self.log_prior
         prior_odds = math.log(PRIOR_OF_AN_EFFECT / (1 - PRIOR_OF_AN_EFFECT))
         probability = torch.sigmoid(log_odds.flatten().logsumexp(0) + prior_odds)
@@ -179,11 +178,21 @@ class Evidence:
             residual = residual - self.predict(effect)
             progress(STAGE, len(effects), MOST_EFFECTS + 1)
         # Each effect but the last was found without knowing the later ones.
-        for index in range(len(effects) if len(effects) > 1 else 0):
-            residual = residual + self.predict(effects[index])
-            effects[index], _ = self.single_effect(residual)
-            residual = residual - self.predict(effects[index])
+        if len(effects) > 1:
+            for index in range(len(effects)):
+                residual = residual + self.predict(effects[index])
+                effects[index], _ = self.single_effect(residual)
+                residual = residual - self.predict(effects[index])
         return effects, residual
+
+
+def _trust(known: Tensor, rewards: Tensor, weights: Tensor) -> Tensor:
+    """What share of another market's effects holds here: a half, until this market's bars say more or less."""
+    noise = (weights * rewards.square()).mean()
+    prior_weight = noise / TRANSFER_DEVIATION**2
+    agreement, evidence_weight = (weights * known) @ rewards, (weights * known) @ known
+    posterior_mean = (agreement + prior_weight / 2) / (evidence_weight + prior_weight)
+    return posterior_mean.clamp(min=0)
 
 
 def fit_forecast(
@@ -196,9 +205,7 @@ def fit_forecast(
     )
     known = evidence.predict(forecast.weights)
     if known.any():
-        # Effects from another market are trusted by half until this one's bars say more or less.
-        noise = (weights * rewards.square()).mean() / TRANSFER_DOUBT**2
-        trust = (((weights * known) @ rewards + noise / 2) / ((weights * known) @ known + noise)).clamp(min=0)
+        trust = _trust(known, rewards, weights)
         forecast.weights *= trust
         known = known * trust
     effects, residual = evidence.effects(rewards - known, progress)

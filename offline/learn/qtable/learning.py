@@ -11,7 +11,8 @@ from torch import Tensor
 from offline.core.progress import Progress
 from offline.core.rules import Rules
 from offline.features import measures
-from offline.features.market_state import WEEKDAYS, WINDOW
+from offline.features.calendar import WEEKDAYS
+from offline.features.market_state import WINDOW
 from offline.learn.qtable import QTableSettings, findings
 from offline.learn.qtable.rules import describe
 from offline.learn.shared.experience import FEWEST_DECISIONS, Experience, experience
