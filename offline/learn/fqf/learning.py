@@ -39,13 +39,13 @@ class Network(Policy):
     window = article.WINDOW
     reads_account = True
     centre: Tensor
-    spread: Tensor
+    deviation: Tensor
 
     def __init__(self, rules: Rules) -> None:
         super().__init__()
         self.rules = rules
         self.register_buffer("centre", torch.zeros(article.SIZE))
-        self.register_buffer("spread", torch.ones(article.SIZE))
+        self.register_buffer("deviation", torch.ones(article.SIZE))
         self.first = nn.Sequential(
             nn.Conv1d(1, 6, 6, stride=3), nn.LeakyReLU(), nn.Flatten(), nn.Linear(6 * 82, 100), nn.Sigmoid()
         )
@@ -65,14 +65,14 @@ class Network(Policy):
 
     def normalise_by(self, states: Tensor) -> None:
         """The article's batch norm, frozen, so that a decision depends on its own state alone."""
-        spread = states.std(0)
+        deviation = states.std(0)
         self.centre.copy_(states.mean(0))
-        self.spread.copy_(torch.where(spread > 1e-6 * self.centre.abs(), spread, 1.0))
+        self.deviation.copy_(torch.where(deviation > 1e-6 * self.centre.abs(), deviation, 1.0))
         # A long run's balance leaves the narrow range that episodes cover.
-        self.spread[article.FUNDS] = self.rules.deposit
+        self.deviation[article.FUNDS] = self.rules.deposit
 
     def embed(self, states: Tensor) -> Tensor:
-        scaled = ((states - self.centre) / self.spread).clamp(-LIMIT, LIMIT)
+        scaled = ((states - self.centre) / self.deviation).clamp(-LIMIT, LIMIT)
         # Centred, or the sigmoid's offset drowns the state in the next layer.
         return self.second(2 * self.first(scaled[:, None])[:, None] - 1)
 

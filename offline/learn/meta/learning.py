@@ -7,13 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from offline.core import contract
 from offline.core.errors import UserError, import_extra
 from offline.core.progress import Progress
 from offline.core.rules import Rules
 from offline.features import measures
+from offline.features.compiled import Features
 from offline.features.market_state import WINDOW, Readings
-from offline.features.series import lagged
 from offline.learn.meta import MetaSettings, findings, signals
 from offline.learn.meta.supervisor import Signals, Supervisor
 from offline.learn.meta.trees import Trees
@@ -44,6 +43,8 @@ class MetaPolicy(Policy):
         self.settings, self.max_units = settings, max_units
         self.context = tuple(dict.fromkeys(settings.context))
         self.view = measures.Measures(market)
+        moves = [f"change({name!r}.close, {span})" for name in self.context for span in CONTEXT_SPANS]
+        self.context_moves = Features(market, moves, WINDOW)
 
     def context_names(self) -> list[str]:
         return [*OWN_CONTEXT, *(f"{name} {span}-bar move" for name in self.context for span in CONTEXT_SPANS)]
@@ -54,12 +55,8 @@ class MetaPolicy(Policy):
         cost = view.cost_points / view.move_points
         hour, volatility = view.values[:, measures.HOUR], view.values[:, measures.VOLATILITY]
         context = [torch.stack([sides, hour, measures.weekdays(bars).float(), volatility, cost], 1)]
-        for index in range(len(self.context)):
-            close = bars[:, len(contract.BAR_COLUMNS) + index]
-            before = lagged(close, CONTEXT_SPANS)
-            # A close of 0 is no price yet, and so no move.
-            moves = (close[:, None] - before) / before.clamp(min=1e-12) * (before > 0).double()
-            context.append(moves[WINDOW - 1 :].float() * sides[:, None])
+        if self.context:
+            context.append(self.context_moves(bars) * sides[:, None])
         return Signals(sides, lean * sides / self.signal_lean, torch.cat(context, 1), cost)
 
     def forward(self, bars: Tensor, account: Tensor) -> Tensor:
