@@ -2,6 +2,7 @@
 
 #define FIRST_SUNDAY     259200 // 4 January 1970, from which bars of every timeframe can be counted
 #define CATCH_UP_SECONDS 60
+#define WEEKDAYS_SECONDS 432000
 
 long g_behind_since = 0;
 
@@ -29,19 +30,44 @@ long CurrentBar(const ENUM_TIMEFRAMES timeframe, const long now)
    return BarsBehind(timeframe, now) > 0 ? BarByTheClock(timeframe, now) : (long)iTime(_Symbol, timeframe, 0);
   }
 
+bool TradesOnSaturdays()
+  {
+   datetime from;
+   datetime to;
+   for(uint index = 0; SymbolInfoSessionTrade(_Symbol, SATURDAY, index, from, to); index++)
+      if((long)to > DAY_SECONDS / 2) // on some clocks Friday's session runs past midnight
+         return true;
+   return false;
+  }
+
+// Seconds from a fixed Monday to a time on the server's clock, without Saturdays and Sundays.
+long WeekdaySeconds(const long time)
+  {
+   long trading = ToTrading(g_clock, time);
+   long second = SecondOfWeek(trading);
+   return (trading - second) / WEEK_SECONDS * WEEKDAYS_SECONDS + (second < WEEKDAYS_SECONDS ? second : WEEKDAYS_SECONDS);
+  }
+
+int AgeByTheClock(const ENUM_TIMEFRAMES timeframe, const long opened, const long now)
+  {
+   long first = BarByTheClock(timeframe, opened);
+   long last = BarByTheClock(timeframe, now);
+   bool skips_weekends = PeriodSeconds(timeframe) < WEEK_SECONDS && !TradesOnSaturdays();
+   long seconds = skips_weekends ? WeekdaySeconds(last) - WeekdaySeconds(first) : last - first;
+   return (int)(seconds / PeriodSeconds(timeframe));
+  }
+
 int AgeBars(const ENUM_TIMEFRAMES timeframe, const long opened, const long now)
   {
    int by_chart = iBarShift(_Symbol, timeframe, (datetime)opened, false);
-   long behind = BarsBehind(timeframe, now);
-   if(by_chart >= 0 && behind <= 0)
+   bool behind = BarsBehind(timeframe, now) > 0;
+   if(by_chart >= 0 && !behind)
       return by_chart;
-   int by_clock = (int)((BarByTheClock(timeframe, now) - BarByTheClock(timeframe, opened)) / PeriodSeconds(timeframe));
-   if(by_chart < 0)
-      return by_clock;
-   // At the first tick after a weekend the chart lacks one bar, not two days of them.
-   if(g_behind_since == 0 || now - g_behind_since < CATCH_UP_SECONDS)
-      behind = 1;
-   return (int)MathMin(by_clock, (double)(by_chart + behind));
+   int by_clock = AgeByTheClock(timeframe, opened, now);
+   // After a night or a holiday the chart lacks one bar, and after a restart it may have none yet.
+   if(behind && (g_behind_since == 0 || now - g_behind_since < CATCH_UP_SECONDS))
+      return (int)MathMin(by_clock, by_chart + 1);
+   return by_chart < 0 ? by_clock : (int)MathMin(by_clock, (double)(by_chart + BarsBehind(timeframe, now)));
   }
 
 // `time` is on the trading clock.

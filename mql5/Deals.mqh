@@ -3,7 +3,6 @@
 #define HISTORY_LAG_SECONDS 5
 #define FUNDS_TOLERANCE     0.001
 
-bool   g_cuts_back = false;     // what is held beyond the target is closed at once, at any hour
 bool   g_funds_known = false;
 double g_explained_funds = 0.0; // balance and credit, as far as the deals that have been followed explain them
 long   g_unexplained_since = 0;
@@ -11,6 +10,7 @@ long   g_unexplained_since = 0;
 void ForgetDeals()
   {
    g_cuts_back = false;
+   g_has_surplus = false;
    g_funds_known = false;
    g_unexplained_since = 0;
   }
@@ -20,13 +20,13 @@ bool ReadNewDeals(PastDeal &deals[])
   {
    if(g_state.bar == 0)
       g_state.started = (long)TimeCurrent();
-   long from = g_state.last_deal_time - DAY_SECONDS > g_state.started ? g_state.last_deal_time - DAY_SECONDS : g_state.started;
+   long from = (long)MathMin((double)UnseenFrom(), (double)g_counted_from);
    if(!HistorySelect((datetime)from, (datetime)((long)TimeCurrent() + WEEK_SECONDS)))
       return false;
    for(int index = 0; index < HistoryDealsTotal(); index++)
      {
       ulong ticket = HistoryDealGetTicket(index);
-      if(ticket <= g_state.last_deal)
+      if(ticket <= g_state.last_deal && ticket <= g_counted_deal)
          continue;
       int at = ArraySize(deals);
       ArrayResize(deals, at + 1, 1000);
@@ -67,7 +67,46 @@ double BalanceChange(const PastDeal &deal)
    return deal.type == DEAL_TYPE_CREDIT ? 0.0 : deal.profit + deal.swap + deal.commission;
   }
 
-// Before the EA's first bar, history is only passed over.
+bool IsTransfer(const PastDeal &deal)
+  {
+   return deal.type == DEAL_TYPE_BALANCE || deal.type == DEAL_TYPE_CREDIT || deal.type == DEAL_TYPE_BONUS;
+  }
+
+// What the deals mean to the account: its funds, and the equity from which losses are counted.
+void CountDeals(const PastDeal &deals[])
+  {
+   ulong counted = g_counted_deal;
+   double transferred = 0.0;
+   for(int index = 0; index < ArraySize(deals); index++)
+     {
+      if(deals[index].ticket <= counted)
+         continue;
+      g_explained_funds += deals[index].profit + deals[index].swap + deals[index].commission;
+      if(IsTransfer(deals[index]))
+         transferred += deals[index].profit;
+      if(deals[index].ticket > g_counted_deal)
+         g_counted_deal = deals[index].ticket;
+     }
+   g_counted_from = UnseenFrom();
+   if(transferred != 0.0)
+      AllowForTransfer(transferred);
+  }
+
+void FollowOwnDeal(const PastDeal &deal, const double balance)
+  {
+   LogDeal(deal, balance);
+   // An order that was given up as lost can still fill, on top of the one sent in its place.
+   if(deal.entry != DEAL_ENTRY_OUT && !InpSignalsOnly)
+      g_cuts_back = true;
+   // What a stop or the trader has closed is not opened again before the next decision.
+   if(deal.reason != DEAL_REASON_EXPERT)
+     {
+      g_state.may_buy = false;
+      g_state.may_sell = false;
+     }
+  }
+
+// Before the EA's first bar, its own deals are only passed over.
 bool FollowDeals()
   {
    PastDeal deals[];
@@ -79,42 +118,26 @@ bool FollowDeals()
    double balance = AccountInfoDouble(ACCOUNT_BALANCE);
    for(int later = 0; later < count; later++)
       balance -= BalanceChange(deals[later]);
-   double transferred = 0.0;
+   ulong seen = g_state.last_deal;
    for(int index = 0; index < count; index++)
      {
       balance += BalanceChange(deals[index]);
-      g_explained_funds += deals[index].profit + deals[index].swap + deals[index].commission;
       if(deals[index].ticket > g_state.last_deal)
         {
          g_state.last_deal = deals[index].ticket;
          g_state.last_deal_time = deals[index].time;
         }
-      if(g_state.bar == 0)
-         continue;
-      if(deals[index].type == DEAL_TYPE_BALANCE || deals[index].type == DEAL_TYPE_CREDIT || deals[index].type == DEAL_TYPE_BONUS)
-         transferred += deals[index].profit;
-      if(!IsOurs(deals[index]))
-         continue;
-      LogDeal(deals[index], balance);
-      // An order that was given up as lost can still fill, on top of the one sent in its place.
-      if(deals[index].entry != DEAL_ENTRY_OUT && !InpSignalsOnly)
-         g_cuts_back = true;
-      // What a stop or the trader has closed is not opened again before the next decision.
-      if(deals[index].reason != DEAL_REASON_EXPERT)
-        {
-         g_state.may_buy = false;
-         g_state.may_sell = false;
-        }
+      if(deals[index].ticket > seen && g_state.bar != 0 && IsOurs(deals[index]))
+         FollowOwnDeal(deals[index], balance);
      }
-   if(transferred != 0.0)
-      AllowForTransfer(transferred);
+   CountDeals(deals);
    FlushLog();
    SaveState();
    return true;
   }
 
-// The account's figures and its history arrive separately. In between, a withdrawal would look like a loss.
-bool FundsAreExplained(const long now)
+// The change of funds that no deal explains yet: the account's figures and its history arrive separately.
+double UnexplainedFunds(const long now)
   {
    double funds = AccountInfoDouble(ACCOUNT_BALANCE) + AccountInfoDouble(ACCOUNT_CREDIT);
    if(!g_funds_known || MathAbs(funds - g_explained_funds) > FUNDS_TOLERANCE)
@@ -124,10 +147,10 @@ bool FundsAreExplained(const long now)
       if(g_unexplained_since == 0)
          g_unexplained_since = now;
       if(now - g_unexplained_since < HISTORY_LAG_SECONDS)
-         return false;
+         return funds - g_explained_funds;
      }
    g_funds_known = true;
    g_explained_funds = funds;
    g_unexplained_since = 0;
-   return true;
+   return 0.0;
   }

@@ -14,8 +14,10 @@
 #include "ServerClock.mqh"
 #include "Bars.mqh"
 #include "State.mqh"
-#include "Positions.mqh"
+#include "Holdings.mqh"
 #include "Lifetime.mqh"
+#include "Claims.mqh"
+#include "Positions.mqh"
 #include "LimitInputs.mqh"
 #include "Limits.mqh"
 #include "Log.mqh"
@@ -46,7 +48,8 @@ void BeginBar(const long bar)
 // On every tick. Nothing that the EA was waiting for may delay the close.
 void WatchLossLimits(const MqlTick &tick)
   {
-   if(!FundsAreExplained((long)tick.time) || !ReachesLimit(ToTrading(g_clock, g_state.bar) / DAY_SECONDS))
+   double unexplained = UnexplainedFunds((long)tick.time);
+   if(!ReachesLimit(ToTrading(g_clock, g_state.bar) / DAY_SECONDS, unexplained))
       return;
    Refuse(tick, LimitReason());
    SetTarget(0.0, 0.0);
@@ -63,14 +66,15 @@ string FlatReason(const long now)
       return LimitReason();
    if(g_stops_refused)
       return "stop loss refused";
-   return OwnExpiryReason(now);
+   Lifetime lifetime;
+   ModelsLifetime(lifetime);
+   return ExpiryReason(lifetime, OldestOpenedAt(now), now);
   }
 
 // Without a decision what is held stays, but the rules still close it. The next tick tries again.
 void Decide(const MqlTick &tick)
   {
    long now = (long)tick.time;
-   RecordLifetime();
    string overruled = FlatReason(now);
    float decision[];
    string fault = FirstFault(g_fault, g_clock_fault);
@@ -90,11 +94,32 @@ void Decide(const MqlTick &tick)
       SaveState();
   }
 
+void CloseAtOnce()
+  {
+   SetTarget(0.0, 0.0);
+   g_cuts_back = true;
+  }
+
+// An earlier model's bars need not end with this one's, so its lifetime is looked at on every tick.
+void WatchInheritedLifetime(const MqlTick &tick)
+  {
+   string reason = InheritedExpiryReason((long)tick.time);
+   if(reason == "")
+      return;
+   Refuse(tick, reason);
+   CloseAtOnce();
+  }
+
 // What needs the trader is said aloud, once.
 void AlertIfStopped()
   {
+   if(g_foreign_position || g_unclaimed_position)
+      ReadPositions(); // it may be gone
    string cause = g_run_fault;
-   if(g_foreign_position)
+   if(g_unclaimed_position)
+      cause = "This terminal did not open some " + _Symbol + " positions that have its magic number, and leaves them alone. "
+              + "If another terminal trades them, change the number here. If none does, they are yours to close.";
+   if(g_foreign_position && !MayOwnPositions())
       cause = "This netting account has a position in " + _Symbol + " that is not its own. One that you added to is now yours to close.";
    if(ArraySize(g_held) > 0 && !InpSignalsOnly && AlgoTradingIsOff())
       cause = "Algo trading is off, so it cannot close its positions either. Turn it on.";
@@ -102,7 +127,7 @@ void AlertIfStopped()
       cause = g_clock_fault;
    if(g_stops_refused)
       cause = "The broker refuses its stop losses. Ask the broker why, then attach the EA again.";
-   if(g_state.drawn_down)
+   if(g_losses.drawn_down && InCharge())
       cause = "The drawdown limit is reached. Raise the reset input to go on.";
    if(cause != "" && cause != g_alerted)
       SayAloud("GoExplore will not trade. " + cause);
@@ -122,7 +147,9 @@ int OnInit()
    ForgetDeals();
    ForgetFailures();
    ForgetClock();
-   ForgetStrays();
+   g_guard_at = 0;
+   ArrayResize(g_strays, 0);
+   ArrayResize(g_claims, 0);
    ForgetState();
    if(!Initialise())
       return INIT_FAILED;
@@ -155,14 +182,15 @@ void OnTick()
    WatchLossLimits(tick);
    if(!g_state.decided && PositionsAreSettled(now))
       Decide(tick);
+   WatchInheritedLifetime(tick);
    WorkTowardsTarget();
    if(!ProtectPositions(tick))
      {
-      SetTarget(0.0, 0.0);
-      g_cuts_back = true;
+      CloseAtOnce();
       WorkTowardsTarget();
      }
-   GuardStrays(tick);
+   GuardStrays(now);
+   g_holds = g_state.in_flight || ArraySize(g_strays) > 0 || (ArraySize(g_held) > 0 && !InpSignalsOnly);
    AlertIfStopped();
    PushSignals(now);
    FlushLog();
@@ -174,7 +202,7 @@ void OnTrade()
    if(!g_started || !IsConnected())
       return;
    FollowDeals();
-   FundsAreExplained((long)TimeCurrent()); // if not, the wait for the history starts now
+   UnexplainedFunds((long)TimeCurrent()); // if there are any, the wait for the history starts now
   }
 
 void OnDeinit(const int reason)
@@ -184,7 +212,7 @@ void OnDeinit(const int reason)
       FollowDeals();
    if(g_started && reason != REASON_ACCOUNT)
       FlushLog();
-   if(g_started && !InTester())
+   if(!InTester())
       ProvideForPositions(reason);
    g_unwritten = "";
    g_started = false;

@@ -9,6 +9,7 @@ input int    InpMaxSpreadPoints   = 0;     // Widest spread to open at, in point
 input int    InpDeviationPoints   = 10;    // Most slippage, in points, where the broker asks
 input double InpMaxDailyLoss      = -1.0;  // Daily loss, % of equity (-1: the model's, 0: no limit)
 input double InpMaxDrawdown       = -1.0;  // Drawdown, % of equity (-1: the model's, 0: no limit)
+input bool   InpAllowLooserLimits = false; // Let these two be looser than the model's
 input int    InpLimitsReset       = 0;     // Raise by one to start the loss limits afresh
 
 input group "Mode"

@@ -1,4 +1,4 @@
-// How long positions may stay open. It is saved beside the state, so that it binds whichever EA finds them.
+// How long positions may stay open.
 
 struct Lifetime
   {
@@ -6,9 +6,6 @@ struct Lifetime
    int               bars;
    bool              ends_before_weekend;
   };
-
-Lifetime g_lifetime; // the shortest of the models that have held the present positions
-bool     g_lifetime_saved = false;
 
 void ModelsLifetime(Lifetime &lifetime)
   {
@@ -18,56 +15,10 @@ void ModelsLifetime(Lifetime &lifetime)
    lifetime.ends_before_weekend = MODEL_CLOSE_BEFORE_WEEKEND;
   }
 
-long LifetimeSeconds(const Lifetime &lifetime)
+bool IsModels(const Lifetime &lifetime)
   {
-   return (long)lifetime.bars * PeriodSeconds(lifetime.timeframe);
-  }
-
-bool ReadLifetime(const long magic, Lifetime &lifetime)
-  {
-   Lifetime box[];
-   string path = MagicPath(magic, ".lifetime");
-   if(InTester() || !FileIsExist(path) || FileLoad(path, box) != 1 || box[0].bars < 1 || PeriodSeconds(box[0].timeframe) <= 0)
-      return false;
-   lifetime = box[0];
-   return true;
-  }
-
-void SaveLifetime()
-  {
-   Lifetime box[];
-   ArrayResize(box, 1);
-   box[0] = g_lifetime;
-   g_lifetime_saved = InTester() || (InCharge() && FileSave(StatePath(".partial"), box)
-                                     && FileMove(StatePath(".partial"), 0, StatePath(".lifetime"), FILE_REWRITE));
-  }
-
-void LoadLifetime()
-  {
-   ModelsLifetime(g_lifetime);
-   g_lifetime_saved = ReadLifetime(InpMagic, g_lifetime);
-   if(g_ran_here && !g_lifetime_saved)
-      SaveLifetime();
-  }
-
-// A new model can shorten the lifetime of open positions, never lengthen it. False if it cannot be saved.
-bool RecordLifetime()
-  {
-   Lifetime due;
-   ModelsLifetime(due);
-   // While it only signals, g_held does not tell whether real positions are open.
-   if(ArraySize(g_held) > 0 || InpSignalsOnly)
-     {
-      if(LifetimeSeconds(g_lifetime) < LifetimeSeconds(due))
-         due = g_lifetime;
-      due.ends_before_weekend = g_lifetime.ends_before_weekend || MODEL_CLOSE_BEFORE_WEEKEND;
-     }
-   bool same = due.timeframe == g_lifetime.timeframe && due.bars == g_lifetime.bars
-               && due.ends_before_weekend == g_lifetime.ends_before_weekend;
-   g_lifetime = due;
-   if(!same || !g_lifetime_saved)
-      SaveLifetime();
-   return g_lifetime_saved;
+   return lifetime.timeframe == MODEL_TIMEFRAME && lifetime.bars == MODEL_LIFETIME_BARS
+          && lifetime.ends_before_weekend == MODEL_CLOSE_BEFORE_WEEKEND;
   }
 
 // Why a position that opened then must be closed, or "".
@@ -81,11 +32,10 @@ string ExpiryReason(const Lifetime &lifetime, const long opened, const long now)
    return "";
   }
 
-string OwnExpiryReason(const long now)
+// The same, but "" while the rollover holds the close back.
+string DueReason(const Lifetime &lifetime, const Holding &holding, const long now)
   {
-   Lifetime lifetime;
-   lifetime = g_lifetime;
-   if(InpSignalsOnly)
-      ModelsLifetime(lifetime);
-   return ExpiryReason(lifetime, OldestOpenedAt(now), now);
+   if(InRollover(lifetime.timeframe, ToTrading(g_clock, now)))
+      return "";
+   return ExpiryReason(lifetime, OpenedAt(holding), now);
   }

@@ -182,6 +182,8 @@ void HandleRefusal(const PlannedOrder &order, const MqlTick &tick, const uint co
   {
    string lasting = LastingRefusal(code);
    g_state.in_flight = false;
+   if(order.opens)
+      WithdrawClaim(order.lots);
    Refuse(tick, lasting + PassingRefusal(code) + " (" + IntegerToString(code) + ")");
    if(code == TRADE_RETCODE_INVALID_STOPS && order.opens && !g_without_stops)
      {
@@ -232,12 +234,18 @@ void SendOrder(const PlannedOrder &order, const MqlTick &tick)
    WriteRequest(order, tick, InpMagic, request);
 
    // Saved first: a crash during OrderSend must not lead to the same order again.
-   Expect(order, order.lots);
-   g_state.requested_bid = tick.bid;
-   g_state.requested_ask = tick.ask;
-   bool saved = SaveState();
-   if(order.opens && !(saved && RecordLifetime()))
+   double reversed_lots = AccountIsNetting() ? HeldLots(!order.buy) : 0.0;
+   bool claimed = !order.opens || ClaimOrder(order.buy, order.lots - reversed_lots, (long)tick.time);
+   if(claimed)
      {
+      Expect(order, order.lots);
+      g_state.requested_bid = tick.bid;
+      g_state.requested_ask = tick.ask;
+     }
+   bool saved = claimed && SaveState();
+   if(order.opens && !saved)
+     {
+      WithdrawClaim(order.lots);
       g_state.in_flight = false;
       g_retry_at = (long)tick.time + LONGEST_PAUSE_SECONDS;
       Refuse(tick, "disk: cannot save MQL5\\Files\\goexplore");
@@ -251,7 +259,11 @@ void SendOrder(const PlannedOrder &order, const MqlTick &tick)
       ForgetFailures();
       // Under the return policy the rest of the order is still out.
       if(code != TRADE_RETCODE_PLACED && result.volume > 0.0 && request.type_filling != ORDER_FILLING_RETURN)
+        {
          Expect(order, result.volume);
+         if(order.opens && result.volume < order.lots)
+            WithdrawClaim(order.lots - result.volume);
+        }
      }
    else
       if(PassingRefusal(code) != "" || LastingRefusal(code) != "")
@@ -279,11 +291,20 @@ bool MayFollowTarget(const long now)
           && !InRollover(MODEL_TIMEFRAME, ToTrading(g_clock, now));
   }
 
+bool PlanCutBack(PlannedOrder &order)
+  {
+   bool had_surplus = g_has_surplus;
+   g_has_surplus = (g_cuts_back || LimitIsReached()) && PlanAnyClose(order);
+   if(g_has_surplus != had_surplus)
+      SaveState();
+   return g_has_surplus;
+  }
+
 // False if there is none to send at this tick.
 bool NextOrder(const MqlTick &tick, PlannedOrder &order)
   {
    if(!MayFollowTarget((long)tick.time))
-      return (g_cuts_back || LimitIsReached()) && PlanAnyClose(order);
+      return PlanCutBack(order);
    // Opening needs the history, which tells of stops.
    bool may_open = FollowDeals() && g_live_since == 0;
    HoldBackIfWide(tick);

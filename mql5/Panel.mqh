@@ -25,12 +25,12 @@ string LimitText(const double percent)
 string StateLine()
   {
    if(g_fault != "")
-      return "Not trading. " + g_fault + "\n" + STILL_CLOSES;
-   if(g_state.drawn_down)
+      return "Not trading. " + g_fault + Promise();
+   if(g_losses.drawn_down)
       return "Stopped by the drawdown limit. Raise the reset input to go on.";
    if(g_stops_refused)
       return "Stopped: the broker refuses stop losses.";
-   if(g_state.day_lost)
+   if(g_losses.day_lost)
       return "Stopped for today by the daily loss limit.";
    if(g_state.in_flight)
       return "Waiting for the broker to confirm an order.";
@@ -57,6 +57,6 @@ void DrawPanel(const long now)
            + "\nHeld: long " + LotsText(HeldLots(true)) + ", short " + LotsText(HeldLots(false))
            + ". Target: long " + LotsText(TargetLots(true)) + ", short " + LotsText(TargetLots(false))
            + "\nLoss limits: daily " + LimitText(g_limits.daily_loss_percent) + ", drawdown " + LimitText(g_limits.drawdown_percent)
-           + "\nEquity at the day's start " + MoneyText(g_state.day_equity) + ", at its peak " + MoneyText(g_state.peak_equity)
+           + "\nEquity at the day's start " + MoneyText(g_losses.day_equity) + ", at its peak " + MoneyText(g_losses.peak_equity)
            + "\nServer clock: " + clock + ". Log: Common\\Files\\" + LogPath());
   }

@@ -19,6 +19,7 @@ void SetTarget(const double long_units, const double short_units)
    g_state.may_sell = true;
    g_state.working = true;
    g_cuts_back = false;
+   g_has_surplus = false;
   }
 
 double TargetLots(const bool is_long)
@@ -28,7 +29,7 @@ double TargetLots(const bool is_long)
 
 bool MayOpen(const bool buy)
   {
-   return g_fault == "" && (buy ? g_state.may_buy : g_state.may_sell);
+   return g_fault == "" && !g_unclaimed_position && (buy ? g_state.may_buy : g_state.may_sell);
   }
 
 // Volume is rounded down, never up; what the broker's minimum does not allow is left undone.

@@ -1,84 +1,8 @@
-// The EA's own positions: this symbol and this magic number, oldest first.
-
-struct Holding
-  {
-   ulong             ticket;
-   long              identifier;
-   long              time;
-   bool              is_long;
-   double            lots;
-   double            price;
-   double            stop_loss;
-   double            take_profit;
-   double            profit;
-  };
+// The EA's own positions: those with its symbol and magic number that this terminal opened, oldest first.
 
 Holding g_held[];
 bool    g_foreign_position = false; // on a netting account, where any order of ours would change it
-
-void InsertHolding(Holding &holdings[], const Holding &holding)
-  {
-   int at = ArraySize(holdings);
-   ArrayResize(holdings, at + 1);
-   while(at > 0 && (holdings[at - 1].time > holding.time
-                    || (holdings[at - 1].time == holding.time && holdings[at - 1].identifier > holding.identifier)))
-     {
-      holdings[at] = holdings[at - 1];
-      at--;
-     }
-   holdings[at] = holding;
-  }
-
-// The magic numbers that have positions in this symbol. This and the two functions below return false
-// if the terminal's list is not there yet, or changed while it was being read.
-bool ListMagics(long &magics[])
-  {
-   int total = PositionsTotal();
-   if(total == 0 && !InTester() && OrdersTotal() == 0 && AccountInfoDouble(ACCOUNT_MARGIN) > 0.0)
-      return false; // margin is in use, so the list has yet to arrive
-   for(int index = 0; index < total; index++)
-     {
-      if(PositionGetTicket(index) == 0)
-         return false;
-      if(PositionGetString(POSITION_SYMBOL) != _Symbol)
-         continue;
-      long magic = PositionGetInteger(POSITION_MAGIC);
-      int at = 0;
-      while(at < ArraySize(magics) && magics[at] != magic)
-         at++;
-      if(at == ArraySize(magics))
-         ArrayResize(magics, at + 1);
-      magics[at] = magic;
-     }
-   return total == PositionsTotal();
-  }
-
-bool ReadHoldings(const long magic, Holding &holdings[])
-  {
-   ArrayResize(holdings, 0);
-   int total = PositionsTotal();
-   for(int index = 0; index < total; index++)
-     {
-      ulong ticket = PositionGetTicket(index);
-      if(ticket == 0)
-         return false;
-      if(PositionGetString(POSITION_SYMBOL) != _Symbol || PositionGetInteger(POSITION_MAGIC) != magic)
-         continue;
-      Holding holding;
-      ZeroMemory(holding);
-      holding.ticket = ticket;
-      holding.identifier = PositionGetInteger(POSITION_IDENTIFIER);
-      holding.time = PositionGetInteger(POSITION_TIME);
-      holding.is_long = PositionGetInteger(POSITION_TYPE) == POSITION_TYPE_BUY;
-      holding.lots = PositionGetDouble(POSITION_VOLUME);
-      holding.price = PositionGetDouble(POSITION_PRICE_OPEN);
-      holding.stop_loss = PositionGetDouble(POSITION_SL);
-      holding.take_profit = PositionGetDouble(POSITION_TP);
-      holding.profit = PositionGetDouble(POSITION_PROFIT);
-      InsertHolding(holdings, holding);
-     }
-   return total == PositionsTotal();
-  }
+bool    g_unclaimed_position = false; // with our magic number, and not opened by this terminal
 
 bool ReadPositions()
   {
@@ -90,7 +14,15 @@ bool ReadPositions()
    if(!ListMagics(magics))
       return false;
    g_foreign_position = AccountIsNetting() && ArraySize(magics) > 0 && magics[0] != InpMagic;
-   return ReadHoldings(InpMagic, g_held);
+   if(!ReadHoldings(InpMagic, g_held))
+      return false;
+   if(InTester())
+      return true;
+   int listed = ArraySize(g_held);
+   if(KeepClaimed(g_claims, g_held))
+      SaveClaims(InpMagic, g_claims);
+   g_unclaimed_position = ArraySize(g_held) < listed;
+   return true;
   }
 
 double HeldLots(const bool is_long)
@@ -118,24 +50,25 @@ double HeldUnits(const bool is_long)
    return lots == 0.0 ? 0.0 : MathMin(MODEL_MAX_UNITS, MathMax(1.0, MathRound(lots / g_unit_lots)));
   }
 
-// A reversal restarts the age. The reference does not say whether it changes POSITION_TIME.
-long OpenedAt(const Holding &holding)
-  {
-   long opened = holding.time;
-   if(AccountIsNetting() && HistorySelectByPosition(holding.identifier))
-      for(int index = 0; index < HistoryDealsTotal(); index++)
-        {
-         ulong deal = HistoryDealGetTicket(index);
-         if(HistoryDealGetInteger(deal, DEAL_ENTRY) == DEAL_ENTRY_INOUT && HistoryDealGetInteger(deal, DEAL_TIME) > opened)
-            opened = HistoryDealGetInteger(deal, DEAL_TIME);
-        }
-   return opened;
-  }
-
 // `now` when flat.
 long OldestOpenedAt(const long now)
   {
    if(ArraySize(g_held) == 0)
       return now;
    return InpSignalsOnly ? g_held[0].time : OpenedAt(g_held[0]);
+  }
+
+// Why the positions must be closed by the lifetime of an earlier model that opened one of them, or "".
+string InheritedExpiryReason(const long now)
+  {
+   if(InpSignalsOnly || !HasInheritedClaim(g_claims) || !ReadPositions())
+      return "";
+   for(int index = 0; index < ArraySize(g_held); index++)
+     {
+      int at = FindClaim(g_claims, g_held[index]);
+      string reason = IsModels(g_claims[at].lifetime) ? "" : DueReason(g_claims[at].lifetime, g_held[index], now);
+      if(reason != "")
+         return reason;
+     }
+   return "";
   }

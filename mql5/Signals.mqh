@@ -39,6 +39,7 @@ void LoadSignals()
   {
    ArrayResize(g_held, 0);
    g_foreign_position = false;
+   g_unclaimed_position = false;
    g_pushed_at = 0;
    if(InTester() || !InCharge() || !FileIsExist(StatePath(".signals")))
       return;

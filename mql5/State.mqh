@@ -2,15 +2,17 @@
 
 #define STATE_FORMAT 1
 
-struct SavedState
+struct Losses
   {
-   int               format;
-   int               limits_reset;
    long              day;
    double            day_equity;
    double            peak_equity;
    bool              day_lost;
    bool              drawn_down;
+  };
+
+struct Progress
+  {
    long              started;        // when the EA first ran here; older deals are not its business
    ulong             last_deal;      // the newest deal that has been logged or passed over
    long              last_deal_time;
@@ -28,7 +30,26 @@ struct SavedState
    double            requested_ask;
   };
 
-SavedState g_state;
+// The whole file of the EA's first version, and the start of today's.
+struct CommonState
+  {
+   int               format;
+   int               limits_reset;
+   Losses            losses;
+   Progress          progress;
+  };
+
+struct SavedState
+  {
+   CommonState       common;
+   bool              has_surplus;
+  };
+
+Losses     g_losses;
+int        g_limits_reset = 0;
+bool       g_cuts_back = false;   // what is held beyond the target is closed at once, at any hour
+bool       g_has_surplus = false; // and something is
+Progress   g_state;
 int        g_lock = INVALID_HANDLE;
 bool       g_saves_state = false; // not while the file is another chart's, or damaged
 bool       g_ran_here = false;    // before this start
@@ -64,6 +85,18 @@ string StatePath(const string extension)
    return MagicPath(InpMagic, extension);
   }
 
+// The name of one of the terminal's global variables.
+string MarkName(const string mark)
+  {
+   return "goexplore " + _Symbol + " " + AccountTag() + " " + mark;
+  }
+
+// Set while the last EA with this magic number was taken off its chart, and so will not come back by itself.
+string RetiredMark(const long magic)
+  {
+   return MarkName(IntegerToString(magic) + " retired");
+  }
+
 // Two charts with one magic number would each send every order. An open file is a lock that a crash releases.
 int OpenLock(const long magic)
   {
@@ -76,7 +109,8 @@ string TakeLock()
       return "";
    g_lock = OpenLock(InpMagic);
    if(g_lock == INVALID_HANDLE)
-      return "Another chart already trades " + _Symbol + " with this magic number. Remove it, or change the number.";
+      return "Another chart already trades " + _Symbol + " with this magic number. Remove one, or change the number.";
+   GlobalVariableSet(RetiredMark(InpMagic), 0.0);
    return "";
   }
 
@@ -101,23 +135,46 @@ bool SaveState()
       return InTester();
    SavedState box[];
    ArrayResize(box, 1);
-   box[0] = g_state;
+   ZeroMemory(box[0]);
+   box[0].common.format = STATE_FORMAT;
+   box[0].common.limits_reset = g_limits_reset;
+   box[0].common.losses = g_losses;
+   box[0].common.progress = g_state;
+   box[0].has_surplus = g_has_surplus;
    return FileSave(StatePath(".partial"), box) && FileMove(StatePath(".partial"), 0, StatePath(".state"), FILE_REWRITE);
   }
 
 // A bar or a day in the future would never end, and no loss compares with what is not a number.
-bool IsSound(const SavedState &state)
+bool IsSound(const CommonState &state)
   {
    long latest = (long)TimeCurrent() + WEEK_SECONDS;
-   return state.format == STATE_FORMAT && state.bar >= 0 && state.bar < latest && state.day <= latest / DAY_SECONDS
-          && MathIsValidNumber(state.day_equity) && MathIsValidNumber(state.peak_equity);
+   return state.format == STATE_FORMAT && state.progress.bar >= 0 && state.progress.bar < latest
+          && state.losses.day <= latest / DAY_SECONDS
+          && MathIsValidNumber(state.losses.day_equity) && MathIsValidNumber(state.losses.peak_equity);
+  }
+
+// False if the file is missing or damaged.
+bool ReadState(const long magic, SavedState &saved)
+  {
+   string path = MagicPath(magic, ".state");
+   SavedState box[];
+   CommonState first_version[];
+   ZeroMemory(saved);
+   if(!FileIsExist(path))
+      return false;
+   if(FileLoad(path, box) == 1)
+      saved = box[0];
+   else
+      if(FileLoad(path, first_version) == 1)
+         saved.common = first_version[0];
+   return IsSound(saved.common);
   }
 
 void ForgetState()
   {
    ZeroMemory(g_state);
-   g_state.format = STATE_FORMAT;
-   g_state.limits_reset = InpLimitsReset;
+   ZeroMemory(g_losses);
+   g_limits_reset = InpLimitsReset;
    g_saves_state = false;
    g_ran_here = false;
   }
@@ -125,11 +182,17 @@ void ForgetState()
 string LoadState()
   {
    g_ran_here = !InTester() && FileIsExist(StatePath(".state"));
-   SavedState box[];
-   if(g_ran_here && (FileLoad(StatePath(".state"), box) != 1 || !IsSound(box[0])))
-      return "MQL5\\Files\\" + StatePath(".state") + " is damaged. Delete it.";
    if(g_ran_here)
-      g_state = box[0];
+     {
+      SavedState saved;
+      if(!ReadState(InpMagic, saved))
+         return "MQL5\\Files\\" + StatePath(".state") + " is damaged. Delete it.";
+      g_limits_reset = saved.common.limits_reset;
+      g_losses = saved.common.losses;
+      g_state = saved.common.progress;
+      g_has_surplus = saved.has_surplus;
+      g_cuts_back = saved.has_surplus;
+     }
    g_saves_state = true;
    return "";
   }

@@ -1,87 +1,67 @@
-// Closes, at their lifetime or a loss limit, the positions that a GoExplore EA opened in this symbol and that
-// no chart trades any more: its magic number or timeframe was changed, or this EA only signals or cannot take charge.
+// Closes, at their lifetime or a loss limit, the positions that this terminal opened in this symbol and that no
+// chart trades any more: the magic number or the timeframe was changed, or this EA only signals.
 
-#define GUARD_SECONDS  5
-#define STILL_CLOSES   "It still closes its positions at their lifetime and at the loss limits."
+#define GUARD_SECONDS 5
 
-long   g_guard_at = 0;
-long   g_looked_at = 0;
-string g_strays = "";           // the magic numbers found at the last look, each between bars: |123|
-string g_announced_strays = "";
-
-void ForgetStrays()
+// A magic number whose positions no chart has been trading.
+struct Stray
   {
-   g_guard_at = 0;
-   g_looked_at = 0;
-   g_strays = "";
-   g_announced_strays = "";
-  }
+   long              magic;
+   long              since;
+   bool              announced;
+  };
 
-// A magic number that was once ours may have gone to another program, so the opening deal is asked too.
-bool IsGoExplores(const long magic, const Holding &holding)
-  {
-   if(magic == InpMagic && InCharge())
-      return true;
-   if(!FileIsExist(MagicPath(magic, ".lock")) || !HistorySelectByPosition(holding.identifier) || HistoryDealsTotal() == 0)
-      return false;
-   return StringFind(HistoryDealGetString(HistoryDealGetTicket(0), DEAL_COMMENT), ORDER_LABEL) >= 0;
-  }
+Stray g_strays[];
+long  g_guard_at = 0;
 
-// Those with this magic number that a GoExplore EA of this terminal opened. False if there are none.
-bool ReadGoExplores(const long magic, Holding &holdings[])
+// The positions with this magic number that this terminal opened, and their claims. True if the claims have changed.
+bool ReadClaimed(const long magic, Claim &claims[], Holding &holdings[])
   {
-   if(!ReadHoldings(magic, holdings))
-      return false;
-   for(int index = ArraySize(holdings) - 1; index >= 0; index--)
-      if(!IsGoExplores(magic, holdings[index]))
-         ArrayRemove(holdings, index, 1);
-   return ArraySize(holdings) > 0;
-  }
-
-// True too while the terminal has not listed the positions.
-bool MayOwnPositions()
-  {
-   long magics[];
-   if(!ListMagics(magics))
-      return true;
-   Holding holdings[];
-   for(int index = 0; index < ArraySize(magics); index++)
-      if(ReadGoExplores(magics[index], holdings))
-         return true;
+   LoadClaims(magic, claims);
+   if(ArraySize(claims) > 0 && ReadHoldings(magic, holdings))
+      return KeepClaimed(claims, holdings);
+   ArrayResize(holdings, 0);
    return false;
   }
 
-// The EA in charge sets this at every tick. If that has stopped, whatever holds the lock is no EA.
-string PulseName()
+// Under any magic number. Until the terminal has listed the positions, the claims alone must tell.
+bool MayOwnPositions()
   {
-   return MarkName(IntegerToString(InpMagic));
+   long magics[];
+   Claim claims[];
+   Holding holdings[];
+   if(!IsConnected() || !ListMagics(magics))
+     {
+      LoadClaims(InpMagic, claims);
+      return HasOpenClaim(claims) || GlobalVariableGet(MarkName("guards strays")) != 0.0;
+     }
+   for(int index = 0; index < ArraySize(magics); index++)
+     {
+      ReadClaimed(magics[index], claims, holdings);
+      if(ArraySize(holdings) > 0)
+         return true;
+     }
+   return false;
   }
 
-bool HasFallenSilent(const long now)
+bool HoldsLockOf(const long magic)
   {
-   return (long)GlobalVariableGet(PulseName()) < (g_looked_at == 0 ? now : g_looked_at);
+   return magic == InpMagic && InCharge();
   }
 
-bool IsUntraded(const long magic, const long now)
+// -1 if the last look did not find it.
+int FindStray(const long magic)
   {
-   if(magic == InpMagic && InCharge())
-      return InpSignalsOnly;
-   return LockIsFree(magic) || (magic == InpMagic && HasFallenSilent(now));
+   int at = ArraySize(g_strays) - 1;
+   while(at >= 0 && g_strays[at].magic != magic)
+      at--;
+   return at;
   }
 
-// Why a stray position must be closed now, or "". `confirmed` is whether the last look found it too.
-string StrayReason(const long magic, const Holding &holding, const bool confirmed, const long now)
+// A free lock may only mean that its EA is starting, unless that EA has said that it is gone.
+bool IsAbandoned(const Stray &stray, const long now)
   {
-   if(LimitIsReached())
-      return LimitReason();
-   Lifetime lifetime;
-   ModelsLifetime(lifetime);
-   bool known = ReadLifetime(magic, lifetime);
-   if(InRollover(lifetime.timeframe, ToTrading(g_clock, now)))
-      return "";
-   if(!known && confirmed)
-      return "unknown lifetime";
-   return known ? ExpiryReason(lifetime, OpenedAt(holding), now) : "";
+   return HoldsLockOf(stray.magic) || GlobalVariableGet(RetiredMark(stray.magic)) != 0.0 || now - stray.since >= GUARD_SECONDS;
   }
 
 // By its ticket, so that an order sent twice cannot close more than the position.
@@ -96,52 +76,68 @@ void CloseStray(const long magic, const Holding &holding, const string reason)
    MqlTradeResult result;
    ZeroMemory(result);
    WriteRequest(order, tick, magic, request);
-   g_state.requested_bid = tick.bid;
-   g_state.requested_ask = tick.ask;
+   if(magic == InpMagic)
+     {
+      g_state.requested_bid = tick.bid;
+      g_state.requested_ask = tick.ask;
+     }
    string outcome = "closing";
    if(!OrderSend(request, result))
       outcome = "cannot close (" + IntegerToString(result.retcode) + ")";
    Refuse(tick, reason + ": " + outcome + " positions with magic number " + IntegerToString(magic));
   }
 
-void GuardMagic(const long magic, const Holding &holdings[], const bool confirmed, const long now)
+// False if this magic number has no strays.
+bool GuardMagic(Stray &stray, const long now)
   {
+   Claim claims[];
+   Holding holdings[];
+   if(HoldsLockOf(stray.magic) && !InpSignalsOnly)
+      return false;
+   bool changed = ReadClaimed(stray.magic, claims, holdings);
+   if(ArraySize(holdings) == 0 || !(HoldsLockOf(stray.magic) || LockIsFree(stray.magic)))
+      return false;
+   if(!IsAbandoned(stray, now))
+      return true;
+   if(changed)
+      SaveClaims(stray.magic, claims);
+   if(!stray.announced)
+      SayAloud("GoExplore: no chart trades the " + _Symbol + " positions with magic number " + IntegerToString(stray.magic)
+               + " any more. This one closes them at their lifetime and at the loss limits.");
+   stray.announced = true;
    for(int index = 0; index < ArraySize(holdings); index++)
      {
-      string reason = StrayReason(magic, holdings[index], confirmed, now);
+      int at = FindClaim(claims, holdings[index]);
+      string reason = LimitIsReached() ? LimitReason() : DueReason(claims[at].lifetime, holdings[index], now);
       if(reason != "")
-         CloseStray(magic, holdings[index], reason);
+         CloseStray(stray.magic, holdings[index], reason);
      }
+   return true;
   }
 
-void GuardStrays(const MqlTick &tick)
+void GuardStrays(const long now)
   {
-   long now = (long)tick.time;
-   if(g_lock != INVALID_HANDLE)
-      GlobalVariableSet(PulseName(), (double)now);
    long magics[];
    if(InTester() || now < g_guard_at || !ListMagics(magics))
       return;
    g_guard_at = now + GUARD_SECONDS;
-   string found = "";
+   Stray found[];
    for(int index = 0; index < ArraySize(magics); index++)
      {
-      Holding holdings[];
-      if(!ReadGoExplores(magics[index], holdings) || !IsUntraded(magics[index], now))
+      Stray stray;
+      ZeroMemory(stray);
+      stray.magic = magics[index];
+      stray.since = now;
+      int earlier = FindStray(stray.magic);
+      if(earlier >= 0)
+         stray = g_strays[earlier];
+      if(!GuardMagic(stray, now))
          continue;
-      string number = IntegerToString(magics[index]);
-      string mark = "|" + number + "|";
-      found += mark;
-      // At the first look, another chart's EA may only be starting.
-      bool confirmed = StringFind(g_strays, mark) >= 0 || (magics[index] == InpMagic && InCharge());
-      if(confirmed && StringFind(g_announced_strays, mark) < 0)
-        {
-         g_announced_strays += mark;
-         SayAloud("GoExplore: no chart trades the " + _Symbol + " positions with magic number " + number
-                  + " any more. This one closes them at their lifetime and at the loss limits.");
-        }
-      GuardMagic(magics[index], holdings, confirmed, now);
+      ArrayResize(found, ArraySize(found) + 1);
+      found[ArraySize(found) - 1] = stray;
      }
-   g_strays = found;
-   g_looked_at = now;
+   ArrayResize(g_strays, ArraySize(found));
+   for(int at = 0; at < ArraySize(found); at++)
+      g_strays[at] = found[at];
+   GlobalVariableSet(MarkName("guards strays"), ArraySize(found));
   }

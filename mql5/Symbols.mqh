@@ -12,6 +12,13 @@ bool InTester()
    return MQLInfoInteger(MQL_TESTER) != 0;
   }
 
+bool IsConnected()
+  {
+   // Until the account's figures arrive they are 0, which the loss limits must not take for ruin.
+   return InTester() || (TerminalInfoInteger(TERMINAL_CONNECTED) != 0
+                         && (AccountInfoDouble(ACCOUNT_BALANCE) != 0.0 || AccountInfoDouble(ACCOUNT_EQUITY) != 0.0));
+  }
+
 // An empty input may be NULL, which is not equal to "".
 bool IsEmpty(const string text)
   {

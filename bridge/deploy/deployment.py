@@ -75,6 +75,8 @@ class Deployment:
             f"Refresh the Navigator, drag the EA onto a chart of {manifest.symbol} {manifest.timeframe}, "
             "and turn Algo Trading on."
         )
+        if self.previous:
+            steps[-1] += " A chart that runs the previous one needs no second."
         yield "Next:"
         yield from (f"  {number}. {step}" for number, step in enumerate(steps, 1))
 
@@ -94,6 +96,7 @@ def deploy(
         folder = deployed.folder_for(manifest, experts)
         if not replace_edge:
             deployed.require_no_worse(manifest, folder)
+        in_terminal = terminal is not None or Installation(root).is_a_terminals or any(folder.glob("*.ex5"))
         inputs = root / "MQL5/Profiles/Tester" / f"{OURS}_{folder.name}.set"
         script = root / "MQL5/Scripts" / OURS / EXPORT_SCRIPT_FILE
         files = {inputs: set_file(expert_inputs(model)), script: _export_script()}
@@ -110,7 +113,7 @@ def deploy(
                 )
             _install(new, folder, files, previous)
     kept = previous if previous.exists() else None
-    return Deployment(manifest, root, terminal is not None, folder / source, inputs, script, compiled, kept)
+    return Deployment(manifest, root, in_terminal, folder / source, inputs, script, compiled, kept)
 
 
 def _export_script() -> bytes:

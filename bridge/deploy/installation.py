@@ -37,6 +37,11 @@ class Installation:
         return _file_in(self.data, TERMINAL) is not None
 
     @property
+    def is_a_terminals(self) -> bool:
+        """Any folder that `deploy --out` has written holds MQL5 too."""
+        return self.portable or (self.data / "origin.txt").is_file()
+
+    @property
     def programs(self) -> Path:
         origin = self.data / "origin.txt"
         if self.portable or not origin.is_file():

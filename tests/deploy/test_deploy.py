@@ -143,6 +143,15 @@ def test_an_editor_that_this_system_cannot_start_leaves_compiling_to_the_trader(
     assert (outcome.code, "not compiled yet" in outcome.out) == (0, True)
 
 
+@pytest.mark.parametrize("portable", [False, True])
+def test_out_into_a_terminals_folder_warns_that_the_program_is_gone(goexplore, install, portable):
+    data, _ = install(portable=portable)
+    goexplore("deploy", "my model", "--terminal", data)
+    for _ in range(2):
+        said = goexplore("deploy", "my model", "--out", data).out
+        assert ("before the terminal restarts" in said, "Copy " in said) == (True, False)
+
+
 def test_an_editor_that_logs_nothing_under_wine_leaves_compiling_to_the_trader(
     goexplore, install, monkeypatch
 ):

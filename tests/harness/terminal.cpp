@@ -32,6 +32,7 @@ void set_text(const char *name, const char *value, long size) {
   const std::string &text = library.texts[name].assign(value, size);
   if (host::constants().count(text)) library.numbers[name] = host::constants()[text];
 }
+int is_set(const char *name) { return host::has(name); }
 void forget(const char *name) { library.numbers.erase(name), library.texts.erase(name); }
 long get_text(const char *name, const char **text) {
   auto found = library.texts.find(name);

@@ -26,7 +26,7 @@ REQUEST_COLUMNS = ["time", "buy", "lots", "position", "sl", "tp", "owner", "unfi
 REQUEST = np.dtype([(name, "f8") for name in REQUEST_COLUMNS])
 DEAL_COLUMNS = ["time", "position", "type", "direction", "reason", "magic"]
 DEAL_COLUMNS += ["volume", "price", "commission", "swap", "profit", "balance"]
-REASON_REMOVE, REASON_CHARTCHANGE, REASON_PARAMETERS = 1, 3, 5
+REASON_REMOVE, REASON_CHARTCHANGE, REASON_PARAMETERS, REASON_ACCOUNT, REASON_CLOSE = 1, 3, 5, 6, 9
 
 
 class ProgramStopped(Exception):
@@ -109,6 +109,9 @@ class Terminal:
                 self.library.set_text(name.encode(), data, len(data))
             else:
                 self.library.set_number(name.encode(), value)
+
+    def is_set(self, name):
+        return bool(self.library.is_set(name.encode()))
 
     def load(self, program):
         """Fresh globals and no open files, as after a crash."""

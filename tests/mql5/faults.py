@@ -54,14 +54,18 @@ def damaged_state(change):
     return apply
 
 
-def held_lock(terminal, settings):
-    """By a program that is no EA."""
-    magic = scripted_program(settings).values["MODEL_MAGIC"]
-    terminal.set(busy=f"{magic}_3923.lock")
-    terminal.start(scripted_program(settings))
+def by_hand(apply):
+    """A chart gets another magic number or another symbol's EA only once the EA on it has stopped."""
+
+    def stop_and_apply(terminal, settings):
+        terminal.stop()
+        apply(terminal, settings)
+
+    return stop_and_apply
 
 
 def other_timeframe(terminal, settings, spread_limit=50):
+    terminal.stop()
     terminal.library.show_period(b"PERIOD_H4")
     terminal.start(scripted_program(settings, timeframe="H4", max_spread_points=spread_limit))
     terminal.library.show_period(b"PERIOD_H1")
@@ -75,8 +79,8 @@ FAULTS = {
     "clock input": (setting(InpServerClock="mars"), "not a clock rule"),
     "unit too small": (setting(InpLot=0.001), "minimum"),
     "most lots": (setting(InpMaxLots=0.005), "less than one unit"),
-    "magic 0": (setting(InpMagic=0), "magic number must be above 0"),
-    "other magic": (setting(InpMagic=9), "no chart trades"),
+    "magic 0": (by_hand(setting(InpMagic=0)), "magic number must be above 0"),
+    "other magic": (by_hand(setting(InpMagic=9)), "no chart trades"),
     "signals only": (setting(InpSignalsOnly=True), "no chart trades"),
     "computer's clock": (setting(computer_clock_error=3600), "contradicted"),
     "graph": (damaged("graph"), "cannot load"),
@@ -84,9 +88,8 @@ FAULTS = {
     "context": (damaged("context"), "will not trade"),
     "short state": (damaged_state(lambda data: data[:5]), "damaged"),
     "garbled state": (damaged_state(lambda data: data[:8] + b"\x7f" * (len(data) - 8)), "damaged"),
-    "held lock": (held_lock, "Another chart"),
-    "other symbol's model": (redeploy(symbol="GBPUSD"), "The model is for GBPUSD"),
-    "other timeframe, same chart": (redeploy(timeframe="H4"), "The model is for H4"),
+    "other symbol's model": (by_hand(redeploy(symbol="GBPUSD")), "The model is for GBPUSD"),
+    "other timeframe, same chart": (by_hand(redeploy(timeframe="H4")), "The model is for H4"),
     "other timeframe": (other_timeframe, "no chart trades"),
 }
 # These pass by themselves, and show on the chart or in the log.

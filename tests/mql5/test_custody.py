@@ -12,12 +12,13 @@ from tests.mql5.faults import FAULTS, HINDRANCES, other_timeframe, redeploy, set
 
 SHORT_LIVED = Settings(lot=1, max_position=3, lifetime_bars=3, max_daily_loss_percent=4, stop_loss_percent=0)
 LONG_LIVED = SHORT_LIVED.replace(lifetime_bars=100)
-MAGIC, FIRST_TICK = 5_136_360, 1_609_754_400
+MAGIC = 5_136_360
 OTHER_SYMBOL = {"CURRENCY_BASE": "GBP", "CURRENCY_PROFIT": "USD", "TRADE_CONTRACT_SIZE": 1e5}
 OTHER_SYMBOL |= {"VOLUME_MIN": 0.01, "VOLUME_STEP": 0.01}
 
 
 def other_pair(terminal, settings):
+    terminal.stop()
     terminal.set(InpSymbol="EURUSD")
     redeploy(symbol="GBPUSD", specification=EURUSD.replace(currency_base="GBP"))(terminal, settings)
 
@@ -155,16 +156,6 @@ def test_positions_of_other_programs_and_of_a_goexplore_ea_on_another_chart_are_
     assert [magic for _, magic, _ in terminal.positions] == [MAGIC, 77, 0]
 
 
-def test_a_second_chart_with_the_same_magic_number_leaves_the_positions_to_the_first():
-    terminal = holding(LONG_LIVED)
-    log = terminal.log_bytes
-    FAULTS["held lock"][0](terminal, LONG_LIVED)
-    for seconds in (10, 20):
-        terminal.set(**{f"global goexplore EURUSD 3923 {MAGIC}": FIRST_TICK + seconds})  # the first's pulse
-        terminal.tick(seconds, move_points=-600)
-    assert (terminal.held(), terminal.log_bytes) == ((1, 0), log)
-
-
 def test_a_magic_number_that_has_gone_to_another_program_is_left_alone():
     terminal = live([(0, 0)] * 6, SHORT_LIVED, InpMagic=77)
     terminal.tick()
@@ -184,3 +175,42 @@ def test_where_it_cannot_close_it_says_so():
     merged.place(0, 0.5)
     merged.tick(1)
     assert "now yours to close" in merged.said("alerts")
+
+
+@pytest.mark.parametrize(
+    ("first_bar", "settings", "closed"),
+    [(8, SHORT_LIVED, "Monday 21"), (105, LONG_LIVED.replace(close_before_weekend=True), "Friday 22")],
+    ids=["lifetime", "weekend"],
+)
+def test_a_longer_timeframe_with_the_same_magic_number_delays_no_close(first_bar, settings, closed):
+    terminal = live([(1, 0)] * (first_bar + 8), settings, InpMagic=77, InpLot=0.01)
+    for _ in range(first_bar):
+        terminal.next_bar()
+    terminal.tick()
+    other_timeframe(terminal, LONG_LIVED)
+    terminal.play(7)
+    assert terminal.deals.query("direction == 'out'")["time"].iloc[0].strftime("%A %H") == closed
+
+
+def test_without_any_history_a_position_ages_by_the_weekdays():
+    terminal = live([(0, 0)] * 109 + [(1, 0)] * 8, LONG_LIVED.replace(lifetime_bars=5), InpLot=0.01)
+    terminal.play(109)  # Friday 23:00
+    terminal.set(history_ends=0)
+    terminal.start()
+    terminal.play(4)
+    assert terminal.held() == (0.01, 0)
+    terminal.play(1)
+    assert terminal.held() == (0, 0)
+
+
+def test_the_cut_back_after_a_late_fill_outlives_a_restart():
+    terminal = live([(1, 0)], LONG_LIVED)
+    terminal.queue(Mishap.TIMEOUT_LATE, delay_seconds=900)
+    for seconds in (0, 1, 250, 320):
+        terminal.tick(seconds)
+    terminal.queue(Mishap.REJECTED)
+    terminal.tick(900)
+    assert terminal.held() == (2, 0)
+    terminal.start()
+    terminal.tick(910)
+    assert terminal.held() == (1, 0)

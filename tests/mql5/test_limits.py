@@ -176,7 +176,9 @@ def test_a_new_models_limits_apply_on_a_chart_that_keeps_its_inputs():
 
 @pytest.mark.parametrize(("typed", "holds"), [(0, True), (7, True), (2, False)])
 def test_a_limit_that_the_trader_types_replaces_the_models(typed, holds):
-    terminal = losing(1.5, Settings(max_daily_loss_percent=3), InpMaxDailyLoss=typed)
+    terminal = losing(
+        1.5, Settings(max_daily_loss_percent=3), InpMaxDailyLoss=typed, InpAllowLooserLimits=True
+    )
     terminal.start()
     terminal.play(1)
     lose(terminal, 3 if holds else 1)
@@ -232,3 +234,50 @@ def test_in_whatever_order_a_bars_prices_come_the_replica_ends_no_richer_than_th
             closed_alike += replica["balance"] == terminal.equity
             closed_sooner += replica["balance"] < terminal.equity
     assert min(closed_alike, closed_sooner) >= 3
+
+
+def lose_state(terminal):
+    terminal.set(**{name: None for name in terminal.files if name.endswith(".state")})
+
+
+@pytest.mark.parametrize("change", [lambda terminal: terminal.set(InpMagic=9), lose_state])
+@pytest.mark.parametrize(("amount", "start"), [(10_000, "20000.00"), (-3_000, "7000.00")])
+def test_a_transfer_while_it_was_off_counts_under_another_magic_number_or_without_the_state(
+    change, amount, start
+):
+    terminal = live([(0, 0)] * 3, DAILY)
+    terminal.tick()
+    terminal.stop()
+    terminal.tick(60)
+    terminal.transfer(amount)
+    terminal.next_bar()
+    change(terminal)
+    for seconds in (0, 1):  # and once only
+        terminal.start()
+        terminal.tick(seconds)
+        assert f"day's start {start}, at its peak {start}" in terminal.said("chart")
+
+
+def test_an_old_state_takes_the_newer_start_and_peak_of_another_magic_number():
+    terminal = live([(0, 0)] * 30, DAILY)
+    terminal.tick()
+    terminal.change_inputs(InpMagic=9)
+    terminal.transfer(10_000)
+    terminal.play(20)
+    lose(terminal, 3)
+    terminal.change_inputs(InpMagic=None)
+    terminal.tick(2)
+    assert "day's start 20000.00, at its peak 20000.00" in terminal.said("chart")
+
+
+@pytest.mark.parametrize("amount", [-10, 500])
+def test_a_deal_that_the_history_shows_late_excuses_only_its_own_amount(amount):
+    terminal = live(HOLD_ON, DAILY, InpLot=1)
+    terminal.tick()
+    terminal.transfer(amount)
+    terminal.set(withheld_deals=1)
+    terminal.tick(1, move_points=-387)
+    assert terminal.held() == (1, 0)
+    assert "at its peak 10000.00" in terminal.said("chart")
+    terminal.tick(2, move_points=-388 - max(amount, 0))
+    assert terminal.held() == (0, 0)

@@ -99,7 +99,8 @@ def disturb(terminal, draw, account):
             terminal.change_symbol("GBPUSD")
         terminal.change_timeframe("H1")
         return
-    if draw.random() < 0.5:
+    other_magic = terminal.program.values["MODEL_TIMEFRAME_NAME"] != "H1" or terminal.is_set("InpMagic")
+    if draw.random() < 0.5 or other_magic:
         terminal.stop()  # otherwise it crashes
     terminal.set(**SOUND)
     if draw.random() < 0.7:  # the trader deletes damaged files, and some sound ones

@@ -58,11 +58,11 @@ def test_an_old_models_limit_that_the_chart_has_kept_does_not_loosen_the_new_one
     assert terminal.held() == (0, 0)
 
 
-def test_a_kept_limit_that_is_tighter_stays_and_one_typed_afterwards_replaces_the_models():
+def test_a_kept_limit_that_is_tighter_stays_and_a_looser_one_applies_once_it_is_allowed():
     assert upgraded(Settings(), InpMaxDailyLoss=3).held() == (0, 0)
     terminal = upgraded(Settings(max_daily_loss_percent=4), InpMaxDailyLoss=5)
     for typed in (6, 5):
-        terminal.change_inputs(InpMaxDailyLoss=typed)
+        terminal.change_inputs(InpMaxDailyLoss=typed, InpAllowLooserLimits=True)
         terminal.tick(70 - typed)
         assert f"daily {typed}.00%" in terminal.said("chart")
 
@@ -72,3 +72,19 @@ def test_its_positions_under_another_magic_number_are_closed_since_it_saved_no_l
     assert terminal.held(MAGIC) == (0.01, 0)  # its own EA may only be starting
     terminal.tick(65)
     assert terminal.held(MAGIC) == (0, 0)
+
+
+@pytest.mark.parametrize("change", [{"ACCOUNT_LOGIN": 777}, {"InpMagic": 9}], ids=str)
+def test_a_kept_limit_loosens_nothing_on_another_account_or_magic_number(change):
+    terminal = upgraded(Settings(max_daily_loss_percent=3), InpMaxDailyLoss=0)
+    terminal.change_inputs(**change)
+    terminal.tick(100)
+    assert "daily 3.00%" in terminal.said("chart")
+    assert "keeps the model's loss limit" in terminal.said("alerts")
+
+
+def test_its_state_claims_no_position_that_opened_after_it_stopped():
+    terminal = upgraded(Settings(lifetime_bars=2))
+    terminal.place(MAGIC, 0.5, comment="goexplore")
+    terminal.play(3)
+    assert terminal.held() == (0.5, 0)

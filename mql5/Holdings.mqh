@@ -1,0 +1,92 @@
+// The terminal's list of positions, whoever opened them.
+
+struct Holding
+  {
+   ulong             ticket;
+   long              identifier;
+   long              time;
+   bool              is_long;
+   double            lots;
+   double            price;
+   double            stop_loss;
+   double            take_profit;
+   double            profit;
+  };
+
+void InsertHolding(Holding &holdings[], const Holding &holding)
+  {
+   int at = ArraySize(holdings);
+   ArrayResize(holdings, at + 1);
+   while(at > 0 && (holdings[at - 1].time > holding.time
+                    || (holdings[at - 1].time == holding.time && holdings[at - 1].identifier > holding.identifier)))
+     {
+      holdings[at] = holdings[at - 1];
+      at--;
+     }
+   holdings[at] = holding;
+  }
+
+// The magic numbers that have positions in this symbol. This and the function below return false
+// if the terminal's list is not there yet, or changed while it was being read.
+bool ListMagics(long &magics[])
+  {
+   int total = PositionsTotal();
+   if(total == 0 && !InTester() && OrdersTotal() == 0 && AccountInfoDouble(ACCOUNT_MARGIN) > 0.0)
+      return false; // margin is in use, so the list has yet to arrive
+   for(int index = 0; index < total; index++)
+     {
+      if(PositionGetTicket(index) == 0)
+         return false;
+      if(PositionGetString(POSITION_SYMBOL) != _Symbol)
+         continue;
+      long magic = PositionGetInteger(POSITION_MAGIC);
+      int at = 0;
+      while(at < ArraySize(magics) && magics[at] != magic)
+         at++;
+      if(at == ArraySize(magics))
+         ArrayResize(magics, at + 1);
+      magics[at] = magic;
+     }
+   return total == PositionsTotal();
+  }
+
+bool ReadHoldings(const long magic, Holding &holdings[])
+  {
+   ArrayResize(holdings, 0);
+   int total = PositionsTotal();
+   for(int index = 0; index < total; index++)
+     {
+      ulong ticket = PositionGetTicket(index);
+      if(ticket == 0)
+         return false;
+      if(PositionGetString(POSITION_SYMBOL) != _Symbol || PositionGetInteger(POSITION_MAGIC) != magic)
+         continue;
+      Holding holding;
+      ZeroMemory(holding);
+      holding.ticket = ticket;
+      holding.identifier = PositionGetInteger(POSITION_IDENTIFIER);
+      holding.time = PositionGetInteger(POSITION_TIME);
+      holding.is_long = PositionGetInteger(POSITION_TYPE) == POSITION_TYPE_BUY;
+      holding.lots = PositionGetDouble(POSITION_VOLUME);
+      holding.price = PositionGetDouble(POSITION_PRICE_OPEN);
+      holding.stop_loss = PositionGetDouble(POSITION_SL);
+      holding.take_profit = PositionGetDouble(POSITION_TP);
+      holding.profit = PositionGetDouble(POSITION_PROFIT);
+      InsertHolding(holdings, holding);
+     }
+   return total == PositionsTotal();
+  }
+
+// A reversal restarts the age. The reference does not say whether it changes POSITION_TIME.
+long OpenedAt(const Holding &holding)
+  {
+   long opened = holding.time;
+   if(AccountIsNetting() && HistorySelectByPosition(holding.identifier))
+      for(int index = 0; index < HistoryDealsTotal(); index++)
+        {
+         ulong deal = HistoryDealGetTicket(index);
+         if(HistoryDealGetInteger(deal, DEAL_ENTRY) == DEAL_ENTRY_INOUT && HistoryDealGetInteger(deal, DEAL_TIME) > opened)
+            opened = HistoryDealGetInteger(deal, DEAL_TIME);
+        }
+   return opened;
+  }
