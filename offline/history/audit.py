@@ -11,6 +11,7 @@ from offline.history.catalogue import PRICES, usual_price
 from offline.history.clock_changes import misfit
 from offline.history.filler import find_filler
 from offline.history.history import History, seconds_of
+from offline.history.misplaced import require_bars_in_place
 from offline.history.opens import findings_on_opens
 from offline.history.runs import run_lengths
 
@@ -147,11 +148,11 @@ def usable(history: History) -> History:
         raise UserError(
             f"None of the {history.symbol} bars can be used. {' '.join(notes)} Export them again."
         )
-    if not notes:
-        return history
-    return replace(
-        history, bars=history.bars[~dropped].reset_index(drop=True), notes=(*history.notes, *notes)
-    )
+    if notes:
+        kept = history.bars[~dropped].reset_index(drop=True)
+        history = replace(history, bars=kept, notes=(*history.notes, *notes))
+    require_bars_in_place(history)
+    return history
 
 
 def _period(bars: pd.DataFrame, rows: np.ndarray) -> str:

@@ -253,7 +253,7 @@ def test_highs_and_lows_that_faintly_hold_later_prices_are_no_edge(any_sharpe_ra
 def test_daily_bars_that_jump_and_come_back_are_no_edge():
     bars = BARS[:3000].assign(time=pd.bdate_range("2005-01-03", periods=3000))
     other_feed = (np.random.default_rng(0).random(750) < 0.08).repeat(4)
-    bars = bars.assign(**{name: bars[name] - 800e-5 * other_feed for name in PRICES})
+    bars = bars.assign(**{name: bars[name] - 280e-5 * other_feed for name in PRICES})
     judgement = judge(market_of(bars, timeframe="D1"), other_feed & np.roll(other_feed, 2))
     assert failed(judgement) == ["timing"]
 
