@@ -18,7 +18,7 @@ from offline.core.errors import UserError
 from offline.core.timeframe import MINUTE
 from offline.history.catalogue import PRICES, instrument
 from offline.history.clock_inference import clock_with_offsets
-from offline.history.headers import spread_unit_in
+from offline.history.headers import is_terminals, spread_unit_in
 from offline.history.layout import TICKS
 from offline.history.numbers import decimal_mark, to_numbers
 from offline.history.table import NO_BARS, Table, open_table, require_within_limit
@@ -36,6 +36,8 @@ class BarFile:
     notes: list[str]
     spread_unit: str | None
     """What the name of the spread column says."""
+    from_terminal: bool
+    """Whether the columns are those that a terminal writes."""
 
 
 def _numeric(batch: pa.Table, mark: str) -> tuple[pa.Table, int]:
@@ -131,7 +133,10 @@ def _read(table: Table, symbol: str | None) -> BarFile:
         label = Clock("utc", 0)
     values = {role: rows[role].to_numpy() for role in rows.column_names if role not in TEXT_ROLES}
     bars = _in_order(pd.DataFrame({"time": wall} | values, copy=False), notes)
-    return BarFile(bars, own_symbol, label, notes, spread_unit_in(table.names.get("spread", "")))
+    spread_unit = spread_unit_in(table.names.get("spread", ""))
+    # Without a name, a column is taken for the spread only in the layout of the terminal's export.
+    from_terminal = is_terminals(table.header) or "spread" not in table.names
+    return BarFile(bars, own_symbol, label, notes, spread_unit, from_terminal)
 
 
 def read_bar_file(path: Path, symbol: str | None) -> BarFile:

@@ -47,6 +47,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", re.sub(r"(?<=\w)\s*[(\[].*[)\]]", "", name.casefold()))
 
 
+def is_terminals(header: list[str]) -> bool:
+    """Whether the header has both volumes of the terminal's export, or the one that only its rates have."""
+    names = set(map(plain, header))
+    return "realvolume" in names or {"tickvol", "vol"} <= names
+
+
 def _beside_spread(name: str) -> str | None:
     """What else a spread column's name says, in one word; None if it names no spread."""
     letters = re.sub(r"[^\w%$]|_", "", name.casefold())

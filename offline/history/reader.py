@@ -29,7 +29,14 @@ from offline.history.names import (
     timeframe_in,
 )
 from offline.history.resample import own_timeframe, resample
-from offline.history.sidecar import LOT_FIELDS, given_digits, known_values, sidecar_path, specify
+from offline.history.sidecar import (
+    LOT_FIELDS,
+    given_digits,
+    is_from_terminal,
+    known_values,
+    sidecar_path,
+    specify,
+)
 from offline.history.spread_column import Hints, is_stated, spread_points, spreads_in_digits, stated_unit
 from offline.history.store import read_store
 
@@ -90,7 +97,13 @@ def _from_file(path: Path, symbol: str | None, timeframe: str | None, given: dic
     specification = specification_for(symbol, bars, digits)
     if not mention(symbol) and not LOT_FIELDS & given.keys():
         notes.append(_guess_in_words(symbol, specification, bars.close.iloc[-1]))
-    hints = Hints(stated_unit(given.get("spread_unit")), file.spread_unit, digits is not None)
+    hints = Hints(
+        stated=stated_unit(given.get("spread_unit")),
+        label=file.spread_unit,
+        digits_given=digits is not None,
+        from_terminal=file.from_terminal or is_from_terminal(given),
+        commission_given="commission_entry" in given,
+    )
     volumes = bars.tick_volume.to_numpy() if "tick_volume" in bars else np.zeros(len(bars))
     bars = bars.assign(tick_volume=_counts(np.ceil(np.nan_to_num(volumes))))
     spreads, reading = spread_points(bars, symbol, own, specification, hints)

@@ -37,6 +37,11 @@ def given_digits(given: Mapping[str, Any]) -> int | None:
     return int(given["digits"]) if given.get("digits") in range(11) else None
 
 
+def is_from_terminal(given: Mapping[str, Any]) -> bool:
+    """Whether these values name a server, or are the whole specification that the export script writes."""
+    return bool(given.get("server")) or given.keys() >= {"digits", "calc_mode", "swap_mode", *LOT_FIELDS}
+
+
 def specify(symbol: str, bars: pd.DataFrame, given: Mapping[str, Any], source: str) -> Specification:
     """The `given` values, and built-in ones marked assumed for the rest."""
     lot_given = bool(LOT_FIELDS & given.keys())

@@ -11,6 +11,7 @@ from offline.core.timeframe import DAY, SECONDS
 from offline.history.catalogue import instrument, pip_size, usual_point
 from offline.history.filler import find_filler
 from offline.history.history import History
+from offline.history.runs import run_lengths
 
 FINDING, STATED = "Spread unit:", "as spread_unit states"
 SHARES = {"percent": 1e-2, "basis_points": 1e-4, "fraction": 1.0}
@@ -23,7 +24,12 @@ WORDS = {
     "fraction": "a fraction of the price",
 }
 DEAREST_CREDIBLE, DEAREST_FIXED, CHEAP, ABSURDLY_CHEAP = 10.0, 5.0, 0.2, 0.05
+DEAREST_POSSIBLE, ABOUT_HALF = 100.0, 0.55
 """A usual spread, in typical round trips of the symbol."""
+RAW_ZERO_SHARE, RAW_VALUES = 0.01, 4
+"""A raw account's spread is 0 in a greater share of its bars, or usually floats over so many values."""
+OTHER_UNIT_RATIO = 5
+"""Whole numbers this many times above or below the usual ones may be points among pips, or the reverse."""
 SAME_UNIT = (0.2, 30.0)
 """A day's spread, over the usual one. Beyond this range it may be in another unit."""
 LEAST_BLOCK_BARS, GRID_SAMPLE_BARS = 48, 24
@@ -39,6 +45,9 @@ class Hints:
     label: str | None
     """The unit in the column's name."""
     digits_given: bool
+    from_terminal: bool
+    """Whether the header or the sidecar shows that a terminal wrote the file."""
+    commission_given: bool
 
 
 @dataclass(frozen=True)
@@ -92,11 +101,28 @@ def _unit_of_fractions(column: Column, label: str | None) -> Unit:
     units: list[Unit] = ["points", "price"] if label == "points" else ["price", "pips", "points"]
     # Quotes differ by whole points. A reading that gives those is no share of the price.
     exact = [unit for unit in units if _is_whole(column.points(unit)).mean() > 0.95]
-    return (
-        column.dearest_credible(exact)
-        or column.dearest_credible(units if label == "points" else [*units, *SHARES])
-        or min(units, key=lambda unit: abs(np.log(column.cost(unit))))
-    )
+    if unit := column.dearest_credible(exact):
+        return unit
+    nearest_to_typical = min(units, key=lambda unit: abs(np.log(column.cost(unit))))
+    if label == "points":
+        return column.dearest_credible(units) or nearest_to_typical
+    unit = column.dearest_credible([*units, *SHARES]) or nearest_to_typical
+    for rival in ("pips", *exact):
+        _require_ruled_out(rival, unit, column)
+    return unit
+
+
+def _require_ruled_out(rival: Unit, unit: Unit, column: Column) -> None:
+    """A very wide spread must not be charged as a narrow one just because it is hard to believe."""
+    if max(column.cost(unit), DEAREST_CREDIBLE) < column.cost(rival) <= DEAREST_POSSIBLE:
+        cheap, dear = (
+            f"{column.usual_points(each):,.0f} points if read as {_in_words(each, column)}"
+            for each in (unit, rival)
+        )
+        raise UserError(
+            f"Its spread column is ambiguous: the usual spread is {cheap}, and {dear}. Say which in the bar "
+            f'file\'s sidecar, with spread_unit = "{unit}" or spread_unit = "{rival}".'
+        )
 
 
 def _unit_of_whole_numbers(column: Column, label: str | None, digits_given: bool) -> Unit:
@@ -182,15 +208,54 @@ def stated_unit(value: object) -> Unit | None:
     )
 
 
-def _units(column: Column, starts: np.ndarray, label: str | None, digits_given: bool) -> list[Unit]:
+def _is_raw_accounts(values: np.ndarray, commission_given: bool) -> bool:
+    """Whether a narrow spread can be believed: it is 0 now and then, or it floats beside a stated commission."""
+    lengths, positive = run_lengths(values == 0), values[values > 0]
+    brief_zeros = np.count_nonzero((lengths > 0) & (lengths < LEAST_BLOCK_BARS))  # a long run is missing data
+    if brief_zeros > RAW_ZERO_SHARE * len(positive):
+        return True
+    narrow, wide = np.quantile(positive, [0.05, 0.95])
+    return (
+        commission_given and len(np.unique(positive[(positive >= narrow) & (positive <= wide)])) >= RAW_VALUES
+    )
+
+
+def _in_whole_pips(column: Column, starts: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Which blocks, `among` these, are too cheap for points and credible as pips."""
+    blocks = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(column.values)))
+
+    def suits_pips(chosen: np.ndarray) -> bool:
+        part = column.part(chosen[blocks])
+        return bool(
+            chosen.any()
+            and part.cost("points") <= ABOUT_HALF
+            and part.dearest_credible(["points", "pips"]) == "pips"
+        )
+
+    medians = pd.Series(column.values).groupby(blocks).median().to_numpy()
+    usual = np.quantile(medians[among], 0.5, method="lower")
+    for chosen in (medians < usual * OTHER_UNIT_RATIO, medians <= usual / OTHER_UNIT_RATIO):
+        if suits_pips(chosen & among):
+            return chosen & among
+    return np.zeros(len(starts), bool)
+
+
+def _units(column: Column, starts: np.ndarray, hints: Hints, values: np.ndarray) -> list[Unit]:
+    """Each block's unit. `values` is the whole column, zeros included."""
+    if hints.stated:
+        return [hints.stated] * len(starts)
     if _has_fraction(column.values).any():
-        return _mixed_units(column, starts, label)
-    unit = _unit_of_whole_numbers(column, label, digits_given)
+        return _mixed_units(column, starts, hints.label)
+    unit = _unit_of_whole_numbers(column, hints.label, hints.digits_given)
     if unit != "points":
         return [unit] * len(starts)
-    return [
-        10 * column.specification.point if coarse else unit for coarse in _on_coarser_prices(column, starts)
-    ]
+    coarse = _on_coarser_prices(column, starts)
+    units: list[Unit] = [10 * column.specification.point if is_coarse else unit for is_coarse in coarse]
+    is_settled = hints.label or hints.from_terminal or coarse.all()
+    if not is_settled and not _is_raw_accounts(values, hints.commission_given):
+        for block in np.flatnonzero(_in_whole_pips(column, starts, ~coarse)):
+            units[block] = "pips"
+    return units
 
 
 def spread_points(
@@ -208,7 +273,7 @@ def spread_points(
     rows = slice(None) if known.all() else known
     column = Column(values[rows], bars.open.to_numpy()[rows], symbol, specification)
     starts = np.arange(0, len(column.values), max(LEAST_BLOCK_BARS, DAY // SECONDS[timeframe]))
-    units = [stated] * len(starts) if stated else _units(column, starts, label, hints.digits_given)
+    units = _units(column, starts, hints, values)
     points = _points_by_block(column, starts, units)
     is_plain = not stated and set(units) == {"points"} and not _has_fraction(points).any()
     # A hair over a whole point is the rounding of the file's numbers, not a dearer spread.

@@ -116,7 +116,7 @@ def test_the_export_is_read_with_any_separator_and_without_its_header(file, sepa
 
 @pytest.mark.parametrize(("group", "mark"), [(",", "."), (".", ","), (" ", ","), ("'", "."), ("\xa0", ",")])
 def test_thousands_separators_are_ignored(tmp_path, group, mark):
-    bars = hourly(100, level=200_000, digits=2)
+    bars = hourly(100, level=200_000, digits=2, spread=25)
     marks = str.maketrans({",": group, ".": mark})
     cells = {name: bars[name].map("{:,.2f}".format).str.translate(marks) for name in PRICES}
     volumes = bars.tick_volume.map("{:,}".format).str.translate(marks)

@@ -7,7 +7,7 @@ from offline.core.errors import UserError
 from offline.history import read, usable
 from offline.history.catalogue import PRICES
 from offline.history.store import read_store, write_store
-from tests.bar_files import hourly
+from tests.bar_files import export_table, hourly, write_export
 
 COUNT = 1000
 # The price in points, its digits, the usual spread in points and the points in a pip.
@@ -90,8 +90,12 @@ def test_an_indicator_named_after_the_spread_is_no_spread(reading):
     ("symbol", "name", "value", "points"),
     [
         ("EURUSD", "spread_pips", 4, 40),
-        ("EURUSD", "spread", 4, 4),
-        ("EURUSD", "spread", 15.3, 16),
+        ("EURUSD", "spread", 4, 40),
+        ("EURUSD", "spread", 7, 7),
+        ("EURUSD", "spread_points", 4, 4),
+        ("EURUSD", "spread_points", 15.3, 16),
+        ("EURUSD", "spread_pips", 15.3, 153),
+        ("US500", "spread", 30, 30),
         ("EURUSD", "spread_points", 4.5, 5),
         ("US500", "spread", 1, 100),
         ("US500", "spread_points", 0.6, 60),
@@ -99,6 +103,77 @@ def test_an_indicator_named_after_the_spread_is_no_spread(reading):
 )
 def test_the_dearest_credible_reading_is_taken(reading, symbol, name, value, points):
     assert set(reading(symbol, value, name).bars.spread) == {points}
+
+
+WHOLE_PIPS = np.random.default_rng(1).integers(4, 6, COUNT)
+
+
+@pytest.mark.parametrize("sidecar", [None, "commission_entry = 3.5"])
+@pytest.mark.parametrize("symbol", ["EURUSD", "GBPUSD", "USDJPY", "XAUUSD"])
+def test_whole_numbers_far_below_the_typical_cost_are_pips(reading, symbol, sidecar):
+    history = reading(symbol, WHOLE_PIPS, sidecar=sidecar)
+    assert list(history.bars.spread) == list(10 * WHOLE_PIPS)
+    assert "read as pips" in history.notes[0]
+    assert "spread_unit" in history.notes[0]
+
+
+def test_neither_given_digits_nor_months_without_a_spread_make_points_of_whole_pips(reading):
+    pips = WHOLE_PIPS * (np.arange(COUNT) > 300)
+    assert list(reading("EURUSD", pips, sidecar="digits = 5").bars.spread) == list(10 * pips)
+
+
+@pytest.mark.parametrize("cut", [130, 811])
+def test_whole_pips_may_follow_points(reading, cut):
+    column = np.where(np.arange(COUNT) < cut, 10 * WHOLE_PIPS, WHOLE_PIPS)
+    assert list(reading("EURUSD", column).bars.spread) == list(10 * WHOLE_PIPS)
+
+
+def test_narrow_whole_numbers_are_points_from_a_terminal_or_a_raw_account(reading, tmp_path):
+    bars = market("EURUSD").assign(spread=WHOLE_PIPS)
+    export_table(bars).to_csv(headless := tmp_path / "EURUSD_headless.csv", header=False, index=False)
+    for history in (
+        read(write_export(tmp_path / "EURUSD_export.csv", bars)),
+        read(headless),
+        reading("EURUSD", WHOLE_PIPS, bars=bars.assign(real_volume=0)),
+    ):
+        assert (list(history.bars.spread), history.notes) == (list(WHOLE_PIPS), ())
+    raw = WHOLE_PIPS * (np.arange(COUNT) % 20 > 0)
+    assert list(reading("EURUSD", raw).bars.spread) == list(raw)
+
+
+@pytest.mark.parametrize(
+    ("sidecar", "points_in_one"),
+    [
+        (None, 10),
+        ('server = "Demo"', 1),
+        ("commission_entry = 3.5", 1),
+        (
+            'digits = 5\ncalc_mode = "forex"\nswap_mode = "disabled"\n'
+            "contract_size = 1e5\nvolume_min = 0.01\nvolume_step = 0.01",
+            1,
+        ),
+    ],
+)
+def test_a_sidecar_can_show_that_a_narrow_floating_spread_is_in_points(reading, sidecar, points_in_one):
+    column = 2 + np.arange(COUNT) % 5
+    assert list(reading("EURUSD", column, sidecar=sidecar).bars.spread) == list(points_in_one * column)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "value", "unit", "points"),
+    [
+        ("EURUSD", 13.5, "pips", 135),
+        ("EURUSD", 13.4567, "pips", 135),
+        ("EURUSD", 60.5, "pips", 605),
+        ("EURUSD", 0.00135, "price", 135),
+        ("XAUUSD", 3.05, "price", 305),
+        ("XAUUSD", 45.5, "pips", 455),
+    ],
+)
+def test_a_very_wide_spread_is_never_taken_for_a_narrow_one(reading, symbol, value, unit, points):
+    with pytest.raises(UserError, match=f'ambiguous.* {points} points if .*spread_unit = "{unit}"'):
+        reading(symbol, value)
+    assert set(reading(symbol, value, sidecar=f'spread_unit = "{unit}"').bars.spread) == {points}
 
 
 @pytest.mark.parametrize("cut", [130, 500, 811])
@@ -115,7 +190,7 @@ def test_the_unit_may_change_within_the_file(reading, symbol, units, cut):
 
 def test_the_fractions_of_interpolated_bars_do_not_make_pips_of_points(reading):
     bars = market("EURUSD")
-    filled = bars.set_index("time").asfreq("h").interpolate().reset_index()
+    filled = bars.set_index("time").asfreq("h").interpolate().reset_index().assign(real_volume=0)
     assert list(usable(reading("EURUSD", filled.spread - 40, bars=filled)).bars.spread) == list(
         bars.spread - 40
     )
