@@ -21,6 +21,7 @@ from offline.features.table import FUNCTIONS
 LONGEST_TEXT = 1000
 DEEPEST = 40
 SHOWN_CHARACTERS = 70
+TOO_LONG = f"It is longer than {LONGEST_TEXT:,} characters."
 TOO_DEEP = f"It is nested more than {DEEPEST} deep."
 HINTS: dict[type[ast.AST], str] = {
     ast.BitAnd: "Write `and` in place of `&`.",
@@ -72,7 +73,7 @@ class _Parser:
         if not self.text:
             raise UserError("The expression is empty. Write one such as: close > sma(close, 20)")
         if len(self.text) > LONGEST_TEXT:
-            raise self.fault_at(LONGEST_TEXT, 1, f"It is longer than {LONGEST_TEXT:,} characters.")
+            raise self.fault_at(LONGEST_TEXT, 1, TOO_LONG)
         for place, character in enumerate(self.text):
             if not character.isprintable():
                 raise self.fault_at(place, 1, f"{character!a} cannot be used.")
@@ -80,7 +81,10 @@ class _Parser:
         for found in re.finditer(r"""'[^']*'|"[^"]*"|#""", self.text):
             if found[0] == "#":
                 raise self.fault_at(found.start(), 1, "`#` can stand only in quotes, as in '#AAPL'.close.")
-        return self.read(self.tree(), 1)
+        expression = self.read(self.tree(), 1)
+        if len(expression.text) > LONGEST_TEXT:
+            raise self.fault_at(len(self.text) - 1, 1, f"{TOO_LONG} Spaces around operators count.")
+        return expression
 
     def tree(self) -> ast.expr:
         try:
@@ -247,7 +251,8 @@ class _Tidy(ast.NodeTransformer):
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         assert isinstance(node.value, int | float)
         number = float(node.value)
-        return ast.copy_location(ast.Constant(int(number) if number.is_integer() else number), node)
+        whole = repr(number).endswith(".0")
+        return ast.copy_location(ast.Constant(int(number) if whole else number), node)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         symbol = _symbol(node.value)

@@ -9,6 +9,7 @@ from torch import Tensor
 from offline.features.series import filtered, lagged, means, previous
 
 MEMORY = 200
+MACD_SIGNAL_BARS = 9
 
 
 def _decay(rate: float) -> Tensor:
@@ -46,7 +47,9 @@ def atr(high: Tensor, low: Tensor, close: Tensor, period: int = 14) -> Tensor:
     return means(true_range(high, low, close), [period])[:, 0].float()
 
 
-def macd(close: Tensor, fast: int = 12, slow: int = 26, signal: int = 9) -> tuple[Tensor, Tensor]:
+def macd(
+    close: Tensor, fast: int = 12, slow: int = 26, signal: int = MACD_SIGNAL_BARS
+) -> tuple[Tensor, Tensor]:
     """iMACD's main line, and its signal line, which is a simple mean. They read `MEMORY + signal` bars."""
     fast_rate, slow_rate = 2 / (fast + 1), 2 / (slow + 1)
     # An exponential average trails the price by the decayed sum of its moves.

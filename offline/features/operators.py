@@ -10,7 +10,7 @@ from torch import Tensor
 from offline.features.chart import Chart
 from offline.features.function import Function, Mirror, Mirrors
 
-ROUNDING = 1e-11
+ROUNDING = 1e-9
 """Numbers that differ by less than this share are equal, so that rounding decides no tie between prices."""
 LARGEST = 1e30
 """Float, which graphs put out, ends soon after."""

@@ -39,10 +39,12 @@ def entry(
     """Put a function in the table, under its own name unless another is given.
 
     `flips` is True if it changes sign when the chart is turned upside down, and False if it stays the same.
+    Where that depends on its series, or neither is true, give `Mirrors`.
     """
 
     def enter(code: Code) -> Code:
-        mirrors = {(): FLIPS if flips else STAYS} if isinstance(flips, bool) else flips
+        of_a_measure: Mirrors = {(): FLIPS if flips else STAYS}
+        mirrors = of_a_measure if isinstance(flips, bool) else flips
         function = Function(name or code.__name__, code, window, mirrors, numbers)
         FUNCTIONS[function.name] = function
         return code
@@ -474,7 +476,7 @@ MEASURES = [
     "abs(body)",
     *each("near_round({})", ROUND_POINTS),
 ]
-"""For the default learner and Gymnasium's full view. `--init` takes only a model made with the same lists."""
+"""For the default learner and Gymnasium's full view. Stored weights, as `--init` reads them, rely on this order."""
 
 ECHOES = [*each("past_move({})", (*range(1, 26), 47, 119)), *each("session_move({})", range(0, HOURS, 2))]
 """For the same two: single moves that may come again. The forecast takes them in proportion only."""
