@@ -5,17 +5,6 @@
 
 #define ANY_LOTS 1000000000.0
 
-struct Claim
-  {
-   long              identifier; // of the position; 0 for an order
-   bool              is_long;
-   double            lots;       // as last seen, or what the order has yet to open
-   long              until;      // the latest time at which the order can have filled
-   Lifetime          lifetime;
-  };
-
-Claim g_claims[]; // those of the EA's own magic number
-
 int AddClaim(Claim &claims[], const bool is_long, const double lots, const long until)
   {
    int at = ArraySize(claims);
@@ -28,17 +17,17 @@ int AddClaim(Claim &claims[], const bool is_long, const double lots, const long 
    return at;
   }
 
-bool SaveClaims(const long magic, Claim &claims[])
+bool SaveClaims(const SymbolRecord &symbol, const long magic, Claim &claims[])
   {
-   string draft = MagicPath(magic, ".partial");
-   return FileSave(draft, claims) && FileMove(draft, 0, MagicPath(magic, ".claims"), FILE_REWRITE);
+   string draft = MagicPath(symbol, magic, ".partial");
+   return FileSave(draft, claims) && FileMove(draft, 0, MagicPath(symbol, magic, ".claims"), FILE_REWRITE);
   }
 
 // The first version of the EA saved no claims. Its state shows whether it sent orders, and until when.
-void ClaimFromState(const long magic, Claim &claims[])
+void ClaimFromState(const SymbolRecord &symbol, const long magic, Claim &claims[])
   {
    SavedState saved;
-   if(!ReadState(magic, saved) || saved.common.progress.requested_bid == 0.0)
+   if(!ReadState(symbol, magic, saved) || saved.common.progress.requested_bid == 0.0)
       return;
    long until = saved.common.progress.last_deal_time;
    if(saved.common.progress.in_flight)
@@ -51,13 +40,13 @@ void ClaimFromState(const long magic, Claim &claims[])
      }
   }
 
-void LoadClaims(const long magic, Claim &claims[])
+void LoadClaims(const SymbolRecord &symbol, const long magic, Claim &claims[])
   {
    ArrayResize(claims, 0);
-   if(FileIsExist(MagicPath(magic, ".claims")))
-      FileLoad(MagicPath(magic, ".claims"), claims);
+   if(FileIsExist(MagicPath(symbol, magic, ".claims")))
+      FileLoad(MagicPath(symbol, magic, ".claims"), claims);
    else
-      ClaimFromState(magic, claims);
+      ClaimFromState(symbol, magic, claims);
   }
 
 // -1 if there is none. A reversal on a netting account keeps the identifier, and is a new position to us.
@@ -143,22 +132,22 @@ bool HasInheritedClaim(const Claim &claims[])
   }
 
 // False if it cannot be saved. A test is alone on its account, and needs no claims.
-bool ClaimOrder(const bool is_long, const double lots, const long now)
+bool ClaimOrder(SymbolRecord &symbol, const bool is_long, const double lots, const long now)
   {
    if(InTester())
       return true;
-   for(int at = ArraySize(g_claims) - 1; at >= 0; at--)
-      if(g_claims[at].lots < LOT_TOLERANCE || (g_claims[at].identifier == 0 && g_claims[at].until < now))
-         ArrayRemove(g_claims, at, 1);
-   AddClaim(g_claims, is_long, lots, now + WEEK_SECONDS);
-   return SaveClaims(InpMagic, g_claims);
+   for(int at = ArraySize(symbol.claims) - 1; at >= 0; at--)
+      if(symbol.claims[at].lots < LOT_TOLERANCE || (symbol.claims[at].identifier == 0 && symbol.claims[at].until < now))
+         ArrayRemove(symbol.claims, at, 1);
+   AddClaim(symbol.claims, is_long, lots, now + WEEK_SECONDS);
+   return SaveClaims(symbol, InpMagic, symbol.claims);
   }
 
 // So many lots of the order just claimed will not fill.
-void WithdrawClaim(const double lots)
+void WithdrawClaim(SymbolRecord &symbol, const double lots)
   {
    if(InTester())
       return;
-   g_claims[ArraySize(g_claims) - 1].lots -= lots;
-   SaveClaims(InpMagic, g_claims);
+   symbol.claims[ArraySize(symbol.claims) - 1].lots -= lots;
+   SaveClaims(symbol, InpMagic, symbol.claims);
   }

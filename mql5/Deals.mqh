@@ -3,30 +3,18 @@
 #define HISTORY_LAG_SECONDS 5
 #define FUNDS_TOLERANCE     0.001
 
-bool   g_funds_known = false;
-double g_explained_funds = 0.0; // balance and credit, as far as the deals that have been followed explain them
-long   g_unexplained_since = 0;
-
-void ForgetDeals()
-  {
-   g_cuts_back = false;
-   g_has_surplus = false;
-   g_funds_known = false;
-   g_unexplained_since = 0;
-  }
-
 // False if the history is not there to be read.
-bool ReadNewDeals(PastDeal &deals[])
+bool ReadNewDeals(SymbolRecord &symbol, PastDeal &deals[])
   {
-   if(g_state.bar == 0)
-      g_state.started = (long)TimeCurrent();
-   long from = (long)MathMin((double)UnseenFrom(), (double)g_counted_from);
+   if(symbol.progress.bar == 0)
+      symbol.progress.first_run = (long)TimeCurrent();
+   long from = (long)MathMin((double)UnseenFrom(symbol), (double)g_account.counted_from);
    if(!HistorySelect((datetime)from, (datetime)((long)TimeCurrent() + WEEK_SECONDS)))
       return false;
    for(int index = 0; index < HistoryDealsTotal(); index++)
      {
       ulong ticket = HistoryDealGetTicket(index);
-      if(ticket <= g_state.last_deal && ticket <= g_counted_deal)
+      if(ticket <= symbol.progress.last_deal && ticket <= g_account.counted_deal)
          continue;
       int at = ArraySize(deals);
       ArrayResize(deals, at + 1, 1000);
@@ -51,9 +39,9 @@ bool ReadNewDeals(PastDeal &deals[])
   }
 
 // A close by the broker or by hand may carry no magic number, so its position's first deal is asked.
-bool IsOurs(const PastDeal &deal)
+bool IsOurs(const SymbolRecord &symbol, const PastDeal &deal)
   {
-   if(deal.symbol != _Symbol || (deal.type != DEAL_TYPE_BUY && deal.type != DEAL_TYPE_SELL))
+   if(deal.symbol != symbol.name || (deal.type != DEAL_TYPE_BUY && deal.type != DEAL_TYPE_SELL))
       return false;
    if(deal.magic == InpMagic)
       return true;
@@ -73,44 +61,44 @@ bool IsTransfer(const PastDeal &deal)
   }
 
 // What the deals mean to the account: its funds, and the equity from which losses are counted.
-void CountDeals(const PastDeal &deals[])
+void CountDeals(const SymbolRecord &symbol, const PastDeal &deals[])
   {
-   ulong counted = g_counted_deal;
+   ulong counted = g_account.counted_deal;
    double transferred = 0.0;
    for(int index = 0; index < ArraySize(deals); index++)
      {
       if(deals[index].ticket <= counted)
          continue;
-      g_explained_funds += deals[index].profit + deals[index].swap + deals[index].commission;
+      g_account.explained_funds += deals[index].profit + deals[index].swap + deals[index].commission;
       if(IsTransfer(deals[index]))
          transferred += deals[index].profit;
-      if(deals[index].ticket > g_counted_deal)
-         g_counted_deal = deals[index].ticket;
+      if(deals[index].ticket > g_account.counted_deal)
+         g_account.counted_deal = deals[index].ticket;
      }
-   g_counted_from = UnseenFrom();
+   g_account.counted_from = UnseenFrom(symbol);
    if(transferred != 0.0)
-      AllowForTransfer(transferred);
+      AllowForTransfer(symbol, transferred);
   }
 
-void FollowOwnDeal(const PastDeal &deal, const double balance)
+void FollowOwnDeal(SymbolRecord &symbol, const PastDeal &deal, const double balance)
   {
-   LogDeal(deal, balance);
+   LogDeal(symbol, deal, balance);
    // An order that was given up as lost can still fill, on top of the one sent in its place.
    if(deal.entry != DEAL_ENTRY_OUT && !InpSignalsOnly)
-      g_cuts_back = true;
+      symbol.cuts_back = true;
    // What a stop or the trader has closed is not opened again before the next decision.
    if(deal.reason != DEAL_REASON_EXPERT)
      {
-      g_state.may_buy = false;
-      g_state.may_sell = false;
+      symbol.progress.may_buy = false;
+      symbol.progress.may_sell = false;
      }
   }
 
 // Before the EA's first bar, its own deals are only passed over.
-bool FollowDeals()
+bool FollowDeals(SymbolRecord &symbol)
   {
    PastDeal deals[];
-   if(!ReadNewDeals(deals))
+   if(!ReadNewDeals(symbol, deals))
       return false;
    int count = ArraySize(deals);
    if(count == 0)
@@ -118,39 +106,39 @@ bool FollowDeals()
    double balance = AccountInfoDouble(ACCOUNT_BALANCE);
    for(int later = 0; later < count; later++)
       balance -= BalanceChange(deals[later]);
-   ulong seen = g_state.last_deal;
+   ulong seen = symbol.progress.last_deal;
    for(int index = 0; index < count; index++)
      {
       balance += BalanceChange(deals[index]);
-      if(deals[index].ticket > g_state.last_deal)
+      if(deals[index].ticket > symbol.progress.last_deal)
         {
-         g_state.last_deal = deals[index].ticket;
-         g_state.last_deal_time = deals[index].time;
+         symbol.progress.last_deal = deals[index].ticket;
+         symbol.progress.last_deal_time = deals[index].time;
         }
-      if(deals[index].ticket > seen && g_state.bar != 0 && IsOurs(deals[index]))
-         FollowOwnDeal(deals[index], balance);
+      if(deals[index].ticket > seen && symbol.progress.bar != 0 && IsOurs(symbol, deals[index]))
+         FollowOwnDeal(symbol, deals[index], balance);
      }
-   CountDeals(deals);
-   FlushLog();
-   SaveState();
+   CountDeals(symbol, deals);
+   FlushLog(symbol);
+   SaveState(symbol);
    return true;
   }
 
 // The change of funds that no deal explains yet: the account's figures and its history arrive separately.
-double UnexplainedFunds(const long now)
+double UnexplainedFunds(SymbolRecord &symbol, const long now)
   {
    double funds = AccountInfoDouble(ACCOUNT_BALANCE) + AccountInfoDouble(ACCOUNT_CREDIT);
-   if(!g_funds_known || MathAbs(funds - g_explained_funds) > FUNDS_TOLERANCE)
-      FollowDeals();
-   if(g_funds_known && MathAbs(funds - g_explained_funds) > FUNDS_TOLERANCE)
+   if(!g_account.funds_known || MathAbs(funds - g_account.explained_funds) > FUNDS_TOLERANCE)
+      FollowDeals(symbol);
+   if(g_account.funds_known && MathAbs(funds - g_account.explained_funds) > FUNDS_TOLERANCE)
      {
-      if(g_unexplained_since == 0)
-         g_unexplained_since = now;
-      if(now - g_unexplained_since < HISTORY_LAG_SECONDS)
-         return funds - g_explained_funds;
+      if(g_account.unexplained_since == 0)
+         g_account.unexplained_since = now;
+      if(now - g_account.unexplained_since < HISTORY_LAG_SECONDS)
+         return funds - g_account.explained_funds;
      }
-   g_funds_known = true;
-   g_explained_funds = funds;
-   g_unexplained_since = 0;
+   g_account.funds_known = true;
+   g_account.explained_funds = funds;
+   g_account.unexplained_since = 0;
    return 0.0;
   }

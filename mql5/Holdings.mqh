@@ -1,18 +1,5 @@
 // The terminal's list of positions, whoever opened them.
 
-struct Holding
-  {
-   ulong             ticket;
-   long              identifier;
-   long              time;
-   bool              is_long;
-   double            lots;
-   double            price;
-   double            stop_loss;
-   double            take_profit;
-   double            profit;
-  };
-
 void InsertHolding(Holding &holdings[], const Holding &holding)
   {
    int at = ArraySize(holdings);
@@ -28,7 +15,7 @@ void InsertHolding(Holding &holdings[], const Holding &holding)
 
 // The magic numbers that have positions in this symbol. This and the function below return false
 // if the terminal's list is not there yet, or changed while it was being read.
-bool ListMagics(long &magics[])
+bool ListMagics(const SymbolRecord &symbol, long &magics[])
   {
    int total = PositionsTotal();
    if(total == 0 && !InTester() && OrdersTotal() == 0 && AccountInfoDouble(ACCOUNT_MARGIN) > 0.0)
@@ -37,7 +24,7 @@ bool ListMagics(long &magics[])
      {
       if(PositionGetTicket(index) == 0)
          return false;
-      if(PositionGetString(POSITION_SYMBOL) != _Symbol)
+      if(PositionGetString(POSITION_SYMBOL) != symbol.name)
          continue;
       long magic = PositionGetInteger(POSITION_MAGIC);
       int at = 0;
@@ -50,7 +37,7 @@ bool ListMagics(long &magics[])
    return total == PositionsTotal();
   }
 
-bool ReadHoldings(const long magic, Holding &holdings[])
+bool ReadHoldings(const SymbolRecord &symbol, const long magic, Holding &holdings[])
   {
    ArrayResize(holdings, 0);
    int total = PositionsTotal();
@@ -59,7 +46,7 @@ bool ReadHoldings(const long magic, Holding &holdings[])
       ulong ticket = PositionGetTicket(index);
       if(ticket == 0)
          return false;
-      if(PositionGetString(POSITION_SYMBOL) != _Symbol || PositionGetInteger(POSITION_MAGIC) != magic)
+      if(PositionGetString(POSITION_SYMBOL) != symbol.name || PositionGetInteger(POSITION_MAGIC) != magic)
          continue;
       Holding holding;
       ZeroMemory(holding);

@@ -1,12 +1,5 @@
 // How long positions may stay open.
 
-struct Lifetime
-  {
-   ENUM_TIMEFRAMES   timeframe;
-   int               bars;
-   bool              ends_before_weekend;
-  };
-
 void ModelsLifetime(Lifetime &lifetime)
   {
    ZeroMemory(lifetime);
@@ -22,20 +15,20 @@ bool IsModels(const Lifetime &lifetime)
   }
 
 // Why a position that opened then must be closed, or "".
-string ExpiryReason(const Lifetime &lifetime, const long opened, const long now)
+string ExpiryReason(const SymbolRecord &symbol, const Lifetime &lifetime, const long opened, const long now)
   {
-   if(AgeBars(lifetime.timeframe, opened, now) >= lifetime.bars)
+   if(AgeBars(symbol, lifetime.timeframe, opened, now) >= lifetime.bars)
       return "lifetime";
-   long bar_open = ToTrading(g_clock, CurrentBar(lifetime.timeframe, now));
+   long bar_open = ToTrading(g_account.clock, CurrentBar(symbol, lifetime.timeframe, now));
    if(lifetime.ends_before_weekend && SecondOfWeek(bar_open) + PeriodSeconds(lifetime.timeframe) > WEEKEND_START)
       return "weekend";
    return "";
   }
 
 // The same, but "" while the rollover holds the close back.
-string DueReason(const Lifetime &lifetime, const Holding &holding, const long now)
+string DueReason(const SymbolRecord &symbol, const Lifetime &lifetime, const Holding &holding, const long now)
   {
-   if(InRollover(lifetime.timeframe, ToTrading(g_clock, now)))
+   if(InRollover(lifetime.timeframe, ToTrading(g_account.clock, now)))
       return "";
-   return ExpiryReason(lifetime, OpenedAt(holding), now);
+   return ExpiryReason(symbol, lifetime, OpenedAt(holding), now);
   }

@@ -6,14 +6,6 @@
 
 #define THE_MODELS (-1.0)
 
-struct LimitInputs
-  {
-   double            daily_loss_percent;
-   double            drawdown_percent;
-  };
-
-LimitInputs g_limits;
-
 bool IsLimitInput(const double percent)
   {
    return percent == THE_MODELS || (percent >= 0.0 && percent < 100.0);
@@ -31,6 +23,6 @@ double LimitInForce(const double given, const double models)
 
 void LoadLimitInputs()
   {
-   g_limits.daily_loss_percent = LimitInForce(InpMaxDailyLoss, MODEL_MAX_DAILY_LOSS_PERCENT);
-   g_limits.drawdown_percent = LimitInForce(InpMaxDrawdown, MODEL_MAX_DRAWDOWN_PERCENT);
+   g_account.limits.daily_loss_percent = LimitInForce(InpMaxDailyLoss, MODEL_MAX_DAILY_LOSS_PERCENT);
+   g_account.limits.drawdown_percent = LimitInForce(InpMaxDrawdown, MODEL_MAX_DRAWDOWN_PERCENT);
   }

@@ -22,42 +22,41 @@ struct PastDeal
    string            comment;
   };
 
-string g_unwritten = ""; // rows wait here while a spreadsheet holds the file
-string g_refusals = "";  // those of this bar
-string g_status = "";
-
-string LogPath()
+string LogPath(const SymbolRecord &symbol)
   {
    string origin = "tester";
    if(!InTester())
       origin = "live" + AccountTag();
-   return "goexplore\\" + FileSafe(_Symbol) + "_" + MODEL_TIMEFRAME_NAME + "_" + IntegerToString(InpMagic) + "_" + origin + ".csv";
+   return "goexplore\\" + FileSafe(symbol.name) + "_" + MODEL_TIMEFRAME_NAME + "_" + IntegerToString(InpMagic) + "_"
+          + origin + ".csv";
   }
 
-bool LogIsWanted()
+bool LogIsWanted(const SymbolRecord &symbol)
   {
-   return InCharge() && MQLInfoInteger(MQL_OPTIMIZATION) == 0;
+   return InCharge(symbol) && MQLInfoInteger(MQL_OPTIMIZATION) == 0;
   }
 
-string StartLog()
+string StartLog(const SymbolRecord &symbol)
   {
-   if(InTester() && LogIsWanted() && FileIsExist(LogPath(), FILE_COMMON) && !FileDelete(LogPath(), FILE_COMMON))
-      return "Another program has Common\\Files\\" + LogPath() + " open. Close it.";
+   if(InTester() && LogIsWanted(symbol) && FileIsExist(LogPath(symbol), FILE_COMMON)
+      && !FileDelete(LogPath(symbol), FILE_COMMON))
+      return "Another program has Common\\Files\\" + LogPath(symbol) + " open. Close it.";
    return "";
   }
 
-void FlushLog()
+void FlushLog(SymbolRecord &symbol)
   {
-   if(g_unwritten == "")
+   if(symbol.unwritten == "")
       return;
-   int file = FileOpen(LogPath(), FILE_READ | FILE_WRITE | FILE_TXT | FILE_ANSI | FILE_SHARE_READ | FILE_COMMON, ',', CP_UTF8);
+   int file = FileOpen(LogPath(symbol), FILE_READ | FILE_WRITE | FILE_TXT | FILE_ANSI | FILE_SHARE_READ | FILE_COMMON,
+                       ',', CP_UTF8);
    if(file == INVALID_HANDLE)
       return;
    FileSeek(file, 0, SEEK_END);
    if(FileSize(file) == 0)
       FileWriteString(file, LOG_HEADER + "\r\n");
-   if(FileWriteString(file, g_unwritten) > 0)
-      g_unwritten = "";
+   if(FileWriteString(file, symbol.unwritten) > 0)
+      symbol.unwritten = "";
    FileClose(file);
   }
 
@@ -86,23 +85,25 @@ string CellText(const string text)
   }
 
 // `cells` are those from long_units to equity.
-void LogRow(const string kind, const long bar, const long time, const string cells, const string comment)
+void LogRow(SymbolRecord &symbol, const string kind, const long bar, const long time, const string cells,
+            const string comment)
   {
-   if(LogIsWanted())
-      g_unwritten += kind + "," + TimeText(bar) + "," + TimeText(time) + "," + MODEL_NAME + "," + cells + "," + CellText(comment) + "\r\n";
+   if(LogIsWanted(symbol))
+      symbol.unwritten += kind + "," + TimeText(bar) + "," + TimeText(time) + "," + MODEL_NAME + "," + cells + ","
+                          + CellText(comment) + "\r\n";
   }
 
-string QuoteCells(const MqlTick &tick)
+string QuoteCells(const SymbolRecord &symbol, const MqlTick &tick)
   {
-   return ",,,,,,," + DoubleToString(SpreadPoints(tick), 0) + ",,,," + MoneyText(AccountInfoDouble(ACCOUNT_BALANCE))
+   return ",,,,,,," + DoubleToString(SpreadPoints(symbol, tick), 0) + ",,,," + MoneyText(AccountInfoDouble(ACCOUNT_BALANCE))
           + "," + MoneyText(AccountInfoDouble(ACCOUNT_EQUITY));
   }
 
-void LogDecision(const MqlTick &tick, const float &decision[], const string comment)
+void LogDecision(SymbolRecord &symbol, const MqlTick &tick, const float &decision[], const string comment)
   {
    string cells = IntegerToString((long)MathRound(decision[0])) + "," + IntegerToString((long)MathRound(decision[1])) + ","
-                  + DoubleToString(decision[2], 6) + "," + LotsText(g_unit_lots);
-   LogRow("decision", g_state.bar, (long)tick.time, cells + QuoteCells(tick), comment);
+                  + DoubleToString(decision[2], 6) + "," + LotsText(symbol.unit_lots);
+   LogRow(symbol, "decision", symbol.progress.bar, (long)tick.time, cells + QuoteCells(symbol, tick), comment);
   }
 
 void SayAloud(const string text)
@@ -112,17 +113,17 @@ void SayAloud(const string text)
   }
 
 // Each reason is logged once a bar.
-void Refuse(const MqlTick &tick, const string reason)
+void Refuse(SymbolRecord &symbol, const MqlTick &tick, const string reason)
   {
-   g_status = reason;
-   if(StringFind(g_refusals, "|" + reason + "|") >= 0)
+   symbol.status = reason;
+   if(StringFind(symbol.refusals, "|" + reason + "|") >= 0)
       return;
-   g_refusals += "|" + reason + "|";
+   symbol.refusals += "|" + reason + "|";
    Print("GoExplore holds back: ", reason);
-   LogRow("refusal", g_state.bar, (long)tick.time, ",,," + QuoteCells(tick), reason);
+   LogRow(symbol, "refusal", symbol.progress.bar, (long)tick.time, ",,," + QuoteCells(symbol, tick), reason);
   }
 
-void LogDeal(const PastDeal &deal, const double balance)
+void LogDeal(SymbolRecord &symbol, const PastDeal &deal, const double balance)
   {
    string direction = "out";
    if(deal.entry == DEAL_ENTRY_IN)
@@ -135,24 +136,27 @@ void LogDeal(const PastDeal &deal, const double balance)
    string comment = deal.comment;
    string request = ",";
    if(deal.reason == DEAL_REASON_EXPERT && deal.magic == InpMagic && deal.comment != "end of test")
-      request = DoubleToString(deal.type == DEAL_TYPE_BUY ? g_state.requested_ask : g_state.requested_bid, _Digits)
-                + "," + DoubleToString((g_state.requested_ask - g_state.requested_bid) / _Point, 0);
+      request = DoubleToString(deal.type == DEAL_TYPE_BUY
+                               ? symbol.progress.requested_ask : symbol.progress.requested_bid, symbol.digits)
+                + "," + DoubleToString((symbol.progress.requested_ask - symbol.progress.requested_bid) / symbol.point, 0);
    if(deal.reason == DEAL_REASON_SL)
      {
       comment = "sl";
-      request = DoubleToString(deal.stop_loss, _Digits) + ",";
+      request = DoubleToString(deal.stop_loss, symbol.digits) + ",";
      }
    if(deal.reason == DEAL_REASON_TP)
      {
       comment = "tp";
-      request = DoubleToString(deal.take_profit, _Digits) + ",";
+      request = DoubleToString(deal.take_profit, symbol.digits) + ",";
      }
    if(deal.reason == DEAL_REASON_SO)
       comment = "so";
-   string cells = ",,," + LotsText(g_unit_lots) + "," + IntegerToString(deal.position) + "," + type + "," + direction + ","
-                  + LotsText(deal.volume) + "," + DoubleToString(deal.price, _Digits) + "," + request + ","
+   string cells = ",,," + LotsText(symbol.unit_lots) + "," + IntegerToString(deal.position) + "," + type + ","
+                  + direction + ","
+                  + LotsText(deal.volume) + "," + DoubleToString(deal.price, symbol.digits) + "," + request + ","
                   + MoneyText(deal.commission) + "," + MoneyText(deal.swap) + "," + MoneyText(deal.profit) + ","
                   + MoneyText(balance) + ",";
-   int shift = iBarShift(_Symbol, MODEL_TIMEFRAME, (datetime)deal.time, false);
-   LogRow("deal", shift < 0 ? deal.time : (long)iTime(_Symbol, MODEL_TIMEFRAME, shift), deal.time, cells, comment);
+   int shift = iBarShift(symbol.name, MODEL_TIMEFRAME, (datetime)deal.time, false);
+   LogRow(symbol, "deal", shift < 0 ? deal.time : (long)iTime(symbol.name, MODEL_TIMEFRAME, shift), deal.time, cells,
+          comment);
   }

@@ -9,25 +9,17 @@
 #define LONGEST_PAUSE_SECONDS 60
 #define MOST_ORDERS_A_TICK    100
 
-long g_waiting_since = 0;
-long g_overdue_since = 0;
-long g_live_since = 0;        // since when the terminal has listed an order of ours
-long g_retry_at = 0;
-long g_protect_at = 0;        // when the positions' stops are next looked at
-int  g_failures = 0;          // in a row
-bool g_without_stops = false; // the server has refused this order with its stops
-
-void ForgetFailures()
+void ForgetFailures(SymbolRecord &symbol)
   {
-   g_retry_at = 0;
-   g_failures = 0;
-   g_without_stops = false;
+   symbol.retry_at = 0;
+   symbol.failures = 0;
+   symbol.without_stops = false;
   }
 
-ENUM_ORDER_TYPE_FILLING Filling()
+ENUM_ORDER_TYPE_FILLING Filling(const SymbolRecord &symbol)
   {
-   long allowed = SymbolInfoInteger(_Symbol, SYMBOL_FILLING_MODE);
-   long execution = SymbolInfoInteger(_Symbol, SYMBOL_TRADE_EXEMODE);
+   long allowed = SymbolInfoInteger(symbol.name, SYMBOL_FILLING_MODE);
+   long execution = SymbolInfoInteger(symbol.name, SYMBOL_TRADE_EXEMODE);
    if((allowed & SYMBOL_FILLING_FOK) != 0 || execution == SYMBOL_TRADE_EXECUTION_INSTANT
       || execution == SYMBOL_TRADE_EXECUTION_REQUEST)
       return ORDER_FILLING_FOK;
@@ -100,66 +92,67 @@ string LastingRefusal(const uint code)
    return "";
   }
 
-bool HasLiveOrder()
+bool HasLiveOrder(const SymbolRecord &symbol)
   {
    for(int index = OrdersTotal() - 1; index >= 0; index--)
-      if(OrderGetTicket(index) != 0 && OrderGetString(ORDER_SYMBOL) == _Symbol && OrderGetInteger(ORDER_MAGIC) == InpMagic)
+      if(OrderGetTicket(index) != 0 && OrderGetString(ORDER_SYMBOL) == symbol.name
+         && OrderGetInteger(ORDER_MAGIC) == InpMagic)
          return true;
    return false;
   }
 
 // No tick comes during an outage, so the first one after it must not end the wait.
-bool OrderIsLost(const long now)
+bool OrderIsLost(SymbolRecord &symbol, const long now)
   {
-   if(g_waiting_since == 0)
+   if(symbol.waiting_since == 0)
      {
-      g_waiting_since = now;
-      g_overdue_since = 0;
+      symbol.waiting_since = now;
+      symbol.overdue_since = 0;
      }
    if(LimitIsReached())
-      return now - g_waiting_since >= URGENT_SECONDS; // only closes follow, and a ticket cannot be closed twice
-   if(g_overdue_since == 0 && now - g_waiting_since >= OVERDUE_SECONDS)
-      g_overdue_since = now;
-   return g_overdue_since != 0 && now - g_overdue_since >= LAST_CHANCE_SECONDS;
+      return now - symbol.waiting_since >= URGENT_SECONDS; // only closes follow, and a ticket cannot be closed twice
+   if(symbol.overdue_since == 0 && now - symbol.waiting_since >= OVERDUE_SECONDS)
+      symbol.overdue_since = now;
+   return symbol.overdue_since != 0 && now - symbol.overdue_since >= LAST_CHANCE_SECONDS;
   }
 
 // An order that stays listed stops further opening for good, and closing for a while.
-bool AwaitsLiveOrder(const long now)
+bool AwaitsLiveOrder(SymbolRecord &symbol, const long now)
   {
-   if(!HasLiveOrder())
-      g_live_since = 0;
+   if(!HasLiveOrder(symbol))
+      symbol.live_since = 0;
    else
-      if(g_live_since == 0)
-         g_live_since = now;
-   return g_live_since != 0 && !LimitIsReached() && now - g_live_since < OVERDUE_SECONDS + LAST_CHANCE_SECONDS;
+      if(symbol.live_since == 0)
+         symbol.live_since = now;
+   return symbol.live_since != 0 && !LimitIsReached() && now - symbol.live_since < OVERDUE_SECONDS + LAST_CHANCE_SECONDS;
   }
 
 // Reads the positions, and says whether they can be relied on.
-bool PositionsAreSettled(const long now)
+bool PositionsAreSettled(SymbolRecord &symbol, const long now)
   {
-   if(AwaitsLiveOrder(now))
+   if(AwaitsLiveOrder(symbol, now))
      {
-      g_waiting_since = 0;
+      symbol.waiting_since = 0;
       return false;
      }
-   if(!ReadPositions())
+   if(!ReadPositions(symbol))
       return false;
-   if(!g_state.in_flight)
+   if(!symbol.progress.in_flight)
       return true;
-   bool arrived = MathAbs(HeldLots(true) - g_state.expected_long_lots) < LOT_TOLERANCE
-                  && MathAbs(HeldLots(false) - g_state.expected_short_lots) < LOT_TOLERANCE;
-   if(!arrived && !OrderIsLost(now))
+   bool arrived = MathAbs(HeldLots(symbol, true) - symbol.progress.expected_long_lots) < LOT_TOLERANCE
+                  && MathAbs(HeldLots(symbol, false) - symbol.progress.expected_short_lots) < LOT_TOLERANCE;
+   if(!arrived && !OrderIsLost(symbol, now))
       return false;
-   g_protect_at = 0;
-   g_state.in_flight = false;
-   SaveState();
+   symbol.protect_at = 0;
+   symbol.progress.in_flight = false;
+   SaveState(symbol);
    return true;
   }
 
-void Expect(const PlannedOrder &order, const double filled_lots)
+void Expect(SymbolRecord &symbol, const PlannedOrder &order, const double filled_lots)
   {
-   double longs = HeldLots(true);
-   double shorts = HeldLots(false);
+   double longs = HeldLots(symbol, true);
+   double shorts = HeldLots(symbol, false);
    double bought = order.buy ? filled_lots : -filled_lots;
    if(AccountIsNetting())
      {
@@ -172,177 +165,181 @@ void Expect(const PlannedOrder &order, const double filled_lots)
          longs += bought;
       else
          shorts -= bought;
-   g_state.expected_long_lots = longs;
-   g_state.expected_short_lots = shorts;
-   g_state.in_flight = true;
-   g_waiting_since = 0;
+   symbol.progress.expected_long_lots = longs;
+   symbol.progress.expected_short_lots = shorts;
+   symbol.progress.in_flight = true;
+   symbol.waiting_since = 0;
   }
 
-void HandleRefusal(const PlannedOrder &order, const MqlTick &tick, const uint code)
+void HandleRefusal(SymbolRecord &symbol, const PlannedOrder &order, const MqlTick &tick, const uint code)
   {
    string lasting = LastingRefusal(code);
-   g_state.in_flight = false;
+   symbol.progress.in_flight = false;
    if(order.opens)
-      WithdrawClaim(order.lots);
-   Refuse(tick, lasting + PassingRefusal(code) + " (" + IntegerToString(code) + ")");
-   if(code == TRADE_RETCODE_INVALID_STOPS && order.opens && !g_without_stops)
+      WithdrawClaim(symbol, order.lots);
+   Refuse(symbol, tick, lasting + PassingRefusal(code) + " (" + IntegerToString(code) + ")");
+   if(code == TRADE_RETCODE_INVALID_STOPS && order.opens && !symbol.without_stops)
      {
-      g_without_stops = true; // ProtectPositions sets them afterwards
+      symbol.without_stops = true; // ProtectPositions sets them afterwards
       return;
      }
    if(lasting != "" && order.opens)
      {
       if(order.buy)
-         g_state.may_buy = false;
+         symbol.progress.may_buy = false;
       else
-         g_state.may_sell = false;
+         symbol.progress.may_sell = false;
       if(code == TRADE_RETCODE_NO_MONEY && AccountIsNetting())
-         g_state.working = false; // a reversal is refused whole, as in a backtest
+         symbol.progress.working = false; // a reversal is refused whole, as in a backtest
       return;
      }
    // A close is tried again whatever the reason.
-   g_failures++;
-   if(!IsRequote(code) || g_failures > QUICK_RETRIES)
-      g_retry_at = (long)tick.time + (long)MathMin(LONGEST_PAUSE_SECONDS, MathPow(FIRST_PAUSE_SECONDS, MathMin(g_failures, 10.0)));
+   symbol.failures++;
+   if(!IsRequote(code) || symbol.failures > QUICK_RETRIES)
+      symbol.retry_at = (long)tick.time
+                        + (long)MathMin(LONGEST_PAUSE_SECONDS, MathPow(FIRST_PAUSE_SECONDS, MathMin(symbol.failures, 10.0)));
   }
 
-void WriteRequest(const PlannedOrder &order, const MqlTick &tick, const long magic, MqlTradeRequest &request)
+void WriteRequest(const SymbolRecord &symbol, const PlannedOrder &order, const MqlTick &tick, const long magic,
+                  MqlTradeRequest &request)
   {
    ZeroMemory(request);
    request.action = TRADE_ACTION_DEAL;
-   request.symbol = _Symbol;
+   request.symbol = symbol.name;
    request.magic = (ulong)magic;
    request.position = order.ticket;
    request.type = order.buy ? ORDER_TYPE_BUY : ORDER_TYPE_SELL;
-   request.type_filling = Filling();
+   request.type_filling = Filling(symbol);
    request.volume = order.lots;
    request.price = FillPrice(order.buy, tick);
-   if(order.opens && !g_without_stops)
+   if(order.opens && !symbol.without_stops)
      {
-      request.sl = StopLossFor(order.buy, request.price, tick);
-      request.tp = TakeProfitFor(order.buy, request.price, tick);
+      request.sl = StopLossFor(symbol, order.buy, request.price, tick);
+      request.tp = TakeProfitFor(symbol, order.buy, request.price, tick);
      }
    request.deviation = (ulong)MathMax(0.0, InpDeviationPoints);
    request.comment = ORDER_LABEL;
   }
 
-void SendOrder(const PlannedOrder &order, const MqlTick &tick)
+void SendOrder(SymbolRecord &symbol, const PlannedOrder &order, const MqlTick &tick)
   {
    MqlTradeRequest request;
    MqlTradeResult result;
    ZeroMemory(result);
-   WriteRequest(order, tick, InpMagic, request);
+   WriteRequest(symbol, order, tick, InpMagic, request);
 
    // Saved first: a crash during OrderSend must not lead to the same order again.
-   double reversed_lots = AccountIsNetting() ? HeldLots(!order.buy) : 0.0;
-   bool claimed = !order.opens || ClaimOrder(order.buy, order.lots - reversed_lots, (long)tick.time);
+   double reversed_lots = AccountIsNetting() ? HeldLots(symbol, !order.buy) : 0.0;
+   bool claimed = !order.opens || ClaimOrder(symbol, order.buy, order.lots - reversed_lots, (long)tick.time);
    if(claimed)
      {
-      Expect(order, order.lots);
-      g_state.requested_bid = tick.bid;
-      g_state.requested_ask = tick.ask;
+      Expect(symbol, order, order.lots);
+      symbol.progress.requested_bid = tick.bid;
+      symbol.progress.requested_ask = tick.ask;
      }
-   bool saved = claimed && SaveState();
+   bool saved = claimed && SaveState(symbol);
    if(order.opens && !saved)
      {
-      WithdrawClaim(order.lots);
-      g_state.in_flight = false;
-      g_retry_at = (long)tick.time + LONGEST_PAUSE_SECONDS;
-      Refuse(tick, "disk: cannot save MQL5\\Files\\goexplore");
+      WithdrawClaim(symbol, order.lots);
+      symbol.progress.in_flight = false;
+      symbol.retry_at = (long)tick.time + LONGEST_PAUSE_SECONDS;
+      Refuse(symbol, tick, "disk: cannot save MQL5\\Files\\goexplore");
       return;
      }
-   FlushLog();
+   FlushLog(symbol);
    bool accepted = OrderSend(request, result);
    uint code = result.retcode;
    if(accepted && (code == TRADE_RETCODE_DONE || code == TRADE_RETCODE_DONE_PARTIAL || code == TRADE_RETCODE_PLACED))
      {
-      ForgetFailures();
+      ForgetFailures(symbol);
       // Under the return policy the rest of the order is still out.
       if(code != TRADE_RETCODE_PLACED && result.volume > 0.0 && request.type_filling != ORDER_FILLING_RETURN)
         {
-         Expect(order, result.volume);
+         Expect(symbol, order, result.volume);
          if(order.opens && result.volume < order.lots)
-            WithdrawClaim(order.lots - result.volume);
+            WithdrawClaim(symbol, order.lots - result.volume);
         }
      }
    else
       if(PassingRefusal(code) != "" || LastingRefusal(code) != "")
-         HandleRefusal(order, tick, code);
+         HandleRefusal(symbol, order, tick, code);
       else
-         Refuse(tick, "no answer (" + IntegerToString(code) + "): waiting to see whether the order filled");
-   SaveState();
+         Refuse(symbol, tick, "no answer (" + IntegerToString(code) + "): waiting to see whether the order filled");
+   SaveState(symbol);
   }
 
 // The replica sees one spread in a bar, that of its open. So one wide spread ends opening for the bar.
-void HoldBackIfWide(const MqlTick &tick)
+void HoldBackIfWide(SymbolRecord &symbol, const MqlTick &tick)
   {
    PlannedOrder order;
-   if(g_max_spread_points == 0.0 || SpreadPoints(tick) <= g_max_spread_points || !PlanAnyOpen(order))
+   if(symbol.max_spread_points == 0.0 || SpreadPoints(symbol, tick) <= symbol.max_spread_points
+      || !PlanAnyOpen(symbol, order))
       return;
-   Refuse(tick, "spread above " + DoubleToString(g_max_spread_points, 0) + " points");
-   g_state.may_buy = false;
-   g_state.may_sell = false;
+   Refuse(symbol, tick, "spread above " + DoubleToString(symbol.max_spread_points, 0) + " points");
+   symbol.progress.may_buy = false;
+   symbol.progress.may_sell = false;
   }
 
 // A retry must not slip into the rollover or the next bar.
-bool MayFollowTarget(const long now)
+bool MayFollowTarget(const SymbolRecord &symbol, const long now)
   {
-   return g_state.working && now < g_state.bar + PeriodSeconds(MODEL_TIMEFRAME)
-          && !InRollover(MODEL_TIMEFRAME, ToTrading(g_clock, now));
+   return symbol.progress.working && now < symbol.progress.bar + PeriodSeconds(MODEL_TIMEFRAME)
+          && !InRollover(MODEL_TIMEFRAME, ToTrading(g_account.clock, now));
   }
 
-bool PlanCutBack(PlannedOrder &order)
+bool PlanCutBack(SymbolRecord &symbol, PlannedOrder &order)
   {
-   bool had_surplus = g_has_surplus;
-   g_has_surplus = (g_cuts_back || LimitIsReached()) && PlanAnyClose(order);
-   if(g_has_surplus != had_surplus)
-      SaveState();
-   return g_has_surplus;
+   bool had_surplus = symbol.has_surplus;
+   symbol.has_surplus = (symbol.cuts_back || LimitIsReached()) && PlanAnyClose(symbol, order);
+   if(symbol.has_surplus != had_surplus)
+      SaveState(symbol);
+   return symbol.has_surplus;
   }
 
 // False if there is none to send at this tick.
-bool NextOrder(const MqlTick &tick, PlannedOrder &order)
+bool NextOrder(SymbolRecord &symbol, const MqlTick &tick, PlannedOrder &order)
   {
-   if(!MayFollowTarget((long)tick.time))
-      return PlanCutBack(order);
+   if(!MayFollowTarget(symbol, (long)tick.time))
+      return PlanCutBack(symbol, order);
    // Opening needs the history, which tells of stops.
-   bool may_open = FollowDeals() && g_live_since == 0;
-   HoldBackIfWide(tick);
-   if(PlanOrder(order))
-      return may_open || PlanAnyClose(order);
-   g_state.working = false;
-   SaveState();
+   bool may_open = FollowDeals(symbol) && symbol.live_since == 0;
+   HoldBackIfWide(symbol, tick);
+   if(PlanOrder(symbol, order))
+      return may_open || PlanAnyClose(symbol, order);
+   symbol.progress.working = false;
+   SaveState(symbol);
    return false;
   }
 
 // Takes one step towards the target. False when there is no more to do on this tick.
-bool WorkOnce()
+bool WorkOnce(SymbolRecord &symbol)
   {
    MqlTick tick;
-   bool was_in_flight = g_state.in_flight;
-   if(!SymbolInfoTick(_Symbol, tick) || !PositionsAreSettled((long)tick.time))
+   bool was_in_flight = symbol.progress.in_flight;
+   if(!SymbolInfoTick(symbol.name, tick) || !PositionsAreSettled(symbol, (long)tick.time))
       return false;
    if(was_in_flight)
-      FollowDeals(); // while the order's quote is still the last
+      FollowDeals(symbol); // while the order's quote is still the last
    PlannedOrder order;
    ZeroMemory(order);
-   if((long)tick.time < g_retry_at || !NextOrder(tick, order))
+   if((long)tick.time < symbol.retry_at || !NextOrder(symbol, tick, order))
       return false;
-   if(g_foreign_position)
+   if(symbol.foreign_position)
      {
-      Refuse(tick, "foreign position on a netting account");
+      Refuse(symbol, tick, "foreign position on a netting account");
       return false;
      }
    if(InpSignalsOnly)
-      SignalOrder(order, tick);
+      SignalOrder(symbol, order, tick);
    else
-      SendOrder(order, tick);
+      SendOrder(symbol, order, tick);
    return true;
   }
 
-void WorkTowardsTarget()
+void WorkTowardsTarget(SymbolRecord &symbol)
   {
    for(int step = 0; step < MOST_ORDERS_A_TICK; step++)
-      if(!(g_state.working || g_state.in_flight || g_cuts_back || LimitIsReached()) || !WorkOnce())
+      if(!(symbol.progress.working || symbol.progress.in_flight || symbol.cuts_back || LimitIsReached())
+         || !WorkOnce(symbol))
          return;
   }

@@ -1,7 +1,5 @@
 // The EA's state, in the chart's corner.
 
-long g_panel_drawn = 0;
-
 string ModelLine()
   {
    long age_days = ((long)TimeCurrent() - MODEL_LAST_TRAINED) / DAY_SECONDS;
@@ -22,41 +20,43 @@ string LimitText(const double percent)
    return percent == 0.0 ? "none" : DoubleToString(percent, 2) + "%";
   }
 
-string StateLine()
+string StateLine(const SymbolRecord &symbol)
   {
-   if(g_fault != "")
-      return "Not trading. " + g_fault + Promise();
-   if(g_losses.drawn_down)
+   if(symbol.fault != "")
+      return "Not trading. " + symbol.fault + Promise(symbol);
+   if(g_account.losses.drawn_down)
       return "Stopped by the drawdown limit. Raise the reset input to go on.";
-   if(g_stops_refused)
+   if(symbol.stops_refused)
       return "Stopped: the broker refuses stop losses.";
-   if(g_losses.day_lost)
+   if(g_account.losses.day_lost)
       return "Stopped for today by the daily loss limit.";
-   if(g_state.in_flight)
+   if(symbol.progress.in_flight)
       return "Waiting for the broker to confirm an order.";
-   if(g_status != "" && (g_state.working || !g_state.decided))
-      return "Holding back: " + g_status;
+   if(symbol.status != "" && (symbol.progress.working || !symbol.progress.decided))
+      return "Holding back: " + symbol.status;
    if(InpSignalsOnly)
       return "Signals only: no orders are sent.";
    if(AlgoTradingIsOff())
       return "Algo trading is off: turn it on.";
-   if(g_status != "")
-      return "Trading. In this bar: " + g_status;
+   if(symbol.status != "")
+      return "Trading. In this bar: " + symbol.status;
    return "Trading.";
   }
 
-void DrawPanel(const long now)
+void DrawPanel(SymbolRecord &symbol, const long now)
   {
-   if(now == g_panel_drawn || (InTester() && MQLInfoInteger(MQL_VISUAL_MODE) == 0) || !ReadPositions())
+   if(now == g_chart.panel_drawn || (InTester() && MQLInfoInteger(MQL_VISUAL_MODE) == 0) || !ReadPositions(symbol))
       return;
-   g_panel_drawn = now;
-   string clock = RuleName(g_clock);
-   if(g_clock_fault != "" || g_clock_checked == 0)
+   g_chart.panel_drawn = now;
+   string clock = RuleName(g_account.clock);
+   if(g_account.clock_fault != "" || g_account.clock_checked == 0)
       clock = "not settled";
-   Comment(ModelLine() + "\n" + StateLine()
-           + "\nHeld: long " + LotsText(HeldLots(true)) + ", short " + LotsText(HeldLots(false))
-           + ". Target: long " + LotsText(TargetLots(true)) + ", short " + LotsText(TargetLots(false))
-           + "\nLoss limits: daily " + LimitText(g_limits.daily_loss_percent) + ", drawdown " + LimitText(g_limits.drawdown_percent)
-           + "\nEquity at the day's start " + MoneyText(g_losses.day_equity) + ", at its peak " + MoneyText(g_losses.peak_equity)
-           + "\nServer clock: " + clock + ". Log: Common\\Files\\" + LogPath());
+   Comment(ModelLine() + "\n" + StateLine(symbol)
+           + "\nHeld: long " + LotsText(HeldLots(symbol, true)) + ", short " + LotsText(HeldLots(symbol, false))
+           + ". Target: long " + LotsText(TargetLots(symbol, true)) + ", short " + LotsText(TargetLots(symbol, false))
+           + "\nLoss limits: daily " + LimitText(g_account.limits.daily_loss_percent) + ", drawdown "
+           + LimitText(g_account.limits.drawdown_percent)
+           + "\nEquity at the day's start " + MoneyText(g_account.losses.day_equity) + ", at its peak "
+           + MoneyText(g_account.losses.peak_equity)
+           + "\nServer clock: " + clock + ". Log: Common\\Files\\" + LogPath(symbol));
   }

@@ -8,83 +8,83 @@ struct PlannedOrder
    ulong             ticket; // of the position that it reduces, else 0
   };
 
-void SetTarget(const double long_units, const double short_units)
+void SetTarget(SymbolRecord &symbol, const double long_units, const double short_units)
   {
-   int longs = (int)MathMax(0.0, MathMin(g_max_units, MathRound(long_units)));
-   int shorts = (int)MathMax(0.0, MathMin(g_max_units, MathRound(short_units)));
+   int longs = (int)MathMax(0.0, MathMin(symbol.max_units, MathRound(long_units)));
+   int shorts = (int)MathMax(0.0, MathMin(symbol.max_units, MathRound(short_units)));
    int hedged = MODEL_NETTING || AccountIsNetting() ? (int)MathMin(longs, shorts) : 0;
-   g_state.long_units = longs - hedged;
-   g_state.short_units = shorts - hedged;
-   g_state.may_buy = true;
-   g_state.may_sell = true;
-   g_state.working = true;
-   g_cuts_back = false;
-   g_has_surplus = false;
+   symbol.progress.long_units = longs - hedged;
+   symbol.progress.short_units = shorts - hedged;
+   symbol.progress.may_buy = true;
+   symbol.progress.may_sell = true;
+   symbol.progress.working = true;
+   symbol.cuts_back = false;
+   symbol.has_surplus = false;
   }
 
-double TargetLots(const bool is_long)
+double TargetLots(const SymbolRecord &symbol, const bool is_long)
   {
-   return MathMin(g_max_units, is_long ? g_state.long_units : g_state.short_units) * g_unit_lots;
+   return MathMin(symbol.max_units, is_long ? symbol.progress.long_units : symbol.progress.short_units) * symbol.unit_lots;
   }
 
-bool MayOpen(const bool buy)
+bool MayOpen(const SymbolRecord &symbol, const bool buy)
   {
-   return g_fault == "" && !g_unclaimed_position && (buy ? g_state.may_buy : g_state.may_sell);
+   return symbol.fault == "" && !symbol.unclaimed_position && (buy ? symbol.progress.may_buy : symbol.progress.may_sell);
   }
 
 // Volume is rounded down, never up; what the broker's minimum does not allow is left undone.
-bool SizeOrder(const double lots, PlannedOrder &order)
+bool SizeOrder(const SymbolRecord &symbol, const double lots, PlannedOrder &order)
   {
-   order.lots = FloorLots(MathMin(lots, SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_MAX)));
-   return order.lots > 0.0 && order.lots >= SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_MIN) - LOT_TOLERANCE;
+   order.lots = FloorLots(symbol, MathMin(lots, SymbolInfoDouble(symbol.name, SYMBOL_VOLUME_MAX)));
+   return order.lots > 0.0 && order.lots >= SymbolInfoDouble(symbol.name, SYMBOL_VOLUME_MIN) - LOT_TOLERANCE;
   }
 
-bool PlanCloseOf(const Holding &holding, const double surplus, PlannedOrder &order)
+bool PlanCloseOf(const SymbolRecord &symbol, const Holding &holding, const double surplus, PlannedOrder &order)
   {
    order.buy = !holding.is_long;
    order.opens = false;
    order.ticket = holding.ticket;
-   if(SizeOrder(MathMin(surplus, holding.lots), order))
+   if(SizeOrder(symbol, MathMin(surplus, holding.lots), order))
       return true;
    order.lots = holding.lots; // a whole position can be closed however small it is
    return surplus > holding.lots - LOT_TOLERANCE;
   }
 
-bool PlanClose(const bool is_long, PlannedOrder &order)
+bool PlanClose(const SymbolRecord &symbol, const bool is_long, PlannedOrder &order)
   {
-   for(int index = 0; index < ArraySize(g_held); index++)
-      if(g_held[index].is_long == is_long)
-         return PlanCloseOf(g_held[index], HeldLots(is_long) - TargetLots(is_long), order);
+   for(int index = 0; index < ArraySize(symbol.held); index++)
+      if(symbol.held[index].is_long == is_long)
+         return PlanCloseOf(symbol, symbol.held[index], HeldLots(symbol, is_long) - TargetLots(symbol, is_long), order);
    return false;
   }
 
-bool PlanOpen(const bool buy, PlannedOrder &order)
+bool PlanOpen(const SymbolRecord &symbol, const bool buy, PlannedOrder &order)
   {
    // On a netting account one order closes the other side and opens this one.
-   double opposite = AccountIsNetting() ? HeldLots(!buy) : 0.0;
-   double missing = TargetLots(buy) - HeldLots(buy);
+   double opposite = AccountIsNetting() ? HeldLots(symbol, !buy) : 0.0;
+   double missing = TargetLots(symbol, buy) - HeldLots(symbol, buy);
    order.buy = buy;
    order.opens = true;
    order.ticket = 0;
-   return MayOpen(buy) && missing > LOT_TOLERANCE && SizeOrder(opposite + missing, order)
+   return MayOpen(symbol, buy) && missing > LOT_TOLERANCE && SizeOrder(symbol, opposite + missing, order)
           && order.lots > opposite + LOT_TOLERANCE;
   }
 
-bool PlanAnyClose(PlannedOrder &order)
+bool PlanAnyClose(const SymbolRecord &symbol, PlannedOrder &order)
   {
-   return PlanClose(true, order) || PlanClose(false, order);
+   return PlanClose(symbol, true, order) || PlanClose(symbol, false, order);
   }
 
-bool PlanAnyOpen(PlannedOrder &order)
+bool PlanAnyOpen(const SymbolRecord &symbol, PlannedOrder &order)
   {
-   return PlanOpen(true, order) || PlanOpen(false, order);
+   return PlanOpen(symbol, true, order) || PlanOpen(symbol, false, order);
   }
 
-bool PlanOrder(PlannedOrder &order)
+bool PlanOrder(const SymbolRecord &symbol, PlannedOrder &order)
   {
    if(AccountIsNetting())
-      return PlanAnyOpen(order) || PlanAnyClose(order);
-   return PlanAnyClose(order) || PlanAnyOpen(order);
+      return PlanAnyOpen(symbol, order) || PlanAnyClose(symbol, order);
+   return PlanAnyClose(symbol, order) || PlanAnyOpen(symbol, order);
   }
 
 double FillPrice(const bool buy, const MqlTick &tick)
@@ -94,26 +94,27 @@ double FillPrice(const bool buy, const MqlTick &tick)
 
 // The level `percent` of the entry price above it (side 1) or below it (side -1); 0 for none.
 // It is moved out to the nearest distance that the broker accepts.
-double ProtectiveLevel(const bool buy, const double price, const MqlTick &tick, const int side, const double percent)
+double ProtectiveLevel(const SymbolRecord &symbol, const bool buy, const double price, const MqlTick &tick,
+                       const int side, const double percent)
   {
    if(percent == 0.0)
       return 0.0;
-   double entry = MathRound(price / _Point);
+   double entry = MathRound(price / symbol.point);
    double level = entry + side * MathFloor(entry * percent / 100.0 + 0.5);
-   double gap = MathMax(1.0, (double)SymbolInfoInteger(_Symbol, SYMBOL_TRADE_STOPS_LEVEL));
-   double nearest = MathRound(FillPrice(!buy, tick) / _Point) + side * gap;
-   double step = MathMax(1.0, MathRound(SymbolInfoDouble(_Symbol, SYMBOL_TRADE_TICK_SIZE) / _Point));
+   double gap = MathMax(1.0, (double)SymbolInfoInteger(symbol.name, SYMBOL_TRADE_STOPS_LEVEL));
+   double nearest = MathRound(FillPrice(!buy, tick) / symbol.point) + side * gap;
+   double step = MathMax(1.0, MathRound(SymbolInfoDouble(symbol.name, SYMBOL_TRADE_TICK_SIZE) / symbol.point));
    if(side > 0)
-      return NormalizeDouble(MathCeil(MathMax(level, nearest) / step) * step * _Point, _Digits);
-   return NormalizeDouble(MathFloor(MathMin(level, nearest) / step) * step * _Point, _Digits);
+      return NormalizeDouble(MathCeil(MathMax(level, nearest) / step) * step * symbol.point, symbol.digits);
+   return NormalizeDouble(MathFloor(MathMin(level, nearest) / step) * step * symbol.point, symbol.digits);
   }
 
-double StopLossFor(const bool buy, const double price, const MqlTick &tick)
+double StopLossFor(const SymbolRecord &symbol, const bool buy, const double price, const MqlTick &tick)
   {
-   return ProtectiveLevel(buy, price, tick, buy ? -1 : 1, MODEL_STOP_LOSS_PERCENT);
+   return ProtectiveLevel(symbol, buy, price, tick, buy ? -1 : 1, MODEL_STOP_LOSS_PERCENT);
   }
 
-double TakeProfitFor(const bool buy, const double price, const MqlTick &tick)
+double TakeProfitFor(const SymbolRecord &symbol, const bool buy, const double price, const MqlTick &tick)
   {
-   return ProtectiveLevel(buy, price, tick, buy ? 1 : -1, MODEL_TAKE_PROFIT_PERCENT);
+   return ProtectiveLevel(symbol, buy, price, tick, buy ? 1 : -1, MODEL_TAKE_PROFIT_PERCENT);
   }

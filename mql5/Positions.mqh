@@ -1,72 +1,69 @@
 // The EA's own positions: those with its symbol and magic number that this terminal opened, oldest first.
 
-Holding g_held[];
-bool    g_foreign_position = false; // on a netting account, where any order of ours would change it
-bool    g_unclaimed_position = false; // with our magic number, and not opened by this terminal
-
-bool ReadPositions()
+bool ReadPositions(SymbolRecord &symbol)
   {
-   if(!InCharge())
-      ArrayResize(g_held, 0);
-   if(!InCharge() || InpSignalsOnly)
-      return true; // g_held is what has been signalled
+   if(!InCharge(symbol))
+      ArrayResize(symbol.held, 0);
+   if(!InCharge(symbol) || InpSignalsOnly)
+      return true; // `held` is what has been signalled
    long magics[];
-   if(!ListMagics(magics))
+   if(!ListMagics(symbol, magics))
       return false;
-   g_foreign_position = AccountIsNetting() && ArraySize(magics) > 0 && magics[0] != InpMagic;
-   if(!ReadHoldings(InpMagic, g_held))
+   symbol.foreign_position = AccountIsNetting() && ArraySize(magics) > 0 && magics[0] != InpMagic;
+   if(!ReadHoldings(symbol, InpMagic, symbol.held))
       return false;
    if(InTester())
       return true;
-   int listed = ArraySize(g_held);
-   if(KeepClaimed(g_claims, g_held))
-      SaveClaims(InpMagic, g_claims);
-   g_unclaimed_position = ArraySize(g_held) < listed;
+   int listed = ArraySize(symbol.held);
+   if(KeepClaimed(symbol.claims, symbol.held))
+      SaveClaims(symbol, InpMagic, symbol.claims);
+   symbol.unclaimed_position = ArraySize(symbol.held) < listed;
    return true;
   }
 
-double HeldLots(const bool is_long)
+double HeldLots(const SymbolRecord &symbol, const bool is_long)
   {
    double lots = 0.0;
-   for(int index = 0; index < ArraySize(g_held); index++)
-      if(g_held[index].is_long == is_long)
-         lots += g_held[index].lots;
+   for(int index = 0; index < ArraySize(symbol.held); index++)
+      if(symbol.held[index].is_long == is_long)
+         lots += symbol.held[index].lots;
    return NormalizeDouble(lots, 8);
   }
 
-double HeldProfit(const bool is_long)
+double HeldProfit(const SymbolRecord &symbol, const bool is_long)
   {
    double profit = 0.0;
-   for(int index = 0; index < ArraySize(g_held); index++)
-      if(g_held[index].is_long == is_long)
-         profit += g_held[index].profit;
+   for(int index = 0; index < ArraySize(symbol.held); index++)
+      if(symbol.held[index].is_long == is_long)
+         profit += symbol.held[index].profit;
    return NormalizeDouble(profit, 8);
   }
 
 // A partial fill or an earlier model can leave any volume; the model knows only its own whole units.
-double HeldUnits(const bool is_long)
+double HeldUnits(const SymbolRecord &symbol, const bool is_long)
   {
-   double lots = HeldLots(is_long);
-   return lots == 0.0 ? 0.0 : MathMin(MODEL_MAX_UNITS, MathMax(1.0, MathRound(lots / g_unit_lots)));
+   double lots = HeldLots(symbol, is_long);
+   return lots == 0.0 ? 0.0 : MathMin(MODEL_MAX_UNITS, MathMax(1.0, MathRound(lots / symbol.unit_lots)));
   }
 
 // `now` when flat.
-long OldestOpenedAt(const long now)
+long OldestOpenedAt(const SymbolRecord &symbol, const long now)
   {
-   if(ArraySize(g_held) == 0)
+   if(ArraySize(symbol.held) == 0)
       return now;
-   return InpSignalsOnly ? g_held[0].time : OpenedAt(g_held[0]);
+   return InpSignalsOnly ? symbol.held[0].time : OpenedAt(symbol.held[0]);
   }
 
 // Why the positions must be closed by the lifetime of an earlier model that opened one of them, or "".
-string InheritedExpiryReason(const long now)
+string InheritedExpiryReason(SymbolRecord &symbol, const long now)
   {
-   if(InpSignalsOnly || !HasInheritedClaim(g_claims) || !ReadPositions())
+   if(InpSignalsOnly || !HasInheritedClaim(symbol.claims) || !ReadPositions(symbol))
       return "";
-   for(int index = 0; index < ArraySize(g_held); index++)
+   for(int index = 0; index < ArraySize(symbol.held); index++)
      {
-      int at = FindClaim(g_claims, g_held[index]);
-      string reason = IsModels(g_claims[at].lifetime) ? "" : DueReason(g_claims[at].lifetime, g_held[index], now);
+      int at = FindClaim(symbol.claims, symbol.held[index]);
+      string reason = IsModels(symbol.claims[at].lifetime)
+                      ? "" : DueReason(symbol, symbol.claims[at].lifetime, symbol.held[index], now);
       if(reason != "")
          return reason;
      }

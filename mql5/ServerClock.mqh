@@ -12,23 +12,19 @@
 #define CONTRADICTED_FIT  0.8  // of the best rule's
 #define DRIFT_SECONDS     1200 // how wrong the computer's clock may be
 
-ClockRule g_clock;
-string    g_clock_fault = "";
-long      g_clock_checked = 0;
-int       g_clock_doubts = 0; // in a row; the first may only mean that history is still loading
-
 // Counts weeks from Saturday noon, when no currency trades on any clock.
 long WeekNumber(const long time)
   {
    return (time + 4 * DAY_SECONDS + 12 * HOUR_SECONDS) / WEEK_SECONDS;
   }
 
-bool IsCurrencyPair(const string symbol)
+bool IsCurrencyPair(const string symbol_name)
   {
-   long mode = SymbolInfoInteger(symbol, SYMBOL_TRADE_CALC_MODE);
-   string base = SymbolInfoString(symbol, SYMBOL_CURRENCY_BASE);
+   long mode = SymbolInfoInteger(symbol_name, SYMBOL_TRADE_CALC_MODE);
+   string base = SymbolInfoString(symbol_name, SYMBOL_CURRENCY_BASE);
    return (mode == SYMBOL_CALC_MODE_FOREX || mode == SYMBOL_CALC_MODE_FOREX_NO_LEVERAGE)
-          && base != SymbolInfoString(symbol, SYMBOL_CURRENCY_PROFIT) && StringFind("XAU XAG XPT XPD BTC ETH", base) < 0;
+          && base != SymbolInfoString(symbol_name, SYMBOL_CURRENCY_PROFIT)
+          && StringFind("XAU XAG XPT XPD BTC ETH", base) < 0;
   }
 
 // The tester's open-prices mode stops an EA that asks for a timeframe below the tested one.
@@ -43,7 +39,7 @@ bool BarHolds(const long bar_open, const long bar_seconds, const long second_of_
   }
 
 // Fills `fits` with each rule's share of the full score and returns the best. All are 0 with too few weeks.
-double FitWeeks(const string symbol, double &fits[])
+double FitWeeks(const string symbol_name, double &fits[])
   {
    ArrayResize(fits, CLOCK_RULES);
    ArrayInitialize(fits, 0.0);
@@ -51,14 +47,14 @@ double FitWeeks(const string symbol, double &fits[])
    if(HoursAreHidden())
       timeframe = MODEL_TIMEFRAME;
    long bar_seconds = PeriodSeconds(timeframe);
-   long opening = IsCurrencyPair(symbol) ? 0 : HOUR_SECONDS;
+   long opening = IsCurrencyPair(symbol_name) ? 0 : HOUR_SECONDS;
    datetime times[];
    // In that mode the first timeframe asked of a symbol is the lowest that it serves from then on.
    if(InTester())
-      CopyTime(symbol, MODEL_TIMEFRAME, 0, 1, times);
+      CopyTime(symbol_name, MODEL_TIMEFRAME, 0, 1, times);
    // Asking for more than "Max bars in chart" can fail whole.
    int wanted = InTester() ? HISTORY_BARS : (int)MathMin(HISTORY_BARS, TerminalInfoInteger(TERMINAL_MAXBARS) - 1);
-   int count = CopyTime(symbol, timeframe, 0, wanted, times);
+   int count = CopyTime(symbol_name, timeframe, 0, wanted, times);
    int weeks = 0;
    for(int bar = 1; bar < count; bar++)
      {
@@ -88,12 +84,12 @@ double FitWeeks(const string symbol, double &fits[])
   }
 
 // Stocks and crypto do not keep the currency week, so the server's EURUSD speaks for them.
-double FitServer(double &fits[])
+double FitServer(const SymbolRecord &symbol, double &fits[])
   {
-   string witness = IsCurrencyPair(_Symbol) ? _Symbol : BrokersName("EURUSD");
+   string witness = IsCurrencyPair(symbol.name) ? symbol.name : BrokersName(symbol, "EURUSD");
    double best = witness == "" ? 0.0 : FitWeeks(witness, fits);
-   if(best == 0.0 && witness != _Symbol)
-      best = FitWeeks(_Symbol, fits);
+   if(best == 0.0 && witness != symbol.name)
+      best = FitWeeks(symbol.name, fits);
    return best;
   }
 
@@ -113,7 +109,7 @@ string GmtContradiction()
           + "Correct the computer's time and zone or the server clock input";
   }
 
-string CheckStatedClock(const ClockRule &rule)
+string CheckStatedClock(const SymbolRecord &symbol, const ClockRule &rule)
   {
    string stated = "clock: " + RuleName(rule) + " is contradicted: ";
    if(!AgreesWithGmt(rule))
@@ -121,29 +117,29 @@ string CheckStatedClock(const ClockRule &rule)
    if(InTester())
      {
       double fits[];
-      double best = FitServer(fits);
+      double best = FitServer(symbol, fits);
       if(best >= SETTLED_FIT && fits[RuleIndex(rule)] < CONTRADICTED_FIT * best)
          return stated + "the server's weeks open and close at other hours. Set the server clock input";
      }
-   g_clock = rule;
+   g_account.clock = rule;
    return "";
   }
 
-string InferClock(const long now)
+string InferClock(const SymbolRecord &symbol, const long now)
   {
    double fits[];
-   double best = FitServer(fits);
+   double best = FitServer(symbol, fits);
    // A test has no GMT to confirm a loose fit, but the model's own clock will do if no rule fits better.
    ClockRule trained;
    if(InTester() && best >= PLAUSIBLE_FIT && ParseRule(MODEL_CLOCK, trained) && fits[RuleIndex(trained)] == best)
      {
-      g_clock = trained;
+      g_account.clock = trained;
       return "";
      }
    double chosen_fit = 0.0;
    bool rivalled = false;
    ClockRule chosen;
-   chosen = g_clock;
+   chosen = g_account.clock;
    for(int index = 0; index < CLOCK_RULES; index++)
      {
       ClockRule rule;
@@ -164,15 +160,15 @@ string InferClock(const long now)
       return "clock: the hours at which the server's weeks open are contradicted: " + GmtContradiction();
    if(rivalled || chosen_fit < (InTester() ? SETTLED_FIT : PLAUSIBLE_FIT))
       return "clock: the server's history does not settle its clock. Set the server clock input (ny+7 on most servers)";
-   g_clock = chosen;
+   g_account.clock = chosen;
    return "";
   }
 
 // Sets g_clock, or g_clock_fault. It is looked at again each week, and each minute while in doubt.
-void ReviewClock(const long now)
+void ReviewClock(const SymbolRecord &symbol, const long now)
   {
-   bool due = WeekNumber(now) != WeekNumber(g_clock_checked);
-   if(g_clock_fault == "" ? !AgreesWithGmt(g_clock) : now - g_clock_checked >= MINUTE_SECONDS)
+   bool due = WeekNumber(now) != WeekNumber(g_account.clock_checked);
+   if(g_account.clock_fault == "" ? !AgreesWithGmt(g_account.clock) : now - g_account.clock_checked >= MINUTE_SECONDS)
       due = true;
    if(due)
      {
@@ -181,20 +177,10 @@ void ReviewClock(const long now)
          stated = MODEL_CLOCK;
       ClockRule rule;
       if(ParseRule(stated, rule))
-         g_clock_fault = CheckStatedClock(rule);
+         g_account.clock_fault = CheckStatedClock(symbol, rule);
       else
-         g_clock_fault = InferClock(now);
-      g_clock_checked = now;
-      g_clock_doubts = g_clock_fault == "" ? 0 : g_clock_doubts + 1;
+         g_account.clock_fault = InferClock(symbol, now);
+      g_account.clock_checked = now;
+      g_account.clock_doubts = g_account.clock_fault == "" ? 0 : g_account.clock_doubts + 1;
      }
-  }
-
-void ForgetClock()
-  {
-   ZeroMemory(g_summer);
-   g_clock.zone = ZONE_NEW_YORK;
-   g_clock.hours = TRADING_CLOCK_HOURS;
-   g_clock_fault = "";
-   g_clock_checked = 0;
-   g_clock_doubts = 0;
   }

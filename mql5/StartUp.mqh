@@ -2,15 +2,6 @@
 
 #define START_RETRY_SECONDS 5
 
-bool   g_started = false;
-bool   g_stays = false;      // whatever its fault
-long   g_started_at = 0;
-string g_graph_fault = "";
-string g_home_symbol = "";   // the chart's, at the last start
-long   g_home_magic = 0;     // whose lock it held when its inputs were changed
-bool   g_holds = false;      // when last seen, it had positions on this account or an order out
-bool   g_left_home = false;  // the chart's symbol or timeframe was changed under open positions
-
 string FirstFault(const string one, const string other)
   {
    return one != "" ? one : other;
@@ -45,57 +36,59 @@ string CheckVerdict()
   }
 
 // Once it has run here, a look at another timeframe does not stop it: it reads the model's bars anyway.
-string CheckTimeframe()
+string CheckTimeframe(const SymbolRecord &symbol)
   {
-   if(_Period == MODEL_TIMEFRAME || g_ran_here)
+   if(_Period == MODEL_TIMEFRAME || symbol.ran_here)
       return "";
    return "The model is for " + MODEL_TIMEFRAME_NAME + ". Change the chart's timeframe.";
   }
 
-string TakeLockAndClaims()
+string TakeLockAndClaims(SymbolRecord &symbol)
   {
-   string fault = TakeLock();
-   LoadSignals();
+   string fault = TakeLock(symbol);
+   LoadSignals(symbol);
    if(fault != "" || InTester())
       return fault;
-   LoadClaims(InpMagic, g_claims);
-   if(ArraySize(g_claims) > 0)
-      SaveClaims(InpMagic, g_claims); // before the state, from which they may have come, moves on
+   LoadClaims(symbol, InpMagic, symbol.claims);
+   if(ArraySize(symbol.claims) > 0)
+      SaveClaims(symbol, InpMagic, symbol.claims); // before the state, from which they may have come, moves on
    return "";
   }
 
 // Makes the positions that this terminal opened with this magic number the EA's own, with all that was saved.
-string TakeCharge(const long now)
+string TakeCharge(SymbolRecord &symbol, const long now)
   {
-   if(g_saves_state)
+   if(symbol.saves_state)
       return "";
-   string fault = FirstFault(CheckMagic(), FirstFault(CheckSymbol(), CheckCurrencies()));
-   if(fault == "" && g_lock == INVALID_HANDLE)
-      fault = TakeLockAndClaims();
+   string fault = FirstFault(CheckMagic(), FirstFault(CheckSymbol(symbol), CheckCurrencies(symbol)));
+   if(fault == "" && symbol.lock == INVALID_HANDLE)
+      fault = TakeLockAndClaims(symbol);
    if(fault == "")
-      fault = LoadState();
-   if(fault == "" || !g_started)
+      fault = LoadState(symbol);
+   if(fault == "" || !symbol.started)
      {
-      TakeOverMarks(now);
-      g_funds_known = false;
+      TakeOverMarks(symbol, now);
+      g_account.funds_known = false;
      }
-   if(fault == "" && InpLimitsReset > g_limits_reset)
-      ResetLossLimits();
+   if(fault == "" && InpLimitsReset > g_account.limits_reset)
+      ResetLossLimits(symbol);
    return fault;
   }
 
 // Every step is taken whatever the others find, because closing needs what they load.
-string FindFault(const long now)
+string FindFault(SymbolRecord &symbol, const long now)
   {
-   string fault = TakeCharge(now);
+   symbol.point = SymbolInfoDouble(symbol.name, SYMBOL_POINT);
+   symbol.digits = (int)SymbolInfoInteger(symbol.name, SYMBOL_DIGITS);
+   string fault = TakeCharge(symbol, now);
    fault = FirstFault(CheckInputs(), fault);
    LoadLimitInputs();
-   fault = FirstFault(fault, g_graph_fault);
+   fault = FirstFault(fault, symbol.graph_fault);
    fault = FirstFault(fault, CheckVerdict());
-   fault = FirstFault(fault, LoadSize());
-   fault = FirstFault(fault, LoadContext());
-   fault = FirstFault(fault, CheckTimeframe());
-   return FirstFault(fault, StartLog());
+   fault = FirstFault(fault, LoadSize(symbol));
+   fault = FirstFault(fault, LoadContext(symbol));
+   fault = FirstFault(fault, CheckTimeframe(symbol));
+   return FirstFault(fault, StartLog(symbol));
   }
 
 void MentionDifferences()
@@ -109,100 +102,80 @@ void MentionDifferences()
   }
 
 // Set while the EA waits on another account for the trader to come back to its positions.
-string AwayMark()
+string AwayMark(const SymbolRecord &symbol)
   {
-   return "goexplore " + _Symbol + " " + IntegerToString(InpMagic) + " away";
+   return "goexplore " + symbol.name + " " + IntegerToString(InpMagic) + " away";
   }
 
 // What it does while it may not trade, as the end of a message.
-string Promise()
+string Promise(const SymbolRecord &symbol)
   {
-   if(!g_stays)
+   if(!symbol.stays)
       return "";
-   if(!InCharge() && !LockIsFree(InpMagic))
+   if(!InCharge(symbol) && !LockIsFree(symbol, InpMagic))
       return " It leaves the positions to that chart.";
    return " It still closes its positions at their lifetime and at the loss limits.";
   }
 
 // A fault may pass: a symbol loads, another chart goes, a damaged file is deleted.
-bool StartIsDue(const long now)
+bool StartIsDue(const SymbolRecord &symbol, const long now)
   {
-   return !g_started || (g_fault != "" && now >= g_started_at + START_RETRY_SECONDS);
+   return !symbol.started || (symbol.fault != "" && now >= symbol.started_at + START_RETRY_SECONDS);
   }
 
 // The part of start-up that needs the broker. False if the EA may not trade and has nothing to stay for.
-bool Start(const long now)
+bool Start(SymbolRecord &symbol, const long now)
   {
-   string earlier = g_fault;
-   g_fault = FindFault(now);
-   g_started_at = now;
+   string earlier = symbol.fault;
+   symbol.fault = FindFault(symbol, now);
+   symbol.started_at = now;
    // Where it has run, an order of its own may yet fill.
-   g_holds = !InTester() && MayOwnPositions();
-   g_stays = !InTester() && (g_stays || g_ran_here || g_holds || GlobalVariableGet(AwayMark()) != 0.0);
-   if(g_fault == "")
+   symbol.holds = !InTester() && MayOwnPositions(symbol);
+   symbol.stays = !InTester() && (symbol.stays || symbol.ran_here || symbol.holds
+                                  || GlobalVariableGet(AwayMark(symbol)) != 0.0);
+   if(symbol.fault == "")
       MentionDifferences();
-   if(g_fault == "" && earlier != "")
+   if(symbol.fault == "" && earlier != "")
       SayAloud("GoExplore trades again.");
-   if(g_fault != "" && g_fault != earlier)
-      SayAloud("GoExplore will not trade. " + g_fault + Promise());
-   g_started = g_fault == "" || g_stays;
-   return g_started;
+   if(symbol.fault != "" && symbol.fault != earlier)
+      SayAloud("GoExplore will not trade. " + symbol.fault + Promise(symbol));
+   symbol.started = symbol.fault == "" || symbol.stays;
+   return symbol.started;
   }
 
-// Ticks come only for the chart's symbol, so the chart is turned back to that of the positions.
-bool ReturnsToItsSymbol()
+// A terminal that has just opened is not connected yet; the symbol then starts at its first tick.
+bool Initialise(SymbolRecord &symbol)
   {
-   if(!g_left_home || _Symbol == g_home_symbol)
-      return false;
-   ChartSetSymbolPeriod(0, g_home_symbol, MODEL_TIMEFRAME);
-   return true;
-  }
-
-// A terminal that has just opened is not connected yet; the EA then starts at its first tick.
-bool Initialise()
-  {
-   g_started = false;
-   g_stays = false;
-   g_fault = "";
-   ArrayResize(g_held, 0);
-   if(ReturnsToItsSymbol())
-     {
-      SayAloud("GoExplore has positions in " + g_home_symbol + ", so it turns its chart back. Open another for " + _Symbol + ".");
-      return true;
-     }
-   if(g_home_magic != 0 && g_home_magic != InpMagic)
-      GlobalVariableSet(RetiredMark(g_home_magic), 1.0);
-   g_home_magic = 0;
-   g_left_home = false;
-   g_home_symbol = _Symbol;
-   g_holds = !InTester() && MayOwnPositions();
-   g_graph_fault = LoadGraph();
-   return !IsConnected() || Start((long)TimeCurrent());
+   if(g_chart.home_magic != 0 && g_chart.home_magic != InpMagic)
+      GlobalVariableSet(RetiredMark(symbol, g_chart.home_magic), 1.0);
+   symbol.holds = !InTester() && MayOwnPositions(symbol);
+   symbol.graph_fault = LoadGraph(symbol);
+   return !IsConnected() || Start(symbol, (long)TimeCurrent());
   }
 
 // The EA is being stopped, perhaps before its first tick. Unless it is removed, it comes back by itself.
-void ProvideForPositions(const int reason)
+void ProvideForPositions(const SymbolRecord &symbol, const int reason)
   {
-   if(_Symbol != g_home_symbol)
-      return; // on its way back
    bool removed = reason == REASON_REMOVE || reason == REASON_CHARTCLOSE || reason == REASON_TEMPLATE;
-   if(InCharge() && removed)
-      GlobalVariableSet(RetiredMark(InpMagic), 1.0);
-   if(InCharge() && reason == REASON_PARAMETERS)
-      g_home_magic = InpMagic;
+   if(InCharge(symbol) && removed)
+      GlobalVariableSet(RetiredMark(symbol, InpMagic), 1.0);
+   if(InCharge(symbol) && reason == REASON_PARAMETERS)
+      g_chart.home_magic = InpMagic;
    if(removed)
-      GlobalVariableSet(AwayMark(), 0.0);
+      GlobalVariableSet(AwayMark(symbol), 0.0);
    // By now the terminal may show the next account.
-   if(reason == REASON_ACCOUNT && g_holds)
+   if(reason == REASON_ACCOUNT && symbol.holds)
      {
-      GlobalVariableSet(AwayMark(), 1.0);
-      SayAloud("GoExplore: the account is changed. Until you log in to the last one again, its " + _Symbol
+      GlobalVariableSet(AwayMark(symbol), 1.0);
+      SayAloud("GoExplore: the account is changed. Until you log in to the last one again, its " + symbol.name
                + " positions have only their stops.");
      }
-   bool another_chart_trades = !InCharge() && g_started && !LockIsFree(InpMagic) && ArraySize(g_strays) == 0;
-   if(another_chart_trades || !(g_state.in_flight || MayOwnPositions()))
+   bool another_chart_trades = !InCharge(symbol) && symbol.started && !LockIsFree(symbol, InpMagic)
+                               && ArraySize(symbol.strays) == 0;
+   if(another_chart_trades || !(symbol.progress.in_flight || MayOwnPositions(symbol)))
       return;
-   g_left_home = reason == REASON_CHARTCHANGE;
+   g_chart.left_home = reason == REASON_CHARTCHANGE;
    if(removed)
-      SayAloud("GoExplore is removed. Until a GoExplore EA runs on " + _Symbol + ", its positions have only their stops.");
+      SayAloud("GoExplore is removed. Until a GoExplore EA runs on " + symbol.name
+               + ", its positions have only their stops.");
   }

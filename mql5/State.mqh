@@ -2,34 +2,6 @@
 
 #define STATE_FORMAT 1
 
-struct Losses
-  {
-   long              day;
-   double            day_equity;
-   double            peak_equity;
-   bool              day_lost;
-   bool              drawn_down;
-  };
-
-struct Progress
-  {
-   long              started;        // when the EA first ran here; older deals are not its business
-   ulong             last_deal;      // the newest deal that has been logged or passed over
-   long              last_deal_time;
-   long              bar;            // open time of the bar being worked on
-   bool              decided;
-   bool              working;        // the target has not been reached yet
-   int               long_units;
-   int               short_units;
-   bool              may_buy;        // whether longs may still be opened in this bar
-   bool              may_sell;
-   bool              in_flight;      // an order is out, and the positions do not show it yet
-   double            expected_long_lots;
-   double            expected_short_lots;
-   double            requested_bid;  // the quote at the last order
-   double            requested_ask;
-  };
-
 // The whole file of the EA's first version, and the start of today's.
 struct CommonState
   {
@@ -45,21 +17,11 @@ struct SavedState
    bool              has_surplus;
   };
 
-Losses     g_losses;
-int        g_limits_reset = 0;
-bool       g_cuts_back = false;   // what is held beyond the target is closed at once, at any hour
-bool       g_has_surplus = false; // and something is
-Progress   g_state;
-int        g_lock = INVALID_HANDLE;
-bool       g_saves_state = false; // not while the file is another chart's, or damaged
-bool       g_ran_here = false;    // before this start
-string     g_fault = "";          // why the EA may not trade
-
 // A symbol's name without the characters that Windows bars from file names.
-string FileSafe(const string symbol)
+string FileSafe(const string symbol_name)
   {
    string barred = "\\/:*?\"<>|";
-   string name = symbol;
+   string name = symbol_name;
    for(int at = 0; at < StringLen(barred); at++)
       StringReplace(name, StringSubstr(barred, at, 1), "-");
    return name;
@@ -75,73 +37,74 @@ string AccountTag()
    return IntegerToString(hash, 4, '0');
   }
 
-string MagicPath(const long magic, const string extension)
+string MagicPath(const SymbolRecord &symbol, const long magic, const string extension)
   {
-   return "goexplore\\" + FileSafe(_Symbol) + "_" + IntegerToString(magic) + "_" + AccountTag() + extension;
+   return "goexplore\\" + FileSafe(symbol.name) + "_" + IntegerToString(magic) + "_" + AccountTag() + extension;
   }
 
-string StatePath(const string extension)
+string StatePath(const SymbolRecord &symbol, const string extension)
   {
-   return MagicPath(InpMagic, extension);
+   return MagicPath(symbol, InpMagic, extension);
   }
 
 // The name of one of the terminal's global variables.
-string MarkName(const string mark)
+string MarkName(const SymbolRecord &symbol, const string mark)
   {
-   return "goexplore " + _Symbol + " " + AccountTag() + " " + mark;
+   return "goexplore " + symbol.name + " " + AccountTag() + " " + mark;
   }
 
 // Set while the last EA with this magic number was taken off its chart, and so will not come back by itself.
-string RetiredMark(const long magic)
+string RetiredMark(const SymbolRecord &symbol, const long magic)
   {
-   return MarkName(IntegerToString(magic) + " retired");
+   return MarkName(symbol, IntegerToString(magic) + " retired");
   }
 
 // Two charts with one magic number would each send every order. An open file is a lock that a crash releases.
-int OpenLock(const long magic)
+int OpenLock(const SymbolRecord &symbol, const long magic)
   {
-   return FileOpen(MagicPath(magic, ".lock"), FILE_WRITE | FILE_BIN);
+   return FileOpen(MagicPath(symbol, magic, ".lock"), FILE_WRITE | FILE_BIN);
   }
 
-string TakeLock()
+string TakeLock(SymbolRecord &symbol)
   {
    if(InTester())
       return "";
-   g_lock = OpenLock(InpMagic);
-   if(g_lock == INVALID_HANDLE)
-      return "Another chart already trades " + _Symbol + " with this magic number. Remove one, or change the number.";
-   GlobalVariableSet(RetiredMark(InpMagic), 0.0);
+   symbol.lock = OpenLock(symbol, InpMagic);
+   if(symbol.lock == INVALID_HANDLE)
+      return "Another chart already trades " + symbol.name + " with this magic number. Remove one, or change the number.";
+   GlobalVariableSet(RetiredMark(symbol, InpMagic), 0.0);
    return "";
   }
 
-bool LockIsFree(const long magic)
+bool LockIsFree(const SymbolRecord &symbol, const long magic)
   {
-   int lock = OpenLock(magic);
+   int lock = OpenLock(symbol, magic);
    if(lock != INVALID_HANDLE)
       FileClose(lock);
    return lock != INVALID_HANDLE;
   }
 
 // Whether the positions with this magic number are this chart's business.
-bool InCharge()
+bool InCharge(const SymbolRecord &symbol)
   {
-   return InTester() || g_lock != INVALID_HANDLE;
+   return InTester() || symbol.lock != INVALID_HANDLE;
   }
 
 // A test starts afresh and saves nothing.
-bool SaveState()
+bool SaveState(const SymbolRecord &symbol)
   {
-   if(InTester() || !g_saves_state)
+   if(InTester() || !symbol.saves_state)
       return InTester();
    SavedState box[];
    ArrayResize(box, 1);
    ZeroMemory(box[0]);
    box[0].common.format = STATE_FORMAT;
-   box[0].common.limits_reset = g_limits_reset;
-   box[0].common.losses = g_losses;
-   box[0].common.progress = g_state;
-   box[0].has_surplus = g_has_surplus;
-   return FileSave(StatePath(".partial"), box) && FileMove(StatePath(".partial"), 0, StatePath(".state"), FILE_REWRITE);
+   box[0].common.limits_reset = g_account.limits_reset;
+   box[0].common.losses = g_account.losses;
+   box[0].common.progress = symbol.progress;
+   box[0].has_surplus = symbol.has_surplus;
+   return FileSave(StatePath(symbol, ".partial"), box)
+          && FileMove(StatePath(symbol, ".partial"), 0, StatePath(symbol, ".state"), FILE_REWRITE);
   }
 
 // A bar or a day in the future would never end, and no loss compares with what is not a number.
@@ -154,9 +117,9 @@ bool IsSound(const CommonState &state)
   }
 
 // False if the file is missing or damaged.
-bool ReadState(const long magic, SavedState &saved)
+bool ReadState(const SymbolRecord &symbol, const long magic, SavedState &saved)
   {
-   string path = MagicPath(magic, ".state");
+   string path = MagicPath(symbol, magic, ".state");
    SavedState box[];
    CommonState first_version[];
    ZeroMemory(saved);
@@ -170,36 +133,27 @@ bool ReadState(const long magic, SavedState &saved)
    return IsSound(saved.common);
   }
 
-void ForgetState()
+string LoadState(SymbolRecord &symbol)
   {
-   ZeroMemory(g_state);
-   ZeroMemory(g_losses);
-   g_limits_reset = InpLimitsReset;
-   g_saves_state = false;
-   g_ran_here = false;
-  }
-
-string LoadState()
-  {
-   g_ran_here = !InTester() && FileIsExist(StatePath(".state"));
-   if(g_ran_here)
+   symbol.ran_here = !InTester() && FileIsExist(StatePath(symbol, ".state"));
+   if(symbol.ran_here)
      {
       SavedState saved;
-      if(!ReadState(InpMagic, saved))
-         return "MQL5\\Files\\" + StatePath(".state") + " is damaged. Delete it.";
-      g_limits_reset = saved.common.limits_reset;
-      g_losses = saved.common.losses;
-      g_state = saved.common.progress;
-      g_has_surplus = saved.has_surplus;
-      g_cuts_back = saved.has_surplus;
+      if(!ReadState(symbol, InpMagic, saved))
+         return "MQL5\\Files\\" + StatePath(symbol, ".state") + " is damaged. Delete it.";
+      g_account.limits_reset = saved.common.limits_reset;
+      g_account.losses = saved.common.losses;
+      symbol.progress = saved.common.progress;
+      symbol.has_surplus = saved.has_surplus;
+      symbol.cuts_back = saved.has_surplus;
      }
-   g_saves_state = true;
+   symbol.saves_state = true;
    return "";
   }
 
-void ReleaseState()
+void ReleaseState(SymbolRecord &symbol)
   {
-   if(g_lock != INVALID_HANDLE)
-      FileClose(g_lock);
-   g_lock = INVALID_HANDLE;
+   if(symbol.lock != INVALID_HANDLE)
+      FileClose(symbol.lock);
+   symbol.lock = INVALID_HANDLE;
   }

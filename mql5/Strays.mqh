@@ -3,124 +3,115 @@
 
 #define GUARD_SECONDS 5
 
-// A magic number whose positions no chart has been trading.
-struct Stray
-  {
-   long              magic;
-   long              since;
-   bool              announced;
-  };
-
-Stray g_strays[];
-long  g_guard_at = 0;
-
 // The positions with this magic number that this terminal opened, and their claims. True if the claims have changed.
-bool ReadClaimed(const long magic, Claim &claims[], Holding &holdings[])
+bool ReadClaimed(const SymbolRecord &symbol, const long magic, Claim &claims[], Holding &holdings[])
   {
-   LoadClaims(magic, claims);
-   if(ArraySize(claims) > 0 && ReadHoldings(magic, holdings))
+   LoadClaims(symbol, magic, claims);
+   if(ArraySize(claims) > 0 && ReadHoldings(symbol, magic, holdings))
       return KeepClaimed(claims, holdings);
    ArrayResize(holdings, 0);
    return false;
   }
 
 // Under any magic number. Until the terminal has listed the positions, the claims alone must tell.
-bool MayOwnPositions()
+bool MayOwnPositions(const SymbolRecord &symbol)
   {
    long magics[];
    Claim claims[];
    Holding holdings[];
-   if(!IsConnected() || !ListMagics(magics))
+   if(!IsConnected() || !ListMagics(symbol, magics))
      {
-      LoadClaims(InpMagic, claims);
-      return HasOpenClaim(claims) || GlobalVariableGet(MarkName("guards strays")) != 0.0;
+      LoadClaims(symbol, InpMagic, claims);
+      return HasOpenClaim(claims) || GlobalVariableGet(MarkName(symbol, "guards strays")) != 0.0;
      }
    for(int index = 0; index < ArraySize(magics); index++)
      {
-      ReadClaimed(magics[index], claims, holdings);
+      ReadClaimed(symbol, magics[index], claims, holdings);
       if(ArraySize(holdings) > 0)
          return true;
      }
    return false;
   }
 
-bool HoldsLockOf(const long magic)
+bool HoldsLockOf(const SymbolRecord &symbol, const long magic)
   {
-   return magic == InpMagic && InCharge();
+   return magic == InpMagic && InCharge(symbol);
   }
 
 // -1 if the last look did not find it.
-int FindStray(const long magic)
+int FindStray(const SymbolRecord &symbol, const long magic)
   {
-   int at = ArraySize(g_strays) - 1;
-   while(at >= 0 && g_strays[at].magic != magic)
+   int at = ArraySize(symbol.strays) - 1;
+   while(at >= 0 && symbol.strays[at].magic != magic)
       at--;
    return at;
   }
 
 // A free lock may only mean that its EA is starting, unless that EA has said that it is gone.
-bool IsAbandoned(const Stray &stray, const long now)
+bool IsAbandoned(const SymbolRecord &symbol, const Stray &stray, const long now)
   {
-   return HoldsLockOf(stray.magic) || GlobalVariableGet(RetiredMark(stray.magic)) != 0.0 || now - stray.since >= GUARD_SECONDS;
+   return HoldsLockOf(symbol, stray.magic) || GlobalVariableGet(RetiredMark(symbol, stray.magic)) != 0.0
+          || now - stray.since >= GUARD_SECONDS;
   }
 
 // By its ticket, so that an order sent twice cannot close more than the position.
-void CloseStray(const long magic, const Holding &holding, const string reason)
+void CloseStray(SymbolRecord &symbol, const long magic, const Holding &holding, const string reason)
   {
    MqlTick tick;
-   if(!SymbolInfoTick(_Symbol, tick))
+   if(!SymbolInfoTick(symbol.name, tick))
       return;
    PlannedOrder order;
-   PlanCloseOf(holding, holding.lots, order);
+   PlanCloseOf(symbol, holding, holding.lots, order);
    MqlTradeRequest request;
    MqlTradeResult result;
    ZeroMemory(result);
-   WriteRequest(order, tick, magic, request);
+   WriteRequest(symbol, order, tick, magic, request);
    if(magic == InpMagic)
      {
-      g_state.requested_bid = tick.bid;
-      g_state.requested_ask = tick.ask;
+      symbol.progress.requested_bid = tick.bid;
+      symbol.progress.requested_ask = tick.ask;
      }
    string outcome = "closing";
    if(!OrderSend(request, result))
       outcome = "cannot close (" + IntegerToString(result.retcode) + ")";
-   Refuse(tick, reason + ": " + outcome + " positions with magic number " + IntegerToString(magic));
+   Refuse(symbol, tick, reason + ": " + outcome + " positions with magic number " + IntegerToString(magic));
   }
 
 // False if this magic number has no strays.
-bool GuardMagic(Stray &stray, const long now)
+bool GuardMagic(SymbolRecord &symbol, Stray &stray, const long now)
   {
    Claim claims[];
    Holding holdings[];
-   if(HoldsLockOf(stray.magic) && !InpSignalsOnly)
+   if(HoldsLockOf(symbol, stray.magic) && !InpSignalsOnly)
       return false;
-   bool changed = ReadClaimed(stray.magic, claims, holdings);
-   if(ArraySize(holdings) == 0 || !(HoldsLockOf(stray.magic) || LockIsFree(stray.magic)))
+   bool changed = ReadClaimed(symbol, stray.magic, claims, holdings);
+   if(ArraySize(holdings) == 0 || !(HoldsLockOf(symbol, stray.magic) || LockIsFree(symbol, stray.magic)))
       return false;
-   if(!IsAbandoned(stray, now))
+   if(!IsAbandoned(symbol, stray, now))
       return true;
    if(changed)
-      SaveClaims(stray.magic, claims);
+      SaveClaims(symbol, stray.magic, claims);
    if(!stray.announced)
-      SayAloud("GoExplore: no chart trades the " + _Symbol + " positions with magic number " + IntegerToString(stray.magic)
+      SayAloud("GoExplore: no chart trades the " + symbol.name + " positions with magic number "
+               + IntegerToString(stray.magic)
                + " any more. This one closes them at their lifetime and at the loss limits.");
    stray.announced = true;
    for(int index = 0; index < ArraySize(holdings); index++)
      {
       int at = FindClaim(claims, holdings[index]);
-      string reason = LimitIsReached() ? LimitReason() : DueReason(claims[at].lifetime, holdings[index], now);
+      string reason = LimitIsReached() ? LimitReason() : DueReason(symbol, claims[at].lifetime, holdings[index], now);
       if(reason != "")
-         CloseStray(stray.magic, holdings[index], reason);
+         CloseStray(symbol, stray.magic, holdings[index], reason);
      }
    return true;
   }
 
-void GuardStrays(const long now)
+void GuardStrays(SymbolRecord &symbol, const long now)
   {
    long magics[];
-   if(InTester() || now < g_guard_at || !ListMagics(magics))
+   if(InTester() || now < symbol.guard_at || !ListMagics(symbol, magics))
       return;
-   g_guard_at = now + GUARD_SECONDS;
+   symbol.guard_at = now + GUARD_SECONDS;
    Stray found[];
    for(int index = 0; index < ArraySize(magics); index++)
      {
@@ -128,16 +119,16 @@ void GuardStrays(const long now)
       ZeroMemory(stray);
       stray.magic = magics[index];
       stray.since = now;
-      int earlier = FindStray(stray.magic);
+      int earlier = FindStray(symbol, stray.magic);
       if(earlier >= 0)
-         stray = g_strays[earlier];
-      if(!GuardMagic(stray, now))
+         stray = symbol.strays[earlier];
+      if(!GuardMagic(symbol, stray, now))
          continue;
       ArrayResize(found, ArraySize(found) + 1);
       found[ArraySize(found) - 1] = stray;
      }
-   ArrayResize(g_strays, ArraySize(found));
+   ArrayResize(symbol.strays, ArraySize(found));
    for(int at = 0; at < ArraySize(found); at++)
-      g_strays[at] = found[at];
-   GlobalVariableSet(MarkName("guards strays"), ArraySize(found));
+      symbol.strays[at] = found[at];
+   GlobalVariableSet(MarkName(symbol, "guards strays"), ArraySize(found));
   }

@@ -2,11 +2,6 @@
 
 #define LOT_TOLERANCE 0.00000001
 
-double g_unit_lots = 0.0;
-int    g_max_units = 0;
-double g_max_spread_points = 0.0; // 0 for no limit
-string g_context[];
-
 bool InTester()
   {
    return MQLInfoInteger(MQL_TESTER) != 0;
@@ -52,11 +47,11 @@ bool IsAvailable(const string name)
   }
 
 // `name` with the chart's suffix if the broker has that, else as it stands, else with the only suffix there is.
-string BrokersName(const string name)
+string BrokersName(const SymbolRecord &symbol, const string name)
   {
-   if(StringLen(_Symbol) > StringLen(MODEL_SYMBOL) && IsWithSuffix(_Symbol, MODEL_SYMBOL))
+   if(StringLen(symbol.name) > StringLen(MODEL_SYMBOL) && IsWithSuffix(symbol.name, MODEL_SYMBOL))
      {
-      string suffixed = name + StringSubstr(_Symbol, StringLen(MODEL_SYMBOL));
+      string suffixed = name + StringSubstr(symbol.name, StringLen(MODEL_SYMBOL));
       if(IsAvailable(suffixed))
          return suffixed;
      }
@@ -78,9 +73,9 @@ string BrokersName(const string name)
   }
 
 // Down to the broker's step. 0.29 / 0.01 is 28.999..., hence the tolerance.
-double FloorLots(const double lots)
+double FloorLots(const SymbolRecord &symbol, const double lots)
   {
-   double step = SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_STEP);
+   double step = SymbolInfoDouble(symbol.name, SYMBOL_VOLUME_STEP);
    return step > 0.0 ? NormalizeDouble(MathFloor(lots / step + 0.000001) * step, 8) : lots;
   }
 
@@ -92,73 +87,75 @@ string LotsText(const double lots)
    return DoubleToString(lots, digits);
   }
 
-double SpreadPoints(const MqlTick &tick)
+double SpreadPoints(const SymbolRecord &symbol, const MqlTick &tick)
   {
-   return MathRound((tick.ask - tick.bid) / _Point);
+   return MathRound((tick.ask - tick.bid) / symbol.point);
   }
 
 // This and the other Check and Load functions return what is wrong, or "".
-string CheckSymbol()
+string CheckSymbol(const SymbolRecord &symbol)
   {
-   if(InpSymbol != _Symbol && !IsWithSuffix(_Symbol, MODEL_SYMBOL) && !IsWithSuffix(MODEL_SYMBOL, _Symbol))
-      return "The model is for " + MODEL_SYMBOL + ", not " + _Symbol
+   if(InpSymbol != symbol.name && !IsWithSuffix(symbol.name, MODEL_SYMBOL) && !IsWithSuffix(MODEL_SYMBOL, symbol.name))
+      return "The model is for " + MODEL_SYMBOL + ", not " + symbol.name
              + ". If that is this broker's name for it, type it into the symbol input.";
    return "";
   }
 
-string CheckCurrencies()
+string CheckCurrencies(const SymbolRecord &symbol)
   {
-   string pair = SymbolInfoString(_Symbol, SYMBOL_CURRENCY_BASE) + SymbolInfoString(_Symbol, SYMBOL_CURRENCY_PROFIT);
+   string pair = SymbolInfoString(symbol.name, SYMBOL_CURRENCY_BASE)
+                 + SymbolInfoString(symbol.name, SYMBOL_CURRENCY_PROFIT);
    // Brokers disagree on the base currency of metals and CFDs, so only a name that spells its pair is judged.
-   if(MODEL_PAIR != "" && StringFind(_Symbol, pair) == 0 && pair != MODEL_PAIR)
-      return "The model is for " + MODEL_SYMBOL + ", and " + _Symbol + " is another pair. Open the right chart.";
+   if(MODEL_PAIR != "" && StringFind(symbol.name, pair) == 0 && pair != MODEL_PAIR)
+      return "The model is for " + MODEL_SYMBOL + ", and " + symbol.name + " is another pair. Open the right chart.";
    return "";
   }
 
-string LoadSize()
+string LoadSize(SymbolRecord &symbol)
   {
-   double contract = SymbolInfoDouble(_Symbol, SYMBOL_TRADE_CONTRACT_SIZE);
-   double least = SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_MIN);
-   double step = SymbolInfoDouble(_Symbol, SYMBOL_VOLUME_STEP);
+   double contract = SymbolInfoDouble(symbol.name, SYMBOL_TRADE_CONTRACT_SIZE);
+   double least = SymbolInfoDouble(symbol.name, SYMBOL_VOLUME_MIN);
+   double step = SymbolInfoDouble(symbol.name, SYMBOL_VOLUME_STEP);
    if(contract <= 0.0 || step <= 0.0)
-      return "The broker gives no contract size or volume step for " + _Symbol + ".";
+      return "The broker gives no contract size or volume step for " + symbol.name + ".";
    if(InpLot == 0.0 && MathAbs(contract / MODEL_CONTRACT_SIZE - 1.0) > 0.000001)
       return "A lot here is " + LotsText(contract) + ", and the model's was " + LotsText(MODEL_CONTRACT_SIZE)
-             + ". Set the lots in one unit: " + LotsText(MODEL_LOT * MODEL_CONTRACT_SIZE / contract) + " is the tested size.";
+             + ". Set the lots in one unit: " + LotsText(MODEL_LOT * MODEL_CONTRACT_SIZE / contract)
+             + " is the tested size.";
    double asked = InpLot == 0.0 ? MODEL_LOT : InpLot;
-   g_unit_lots = FloorLots(asked);
-   if(g_unit_lots < MathMax(least, step) - LOT_TOLERANCE)
+   symbol.unit_lots = FloorLots(symbol, asked);
+   if(symbol.unit_lots < MathMax(least, step) - LOT_TOLERANCE)
       return "A unit of " + LotsText(asked) + " lots is below this broker's minimum. Set the lots in one unit to "
              + LotsText(least) + " or more.";
-   g_max_units = MODEL_MAX_UNITS;
+   symbol.max_units = MODEL_MAX_UNITS;
    if(InpMaxLots > 0.0)
-      g_max_units = (int)MathMin(MODEL_MAX_UNITS, MathFloor(InpMaxLots / g_unit_lots + 0.000001));
-   if(g_max_units < 1)
-      return "The most lots a side is less than one unit of " + LotsText(g_unit_lots) + " lots. Raise it.";
-   g_max_spread_points = InpMaxSpreadPoints;
+      symbol.max_units = (int)MathMin(MODEL_MAX_UNITS, MathFloor(InpMaxLots / symbol.unit_lots + 0.000001));
+   if(symbol.max_units < 1)
+      return "The most lots a side is less than one unit of " + LotsText(symbol.unit_lots) + " lots. Raise it.";
+   symbol.max_spread_points = InpMaxSpreadPoints;
    if(InpMaxSpreadPoints == 0)
-      g_max_spread_points = MathCeil(MODEL_MAX_SPREAD_POINTS * MathPow(10.0, _Digits - MODEL_DIGITS) - 0.000001);
+      symbol.max_spread_points = MathCeil(MODEL_MAX_SPREAD_POINTS * MathPow(10.0, symbol.digits - MODEL_DIGITS) - 0.000001);
    return "";
   }
 
-string LoadContext()
+string LoadContext(SymbolRecord &symbol)
   {
    string names = InpContextSymbols;
    if(IsEmpty(names))
       names = MODEL_CONTEXT;
-   ArrayResize(g_context, 0);
+   ArrayResize(symbol.context, 0);
    if(!IsEmpty(names))
-      StringSplit(names, ',', g_context);
-   if(ArraySize(g_context) != MODEL_CONTEXT_COUNT)
+      StringSplit(names, ',', symbol.context);
+   if(ArraySize(symbol.context) != MODEL_CONTEXT_COUNT)
       return "The model watches " + IntegerToString(MODEL_CONTEXT_COUNT) + " context symbols (" + MODEL_CONTEXT
              + "). Give as many names in the context input.";
-   for(int index = 0; index < ArraySize(g_context); index++)
+   for(int index = 0; index < ArraySize(symbol.context); index++)
      {
-      string name = g_context[index];
+      string name = symbol.context[index];
       StringTrimLeft(name);
       StringTrimRight(name);
-      g_context[index] = !IsEmpty(InpContextSymbols) && IsAvailable(name) ? name : BrokersName(name);
-      if(g_context[index] == "")
+      symbol.context[index] = !IsEmpty(InpContextSymbols) && IsAvailable(name) ? name : BrokersName(symbol, name);
+      if(symbol.context[index] == "")
          return "The model watches " + name + ", which this broker does not list. Give its name in the context input.";
      }
    return "";

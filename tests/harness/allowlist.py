@@ -4,6 +4,7 @@ A name must be a keyword below, one of `api.hpp`, or declared by the program.
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -134,9 +135,9 @@ class Checker:
         if first.text == "struct":
             self.structures.add(words[1])
             yield from self._declare(statement[1])
-            yield from (
-                (token, "a structure holds only fields") for token in statement if token.text in "=(:["
-            )
+            for token, after in itertools.pairwise(statement):
+                if token.text in "=(:" or (token.text == "[" and after.text != "]"):
+                    yield token, "a structure holds only fields and dynamic arrays"
         if first.text == "input" and not (words[4:-2] in ([], ["-"]) and self.is_constant(statement[-2])):
             yield statement[2], "an input's default is one constant"
         if is_function(statement):

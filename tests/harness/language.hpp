@@ -3,6 +3,7 @@
 #include <cstring>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #undef SEEK_END
@@ -43,6 +44,10 @@ template <class T> struct Array {
   explicit Array(int count = 0) { resize(count); }
   Array(const Array &) = delete;
   void operator=(const Array &) = delete;
+  Array &operator=(Array &&other) {  // for an array within a structure
+    std::swap(items, other.items), std::swap(size, other.size), std::swap(capacity, other.capacity);
+    return *this;
+  }
   ~Array() { delete[] items; }
   T &at(long index) const {
     if (index < 0 || index >= size) stop_program("array out of range");
@@ -56,7 +61,7 @@ template <class T> struct Array {
       T *larger = new T[capacity];
       // MQL5 does not clear new elements.
       if constexpr (std::is_trivially_copyable_v<T>) std::memset((void *)larger, 0x5a, sizeof(T) * capacity);
-      for (int index = 0; index < size; index++) larger[index] = items[index];
+      for (int index = 0; index < size; index++) larger[index] = std::move(items[index]);
       delete[] items;
       items = larger;
     }

@@ -142,6 +142,8 @@ def _symbol(specification):
     )
     return {f"SYMBOL_{name.upper()}": getattr(specification, name) for name in same_names} | {
         "SYMBOL_TRADE_CONTRACT_SIZE": specification.contract_size,
+        "SYMBOL_DIGITS": specification.digits,
+        "SYMBOL_POINT": specification.point,
         "SYMBOL_TRADE_TICK_SIZE": specification.point,
         "SYMBOL_TRADE_TICK_VALUE": specification.point * specification.tick_value_ratio,
         "SYMBOL_TRADE_CALC_MODE": f"SYMBOL_CALC_MODE_{calc_mode}",

@@ -14,7 +14,7 @@ SHORT_LIVED = Settings(lot=1, max_position=3, lifetime_bars=3, max_daily_loss_pe
 LONG_LIVED = SHORT_LIVED.replace(lifetime_bars=100)
 MAGIC = 5_136_360
 OTHER_SYMBOL = {"CURRENCY_BASE": "GBP", "CURRENCY_PROFIT": "USD", "TRADE_CONTRACT_SIZE": 1e5}
-OTHER_SYMBOL |= {"VOLUME_MIN": 0.01, "VOLUME_STEP": 0.01}
+OTHER_SYMBOL |= {"VOLUME_MIN": 0.01, "VOLUME_STEP": 0.01, "DIGITS": 5, "POINT": 1e-5}
 
 
 def other_pair(terminal, settings):

@@ -103,7 +103,7 @@ def test_no_mishap_breaks_the_limit_doubles_an_order_or_touches_a_foreign_positi
 
 
 def test_an_ea_that_does_not_wait_for_its_order_fails_those_runs():
-    impatient = ("Orders.mqh", "!OrderIsLost(now)", "now < 0")
+    impatient = ("Orders.mqh", "!OrderIsLost(symbol, now)", "now < 0")
     program = Program.expert(scripted_model(scene(0)[0]), impatient)
     with pytest.raises(AssertionError, match=r"doubled|over the position limit"):
         for seed in range(0, RUNS, 2):

@@ -58,7 +58,7 @@ def test_a_live_account_trades_as_the_tester_does(sample, sample_model):
     [
         ("MqlRates rates[];", "MqlRates rates[]; ArraySetAsSeries(rates, true);"),
         ("TIMEFRAME, 1, MODEL_WINDOW", "TIMEFRAME, 0, MODEL_WINDOW"),
-        ("[COLUMN_LONG_UNITS] = HeldUnits(true)", "[COLUMN_LONG_UNITS] = HeldUnits(false)"),
+        ("[COLUMN_LONG_UNITS] = HeldUnits(symbol, true)", "[COLUMN_LONG_UNITS] = HeldUnits(symbol, false)"),
     ],
     ids=["reversed bars", "the forming bar", "a wrong account input"],
 )

@@ -145,7 +145,7 @@ def test_no_position_outlives_its_lifetime_and_no_day_passes_the_limit_by_more_t
     ("edit", "words"),
     [
         (
-            ("GoExplore.mq5", "   WatchLossLimits(tick);", "if(now == bar) WatchLossLimits(tick);"),
+            ("Tick.mqh", "   WatchLossLimits(symbol,", "if(now == bar) WatchLossLimits(symbol,"),
             "loss limit",
         ),
         (("Lifetime.mqh", ">= lifetime.bars", "> lifetime.bars"), "lifetime"),

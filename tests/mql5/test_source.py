@@ -1,6 +1,7 @@
 """The shipped and generated MQL5 stays inside the allowlist."""
 
 import dataclasses
+import re
 from importlib import resources
 
 import pytest
@@ -39,6 +40,7 @@ def test_every_shipped_file_and_the_generated_one_pass(sample_model, tmp_path):
         "void f(MqlTick tick) {}",
         "MqlTick f() {}",
         "struct S { int a = 1; };",
+        "struct S { int a[2]; };",
         "#if 1",
         "#include <Trade/Trade.mqh>",
         '#import "user32.dll"',
@@ -53,6 +55,19 @@ def test_every_shipped_file_and_the_generated_one_pass(sample_model, tmp_path):
 def test_what_metaeditor_may_reject_is_caught(tmp_path, source):
     (tmp_path / "a.mq5").write_text(source, encoding="utf-8")
     assert faults(tmp_path / "a.mq5")
+
+
+def test_what_is_known_of_a_symbol_is_in_its_record_and_in_no_global(tmp_path):
+    source = [
+        (statement[0].file, " ".join(token.text for token in statement))
+        for statement in statements(write_expert(scripted_model(), tmp_path))
+    ]
+    variables = {name for _, text in source for name in re.findall(r"^(?!struct)\w+ (\w+) [=;\[]", text)}
+    assert variables == {"g_symbols", "g_account", "g_chart", "g_summer"}
+    by_the_chart = {
+        file for file, text in source if re.search(r"\b(_Symbol|_Point|_Digits|g_symbols)\b", text)
+    }
+    assert by_the_chart == {"GoExplore.mq5"}
 
 
 def test_an_index_out_of_range_or_a_zero_divide_stops_a_program(tmp_path):

@@ -1,0 +1,59 @@
+// What belongs to the account, whichever symbols are traded on it, and to the chart.
+
+struct LimitInputs
+  {
+   double            daily_loss_percent;
+   double            drawdown_percent;
+  };
+
+struct Losses
+  {
+   long              day;
+   double            day_equity;
+   double            peak_equity;
+   bool              day_lost;
+   bool              drawn_down;
+  };
+
+struct AccountRecord
+  {
+   // Loss limits
+   LimitInputs       limits;
+   int               limits_reset;
+   Losses            losses;
+   ulong             counted_deal;       // the newest deal that the day's start and the peak allow for
+   long              counted_from;       // no later deal is older than this
+   bool              funds_known;
+   double            explained_funds;    // balance and credit, as far as the deals that have been followed explain them
+   long              unexplained_since;
+
+   // The server's clock
+   ClockRule         clock;
+   string            clock_fault;
+   long              clock_checked;
+   int               clock_doubts;       // in a row; the first may only mean that history is still loading
+  };
+
+// It outlives a change of inputs, symbol, timeframe or account.
+struct ChartRecord
+  {
+   string            home_symbol;        // the chart's, at the last start
+   long              home_magic;         // whose lock it held when its inputs were changed
+   bool              left_home;          // the chart's symbol or timeframe was changed under open positions
+   string            push;
+   int               unpushed;
+   long              pushed_at;
+   long              panel_drawn;
+  };
+
+AccountRecord g_account;
+ChartRecord   g_chart;
+
+void ForgetAccount()
+  {
+   ZeroMemory(g_account);
+   g_account.limits_reset = InpLimitsReset;
+   g_account.clock.zone = ZONE_NEW_YORK;
+   g_account.clock.hours = TRADING_CLOCK_HOURS;
+   g_account.clock_fault = "";
+  }
