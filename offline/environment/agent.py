@@ -8,9 +8,8 @@ from torch import Tensor, nn
 from offline.core import contract
 from offline.core.errors import UserError
 from offline.environment.episodes import Episodes
-from offline.environment.stepping import ARTICLE_ACTIONS
-from offline.model.policy import Policy, decision
-from offline.tester.actions import BUY, CLOSE, SELL
+from offline.model.policy import Policy, action_targets
+from offline.tester.actions import action_table
 
 
 class AgentPolicy(Policy):
@@ -24,7 +23,8 @@ class AgentPolicy(Policy):
         self.view, self.network = view, copy.deepcopy(network).cpu().eval()
         self.window, self.max_units, self.choices = view.window, rules.max_units, int(episodes.choices[0])
         self.width = episodes.shape[-1]
-        self.reads_account = self.choices == ARTICLE_ACTIONS and not rules.netting
+        self.action_kind = episodes.action_kind
+        self.reads_account = self.action_kind == "article" and not rules.netting
         expected = (
             f"The network must turn (batch, {self.width}) observations into (batch, {self.choices}) scores."
         )
@@ -43,11 +43,5 @@ class AgentPolicy(Policy):
         )
         scores = self.network(observations.reshape(-1, self.width)).float().reshape(rows, states, -1)
         action, lead = scores.argmax(2), scores.amax(2) - scores.mean(2)
-        if self.choices != ARTICLE_ACTIONS:
-            flat = self.choices // 2
-            return decision((action - flat).float() * (self.max_units // flat), lead)
-        longs, shorts = (
-            (held[:, side] + (action == adds).float()) * (action != CLOSE).float()
-            for side, adds in enumerate((BUY, SELL))
-        )
-        return torch.stack([longs, shorts, lead], 2)
+        targets = action_targets(action_table(self.action_kind, self.max_units), action, account)
+        return torch.cat([targets, lead[:, :, None]], 2)

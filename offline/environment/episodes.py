@@ -11,14 +11,15 @@ from gymnasium import spaces
 from offline.core.errors import UserError
 from offline.core.rules import MAX_UNITS
 from offline.core.settings import CommonSettings
-from offline.environment.stepping import ARTICLE_ACTIONS, EPISODE, FIGURES, play, restart
-from offline.environment.timeline import Data, Timeline
-from offline.tester.account import new_accounts
+from offline.environment.stepping import EPISODE, FIGURES, play, restart
+from offline.environment.timeline import Data, ObservedTimeline
+from offline.tester.actions import ACTION, action_table
 from offline.tester.deals import new_journal
+from offline.tester.shared_account import new_targets
 
 
 class Episodes:
-    """`count` accounts, each on its own stretch of one timeline. The options are in docs/python.md."""
+    """`count` accounts, each on its own part of one timeline. The options are in docs/python.md."""
 
     def __init__(
         self,
@@ -31,12 +32,14 @@ class Episodes:
     ) -> None:
         if actions not in ("target", "units", "article"):
             raise UserError(f"actions must be 'target', 'units' or 'article', not {actions!r}.")
-        self.timeline = timeline = Timeline(data, settings, view)
+        self.timeline = timeline = ObservedTimeline(data, settings, view)
         self.lengths = _lengths(episode_bars, len(timeline))
-        symbols, most = len(timeline.markets), timeline.terms["max_units"]
-        self.choices = np.full(
-            symbols, {"target": 3, "units": 2 * most + 1, "article": ARTICLE_ACTIONS}[actions], np.int64
-        )
+        self.action_kind, symbols = actions, len(timeline.markets)
+        tables = [action_table(actions, rules.max_units) for rules in timeline.rules]
+        self.choices = np.array([len(table) for table in tables], np.int64)
+        self.action_tables = np.zeros((symbols, self.choices.max()), ACTION)
+        for padded, table in zip(self.action_tables, tables, strict=True):
+            padded[: len(table)] = table
         self.action_space: spaces.Space = (
             spaces.MultiDiscrete(self.choices) if symbols > 1 else spaces.Discrete(self.choices[0])
         )
@@ -45,8 +48,7 @@ class Episodes:
         limit = max(getattr(one, "limit", np.finfo(np.float32).max) for one in timeline.views)
         self.observation_space = spaces.Box(-limit, limit, (symbols * self.shape[2],), np.float32)
 
-        self._blank = new_accounts(symbols, timeline.terms)
-        self._blank["balance_cents"][1:] = 0
+        self._blank = timeline.new_account()
         self.accounts, self.records = np.tile(self._blank, (count, 1)), np.zeros(count, EPISODE)
         self.actions = np.zeros((count, symbols), np.int64)
         recorded_bars = MAX_UNITS + (self.lengths[1] if count == 1 else 0)
@@ -59,8 +61,9 @@ class Episodes:
         It is bound to their types once, since numba takes longer to look at a call's records than to step.
         """
         timeline = self.timeline
-        fixed = timeline.slots, timeline.bars, timeline.terms, timeline.features, self.choices
-        bound = self.records, self.accounts, *fixed, self.actions, self.journals
+        market = timeline.places, timeline.bars, timeline.terms, timeline.seen, timeline.features
+        orders = self.action_tables, self.choices, self.actions, new_targets(self.choices.shape)
+        bound = self.records, self.accounts, *market, *orders, self.journals
         types = tuple(map(numba.typeof, (*bound, *self.outputs(), True)))
         return partial(play.compile(types), *bound)  # type: ignore[attr-defined]
 

@@ -22,7 +22,7 @@ class TradingVecEnv(VecEnv):
             num_envs, *arguments, autoreset_mode=AutoresetMode.SAME_STEP, **options
         )
         self.episodes, self.views = env.episodes, env.views
-        quotes, terms = env.timeline.bars["sides"][:, 0][env.timeline.slots["row"]], env.timeline.terms
+        quotes, terms = env.timeline.bars["sides"][:, 0][env.timeline.places["row"]], env.timeline.terms
         moves = np.abs(np.diff(quotes["exit"], axis=0)).clip(min=1) * quotes["rate"][1:]
         self.reward_unit = float(moves.mean(0) @ (terms["cents_per_point"] * terms["max_units"])) / 100
         super().__init__(num_envs, env.single_observation_space, env.single_action_space)

@@ -11,8 +11,6 @@ from offline.core.errors import UserError
 from offline.environment import charts
 from offline.environment.episodes import Episodes
 from offline.environment.timeline import Data
-from offline.tester.deals import END_OF_TEST, STOP_OUT
-from offline.tester.run import deals_frame
 
 
 class TradingEnv(gymnasium.Env):
@@ -31,7 +29,7 @@ class TradingEnv(gymnasium.Env):
         self.action_space, self.observation_space = episodes.action_space, episodes.observation_space
         self._observations, self._figures = episodes.outputs()
         self._alone = len(self.timeline.markets) == 1
-        self._start, self._over, self._stopped = 0, True, False
+        self._start, self._over = 0, True
         self._balances: list[float] = []
         self._equities: list[float] = []
 
@@ -71,33 +69,17 @@ class TradingEnv(gymnasium.Env):
         }
         self._balances.append(balance)
         self._equities.append(equity)
-        self._over, self._stopped = stopped + ended > 0, stopped > 0
-        return self._observations.flatten(), reward, self._stopped, ended > 0, info
+        self._over = stopped > 0 or ended > 0
+        return self._observations.flatten(), reward, stopped > 0, ended > 0, info
 
     def orders(self) -> pd.DataFrame:
         """The episode's filled orders so far: a backtest's deals with a `symbol` column."""
-        timeline, frames = self.timeline, []
-        for symbol, (market, rules) in enumerate(zip(timeline.markets, timeline.rules, strict=True)):
-            deals = self.episodes.journals[symbol, : self.episodes.accounts["deals"][0, symbol]].copy()
-            # A deal bears the moment that reached its row; a bar's close is reached after the bar.
-            moments = timeline.slots["row"][:, symbol].searchsorted(deals["bar"])
-            deals["bar"] = (deals["bar"] - timeline.first_rows[symbol]) // timeline.rows_a_bar
-            if self._stopped:
-                deals["reason"][deals["reason"] == END_OF_TEST] = STOP_OUT
-            frame = deals_frame(market, rules, deals).assign(time=timeline.times[moments])
-            frame.insert(1, "symbol", market.symbol)
-            frames.append(frame)
-        orders = pd.concat(frames).sort_values("time", kind="stable", ignore_index=True)
-        booked = orders[["commission", "swap", "profit"]].sum(axis=1).cumsum()
-        return orders.assign(
-            position=orders.groupby(["symbol", "position"], sort=False).ngroup() + 1,
-            balance=(timeline.rules[0].deposit + booked).round(2),
-        )
+        return self.timeline.deals(self.episodes.accounts[0], self.episodes.journals)
 
     def curve(self) -> pd.DataFrame:
         """The episode so far: time, balance, equity and a column of bids for each symbol."""
         timeline, moments = self.timeline, slice(self._start, self._start + len(self._equities))
-        bids = timeline.bars["sides"]["exit"][timeline.slots["row"][moments], 0]
+        bids = timeline.bars["sides"]["exit"][timeline.places["row"][moments], 0]
         return pd.DataFrame(
             {"time": timeline.times[moments], "balance": self._balances, "equity": self._equities}
             | {

@@ -1,4 +1,4 @@
-"""One account's symbols laid along one sequence of moments: all that does not depend on the agent."""
+"""The tester's portfolio, made from an environment's options, and what the agent sees at each of its moments."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -17,81 +17,31 @@ from offline.environment.view import View
 from offline.features.market_state import CHUNK_ROWS
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
-from offline.tester.pricing import price_market
+from offline.tester.portfolio import Portfolio
 
 Source = Market | Path | str
 Data = Source | Sequence[Source] | None
 
-SLOT = np.dtype([("row", "i4"), ("seen", "i4"), ("opens", "?")], align=True)
-"""A symbol at a moment: its row of `bars`, its row of `features`, and whether a bar opens just then."""
 
-
-class Timeline:
-    """The moments are the opens of every symbol's bars while all have history, and then the last close.
-
-    With several symbols each bar has two rows, itself and its close. A symbol waits on the second while its
-    market is shut, so that no gap shows before it happens.
-    """
+class ObservedTimeline(Portfolio):
+    """`seen` is (moments, symbols): the row of `features` that the agent sees. It begins after the views' warm-up."""
 
     def __init__(
         self, data: Data, settings: CommonSettings | Sequence[CommonSettings] | None, view: Any
     ) -> None:
-        self.markets = _markets(data)
-        count = len(self.markets)
-        self.settings = _one_each(settings or CommonSettings(), count, "settings")
-        self.rules = _rules(self.markets, self.settings)
-        self.views = [
-            _view(market, choice)
-            for market, choice in zip(self.markets, _one_each(view, count, "view"), strict=True)
-        ]
-        self.rows_a_bar = min(count, 2)
-        priced = [self._priced(*pair) for pair in zip(self.markets, self.rules, strict=True)]
-        features = [_features(*pair) for pair in zip(self.markets, self.views, strict=True)]
+        markets = _markets(data)
+        self.settings = _one_each(settings or CommonSettings(), len(markets), "settings")
+        rules = _rules(markets, self.settings)
+        choices = _one_each(view, len(markets), "view")
+        self.views = [_view(*pair) for pair in zip(markets, choices, strict=True)]
+        features = [_features(*pair) for pair in zip(markets, self.views, strict=True)]
         if len({values.shape[1] for values in features}) > 1:
             raise UserError("Every symbol's view must give the same number of values.")
-        self.bars, self.terms = (np.concatenate(parts) for parts in zip(*priced, strict=True))
+        warm_up_bars = [len(market) + 1 - len(seen) for market, seen in zip(markets, features, strict=True)]
+        super().__init__(markets, rules, warm_up_bars)
         self.features = np.concatenate(features)
-        self.first_rows = np.cumsum([0, *(len(bars) for bars, _ in priced)])
-
-        warm_ups = [len(market) + 1 - len(seen) for market, seen in zip(self.markets, features, strict=True)]
-        seconds = self._moments(warm_ups)
-        self.slots = np.zeros((len(seconds), count), SLOT)
-        first_seen = np.cumsum([0, *map(len, features)])
-        for symbol, (market, slots) in enumerate(zip(self.markets, self.slots.T, strict=True)):
-            bar = market.seconds.searchsorted(seconds, side="right") - 1
-            closed = seconds >= market.seconds[bar] + market.bar_seconds
-            slots["row"] = self.first_rows[symbol] + self.rows_a_bar * bar + closed
-            slots["seen"] = first_seen[symbol] + bar + closed - warm_ups[symbol]
-            slots["opens"] = seconds == market.seconds[bar]
-            if symbol == 0:
-                # On the first symbol's clock. A test ends in the last second of its last bar.
-                self.times = market.times[bar] + (seconds - market.seconds[bar]).astype("timedelta64[s]")
-                self.times[-1] -= np.timedelta64(1, "s")
-
-    def __len__(self) -> int:
-        """The steps of the longest episode."""
-        return len(self.slots) - 1
-
-    def _moments(self, warm_ups: list[int]) -> np.ndarray:
-        start = max(market.seconds[bar] for market, bar in zip(self.markets, warm_ups, strict=True))
-        end = min(market.seconds[-1] + market.bar_seconds for market in self.markets)
-        if start >= end:
-            spans = "; ".join(f"{one.symbol} {one.time(0)} to {one.time(-1)}" for one in self.markets)
-            raise UserError(f"The symbols have no dates in common after their warm-up ({spans}). Sync more.")
-        opens = np.unique(np.concatenate([market.seconds for market in self.markets]))
-        return np.append(opens[(opens >= start) & (opens < end)], end)
-
-    def _priced(self, market: Market, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
-        bars, terms = price_market(market, rules)
-        if self.rows_a_bar == 1:
-            return bars, terms
-        bars, terms = bars[:-1].repeat(2), terms.copy()
-        closes, close = bars[1::2], market.points("close")
-        for price in ("exit", "worst", "best"):
-            closes["sides"][price] = np.column_stack([close, -(close + market.spread_points)])
-        closes["tradable"] = closes["rollover"] = False
-        terms["lifetime_bars"] *= 2
-        return bars, terms
+        first_seen = np.cumsum([0, *map(len, features[:-1])])
+        self.seen = first_seen + self.latest_bars + self.closed - warm_up_bars
 
 
 def _markets(data: Data) -> list[Market]:
@@ -111,21 +61,12 @@ def _one_each(value: Any, count: int, name: str) -> list[Any]:
 
 
 def _rules(markets: list[Market], settings: list[CommonSettings]) -> list[Rules]:
-    """The deposit, and hedging or netting, belong to the account: the first symbol's count."""
     if not all(isinstance(one, CommonSettings) for one in settings):
         raise UserError("settings must be an offline.Settings, or a list with one for each symbol.")
-    if len({market.symbol for market in markets}) < len(markets):
-        raise UserError("data names a symbol twice. An account trades each symbol on one history.")
-    if len(currencies := {market.specification.deposit_currency for market in markets}) > 1:
-        raise UserError(
-            f"One account has one currency, and these histories have {' and '.join(sorted(currencies))}. "
-            "Sync them from the same account."
-        )
-    rules = [
+    return [
         Rules.resolve(one, market.specification, market.timeframe)
         for market, one in zip(markets, settings, strict=True)
     ]
-    return [one.replace(deposit=rules[0].deposit, netting=rules[0].netting) for one in rules]
 
 
 def _view(market: Market, choice: Any) -> Any:

@@ -24,6 +24,7 @@ from offline.judge.timing import TimingTest
 from offline.judge.verdict import CONFIDENCE, HIGHEST_SHARPE, Judgement, LatestDays, Rerun
 from offline.market.market import Market
 from offline.tester.run import Backtest
+from offline.tester.statistics import daily_sharpe_ratio
 
 RESAMPLES = 2000
 TAILS = (1 - CONFIDENCE, CONFIDENCE)
@@ -58,7 +59,7 @@ def measure(
         net_profit=net_profit,
         profit_interval=_interval(_resampled_totals(daily) if varies else daily.sum(keepdims=True)),
         sharpe_ratio=statistics["our_sharpe_ratio"],
-        daily_sharpe=float(daily.mean() / daily.std(ddof=1)) if varies else 0.0,
+        daily_sharpe=float(daily_sharpe_ratio(daily)) if varies else 0.0,
         skewness=float(stats.skew(daily)) if varies else 0.0,
         kurtosis=float(stats.kurtosis(daily, fisher=False)) if varies else 3.0,
         buy_and_hold_profit=buy_and_hold(market, runs[-1].rules).statistics["net_profit"],

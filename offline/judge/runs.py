@@ -15,6 +15,7 @@ from offline.market import costs
 from offline.market.market import Market
 from offline.model.backtest import backtest
 from offline.model.folder import Model
+from offline.tester import statistics
 from offline.tester.run import Backtest, Run, run_targets
 
 LOTS = ["long_lots", "short_lots"]
@@ -83,11 +84,11 @@ def open_moves(market: Market) -> np.ndarray:
 def bar_profits(backtest: Backtest) -> np.ndarray:
     """From each open to the next, open positions included. They add up to the net profit."""
     end = backtest.deposit + backtest.statistics["net_profit"]
-    return np.diff(backtest.equity["equity"].to_numpy()[1:], prepend=backtest.deposit, append=end)
+    return statistics.open_to_open(backtest.deposit, backtest.equity["equity"].to_numpy(), end)
 
 
 def by_day(market: Market, amounts: np.ndarray) -> np.ndarray:
-    return np.bincount(np.unique(market.seconds // DAY, return_inverse=True)[1], amounts)
+    return statistics.by_day(market.seconds // DAY, amounts)
 
 
 def point_values(market: Market) -> np.ndarray:
@@ -154,4 +155,5 @@ def stitch(runs: Sequence[ModelRun]) -> Backtest:
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         sum(part.refused_orders for part in parts),
         sum(part.held_back_orders for part in parts),
+        days=np.concatenate([part.days for part in parts]),
     )

@@ -15,8 +15,9 @@ from offline.market.graph_input import context_gaps, graph_bars
 from offline.market.market import Market
 from offline.model.folder import Manifest, Model
 from offline.model.runtime import decide, every_position
+from offline.tester.recording import HOLD
 from offline.tester.replay import core_count
-from offline.tester.run import HOLD, Backtest, Run
+from offline.tester.run import Backtest, Run
 
 CHUNK_BARS = 2048
 

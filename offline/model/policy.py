@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -30,6 +31,13 @@ class Policy(nn.Module):
 
 def net_units(account: Tensor) -> Tensor:
     return (account[:, contract.LONG_UNITS] - account[:, contract.SHORT_UNITS]).float()
+
+
+def action_targets(table: np.ndarray, actions: Tensor, account: Tensor) -> Tensor:
+    """(bars, states, 2) long and short units. `actions` is (bars, states): rows of a table of the tester's."""
+    rows = torch.tensor(table.tolist(), dtype=torch.float32, device=actions.device)[actions]
+    keeps, added = rows[:, :, :1], rows[:, :, 1:]
+    return account[:, [contract.LONG_UNITS, contract.SHORT_UNITS]].float() * keeps + added
 
 
 def decision(net: Tensor, score: Tensor) -> Tensor:

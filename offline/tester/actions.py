@@ -16,8 +16,11 @@ BUY, SELL, CLOSE, WAIT = range(4)
 ARTICLE_ACTIONS = np.array([(1, 1, 0), (1, 0, 1), (0, 0, 0), (1, 0, 0)], ACTION)
 
 
-def position_actions(net_units: range) -> np.ndarray:
-    """An action for each of these net positions, whatever is held."""
+def action_table(kind: str, max_units: int) -> np.ndarray:
+    """The "article"'s; one for each net position in "units"; or a "target" of fully short, flat or fully long."""
+    if kind == "article":
+        return ARTICLE_ACTIONS
+    net_units = range(-max_units, max_units + 1, max_units if kind == "target" else 1)
     return np.array([(0, max(net, 0), max(-net, 0)) for net in net_units], ACTION)
 
 

@@ -16,10 +16,12 @@ COMMENTS = ("", "sl", "tp", "so", "end of test", "loss limit")
 
 DEAL = np.dtype(
     [
-        *((name, "i4") for name in ("bar", "opened", "side", "direction", "reason", "units")),
+        *((name, "i4") for name in ("bar", "opened", "side", "direction", "reason")),
+        ("units", "i8"),
         ("price", "f8"),
         *((name, "i8") for name in ("commission_cents", "swap_cents", "profit_cents", "balance_cents")),
-    ]
+    ],
+    align=True,
 )
 # A bar opens at most two positions, each of which closes once, and closes at most two in part.
 MOST_DEALS_A_BAR = 6

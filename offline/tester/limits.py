@@ -6,7 +6,7 @@ is left of the account, which raises its peak, then against it again. A limit cl
 
 import numpy as np
 
-from offline.tester.account import Row, deal_rate, margin_cents, result_cents
+from offline.tester.account import NEVER, Row, deal_rate, margin_cents, result_cents
 from offline.tester.compiled import inlined, outlined
 from offline.tester.deals import (
     LOSS_LIMIT,
@@ -21,10 +21,24 @@ from offline.tester.money import whole_cents
 from offline.tester.step import larger_side, outcome, settle
 
 LIMITS = np.dtype(
-    [(name, "i8") for name in ("day", "day_start_cents", "peak_cents", "paused_day", "halted_bar")]
+    [
+        ("day", "i8"),
+        ("day_start_cents", "i8"),
+        ("peak_cents", "i8"),
+        ("moments_unhalted", "i8"),
+        ("paused", "?"),  # for the rest of the day
+        ("halted", "?"),
+    ],
+    align=True,
 )
 TOLERANCE_CENTS = 1e-5  # the EA's
 STILL_OPEN = STOP_OUT  # the reason that `outcome` gives for a position that has met no level
+
+
+def new_limits(peak_equity: float) -> np.ndarray:
+    limits = np.zeros(1, LIMITS)
+    limits["day"], limits["peak_cents"] = NEVER, round(peak_equity * 100)
+    return limits
 
 
 @inlined
@@ -33,16 +47,16 @@ def _floor_cents(start_cents: int, share: float) -> float:
 
 
 @outlined
-def limit_reached(limits: Row, terms: Row, now: int, day: int, equity_cents: int) -> bool:
-    """Take note of the equity at one tick of bar `now`, and say whether the account must be flat."""
+def limit_reached(limits: Row, terms: Row, day: int, equity_cents: int) -> bool:
+    """Take note of the equity at one tick, and say whether the account must be flat."""
     if day != limits.day:
-        limits.day, limits.day_start_cents = day, equity_cents
+        limits.day, limits.day_start_cents, limits.paused = day, equity_cents, False
     limits.peak_cents = max(limits.peak_cents, equity_cents)
     if equity_cents <= _floor_cents(limits.day_start_cents, terms.daily_loss_share):
-        limits.paused_day = day
-    if limits.halted_bar < 0 and equity_cents <= _floor_cents(limits.peak_cents, terms.drawdown_share):
-        limits.halted_bar = now
-    return limits.paused_day == day or limits.halted_bar >= 0
+        limits.paused = True
+    if equity_cents <= _floor_cents(limits.peak_cents, terms.drawdown_share):
+        limits.halted = True
+    return limits.paused or limits.halted
 
 
 @outlined
@@ -54,7 +68,7 @@ def live_through(
     settle(account, bars, terms, now, np.False_, journal)
     quote = bars[now].sides[larger_side(account)]
     best = quote.exit - quote.best
-    limit_reached(limits, terms, now, bars[now].day, _equity_after(account, bars, terms, now, best))
+    limit_reached(limits, terms, limits.day, _equity_after(account, bars, terms, now, best))
     _fall(account, limits, bars, terms, now, best, journal)
 
 
@@ -67,7 +81,8 @@ def _price_after(bar: Row, side: int, larger: int, fall_points: float) -> float:
 @outlined
 def _equity_after(account: Row, bars: np.ndarray, terms: Row, now: int, fall_points: float) -> int:
     """With the stops and take profits on the way filled."""
-    equity, larger = account.balance_cents + account.swap_cents, larger_side(account)
+    equity = account.balance_cents + account.swap_cents + account.other_equity_cents
+    larger = larger_side(account)
     for side in range(2):
         held, quote = account.sides[side], bars[now].sides[side]
         price = _price_after(bars[now], side, larger, fall_points)
@@ -133,7 +148,7 @@ def _fall(
     else:  # the EA can only watch
         quote = bar.sides[larger_side(account)]
         equity = min(equity, _equity_after(account, bars, terms, now, quote.exit - quote.worst))
-    limit_reached(limits, terms, now, bar.day, equity)
+    limit_reached(limits, terms, limits.day, equity)
 
 
 @outlined

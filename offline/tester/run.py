@@ -1,6 +1,7 @@
-"""One recorded run, under the EA's loss limits: deals, equity and statistics."""
+"""One account's recorded run, on one symbol or many, under the EA's loss limits: deals, equity and statistics."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,25 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 from pyarrow import csv
 
 from offline.core import contract
+from offline.core.errors import UserError
 from offline.core.rules import Rules
+from offline.core.timeframe import DAY
 from offline.market.market import Market
-from offline.tester.account import equity_cents, floating_cents, margin_cents, new_accounts
-from offline.tester.compiled import outlined
-from offline.tester.deals import COMMENTS, DIRECTIONS, OUT, new_journal, reduce_to
-from offline.tester.limits import LIMITS, limit_reached, live_through
-from offline.tester.pricing import LONG, SHORT, price_market
+from offline.tester.account import MAX_POSITIONS
+from offline.tester.deals import new_journal
+from offline.tester.limits import new_limits
+from offline.tester.orders import in_smallest_units, targets_of_decisions, targets_of_lots
+from offline.tester.portfolio import Portfolio
+from offline.tester.recording import HOLDING, POINT, observe, record
+from offline.tester.shared_account import finish_all, new_targets
 from offline.tester.statistics import summarise
-from offline.tester.step import act, arrive, finish
-
-HOLD = -1
-"""A target that keeps what is held."""
-
-POINT = np.dtype(
-    [*((name, "i8") for name in ("balance_cents", "equity_cents", "longs", "shorts")), ("decision", "f4", 3)]
-)
 
 
 @dataclass(frozen=True)
@@ -44,10 +42,12 @@ class Backtest:
     """What the drawdown limit counts from, at the end."""
     halted: bool = False
     """By the drawdown limit or a stop-out."""
+    days: np.ndarray = field(kw_only=True)
+    """The day of each row of `equity`, on the trading clock."""
 
     @cached_property
     def statistics(self) -> dict[str, Any]:
-        return summarise(self.deals, self.deposit, self.equity)
+        return summarise(self.deals, self.deposit, self.equity.assign(day=self.days))
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
@@ -61,62 +61,152 @@ class Backtest:
 
 
 class Run:
-    """An account on its way through a market. `play` some bars at a time, then take the `result`."""
+    """An account on its way through one market or several. Play some moments at a time, then take the `result`.
 
-    def __init__(self, market: Market, rules: Rules, peak_equity: float = 0.0) -> None:
-        self.market, self.rules, self.now = market, rules, 0
-        self.bars, self.terms = price_market(market, rules)
-        self.accounts, self.journal = new_accounts(1, self.terms), new_journal(len(market))
-        self.curve = np.zeros(len(market), POINT)
-        self.limits = np.full(1, -1, LIMITS)
-        self.limits["peak_cents"] = round(peak_equity * 100)
+    `rules` are one for all markets, or one for each. The moments are those of `portfolio`; with one market, its bars.
+    """
+
+    def __init__(
+        self, markets: Market | Sequence[Market], rules: Rules | Sequence[Rules], peak_equity: float = 0.0
+    ) -> None:
+        markets = [markets] if isinstance(markets, Market) else markets
+        rules = [rules] * len(markets) if isinstance(rules, Rules) else rules
+        if len(rules) != len(markets):
+            raise UserError(
+                f"Give rules for all symbols or for each of the {len(markets)}, not {len(rules)}."
+            )
+        fine_rules = [in_smallest_units(*pair) for pair in zip(markets, rules, strict=True)]
+        self.portfolio = portfolio = Portfolio(markets, fine_rules)
+        self.unit_sizes = np.array(
+            [fine.max_units // one.max_units for fine, one in zip(fine_rules, rules, strict=True)]
+        )
+        """How many of the portfolio's units make each symbol's unit in `rules`."""
+        self.now, self.accounts, self.limits = 0, portfolio.new_account(), new_limits(peak_equity)
+        self.journals = new_journal(len(markets) * max(map(len, markets))).reshape(len(markets), -1)
+        shape = len(portfolio), len(markets)
+        self.targets, self.holdings = new_targets(shape), np.zeros(shape, HOLDING)
+        self.curve, self.scores = np.zeros(len(portfolio), POINT), np.zeros(len(portfolio), np.float32)
+        self._given_lots = False
 
     def play(self, decisions: np.ndarray) -> None:
-        """`decisions` is (bars, states, 3): one state, or one for each net position from the shortest up."""
-        table = np.require(decisions, np.float32, ["C", "W"])
-        _play(self.accounts, self.limits, self.bars, self.terms, self.now, table, self.journal, self.curve)
-        self.now += len(table)
+        """One symbol's graph output, (bars, states, 3): one state, or one for each net position from the shortest."""
+        if len(self.accounts) > 1:
+            raise UserError("A graph's decisions are for one symbol. Use `play_lots` for several.")
+        decisions = np.asarray(decisions, np.float32)
+        played = self._play(targets_of_decisions(decisions, self.unit_sizes[0])[:, None])
+        self.scores[played] = decisions[np.arange(len(decisions)), self.holdings["state"][played, 0], 2]
+
+    def play_lots(
+        self,
+        long_lots: ArrayLike,
+        short_lots: ArrayLike,
+        stop_points: ArrayLike = np.nan,
+        take_points: ArrayLike = np.nan,
+    ) -> None:
+        """The lots to hold, and the distances that an order for them carries: 0 for none, NaN for the rules' own.
+
+        Together they broadcast to (moments, symbols); with one symbol, (moments,) will do.
+        """
+        self._play(
+            targets_of_lots(self.portfolio, long_lots, short_lots, stop_points, take_points)[:, :, None]
+        )
+        self._given_lots = True
+
+    def _play(self, choices: np.ndarray) -> slice:
+        portfolio, played = self.portfolio, slice(self.now, self.now + len(choices))
+        if played.stop > len(portfolio):
+            raise UserError(f"Cannot play {len(choices):,} moments: {len(portfolio) - self.now:,} are left.")
+        record(
+            self.accounts,
+            self.limits,
+            portfolio.places[self.now :],
+            portfolio.bars,
+            portfolio.terms,
+            choices,
+            self.journals,
+            self.targets[played],
+            self.holdings[played],
+            self.curve[played],
+        )
+        self.now = played.stop
+        return played
 
     def state(self) -> np.ndarray:
-        """The graph's `account` input at the present open."""
-        state = np.empty((1, len(contract.ACCOUNT_COLUMNS)))
-        observe(self.accounts, self.bars, self.terms, self.now, state)
-        return state
+        """The graph's `account` input at the present moment, a row for each symbol."""
+        portfolio = self.portfolio
+        states = np.empty((len(self.accounts), len(contract.ACCOUNT_COLUMNS)))
+        rows = portfolio.places["row"][self.now].astype(np.int64)
+        observe(self.accounts, portfolio.bars, portfolio.terms, rows, states)
+        for column in (contract.LONG_UNITS, contract.SHORT_UNITS):
+            states[:, column] /= self.unit_sizes
+        states[:, contract.AGE_BARS] //= portfolio.rows_a_bar
+        states[:, contract.BALANCE] = self.accounts["balance_cents"].sum() / 100
+        return states
 
     def result(self) -> Backtest:
-        market, curve, lot = self.market, self.curve, self.rules.lot
-        finish(self.accounts[0], self.bars, self.terms[0], len(market), self.journal)
+        """With several symbols, the deals and the decisions have a `symbol` column, and the equity has no lots."""
+        portfolio = self.portfolio
+        if self.now < len(portfolio):
+            raise UserError(f"The run is not over: {len(portfolio) - self.now:,} moments are still to play.")
+        finish_all(self.accounts, portfolio.places[-1], portfolio.bars, portfolio.terms, self.journals)
+        deals, decisions = portfolio.deals(self.accounts, self.journals), self._decisions()
         equity = {
-            "time": market.times,
-            "balance": curve["balance_cents"] / 100,
-            "equity": curve["equity_cents"] / 100,
-            "long_lots": (curve["longs"] * lot).round(8),
-            "short_lots": (curve["shorts"] * lot).round(8),
+            "time": portfolio.times[:-1],
+            "balance": self.curve["balance_cents"] / 100,
+            "equity": self.curve["equity_cents"] / 100,
         }
-        decisions = pd.DataFrame(curve["decision"], columns=contract.DECISION_COLUMNS)
-        decisions = decisions.astype({"long_units": int, "short_units": int})
-        decisions.insert(0, "time", market.times)
-        deals = deals_frame(market, self.rules, self.journal[: self.accounts["deals"][0]])
-        notes = []
-        if (halted := self.limits["halted_bar"][0]) >= 0:
-            notes.append(f"The drawdown limit ended trading at {market.time(halted)}.")
-        if self.accounts["stopped_out"][0]:
-            notes.append(f"A stop-out ended trading at {deals['time'].iloc[-1]}.")
-        refused, held_back = (int(self.accounts[name][0]) for name in ("refused_orders", "held_back_orders"))
-        if refused:
-            orders = "1 opening order was" if refused == 1 else f"{refused:,} opening orders were"
-            notes.append(f"{orders} refused for lack of margin.")
+        if len(self.accounts) == 1:
+            equity |= {name: lots[:, 0] for name, lots in self._lots(self.holdings).items()}
+            del deals["symbol"]
         return Backtest(
-            self.rules.deposit,
+            portfolio.rules[0].deposit,
             deals,
             pd.DataFrame(equity),
             decisions,
-            tuple(notes),
-            refused,
-            held_back,
+            self._notes(deals),
+            refused_orders=int(self.accounts["refused_orders"].sum()),
+            held_back_orders=int(self.accounts["held_back_orders"].sum()),
             peak_equity=int(self.limits["peak_cents"][0]) / 100,
-            halted=bool(halted >= 0 or self.accounts["stopped_out"][0]),
+            halted=bool(self.limits["halted"][0] or self.accounts["stopped_out"][0]),
+            days=portfolio.seconds[:-1] // DAY,
         )
+
+    def _lots(self, units: np.ndarray) -> dict[str, np.ndarray]:
+        lots = [rules.lot for rules in self.portfolio.rules]
+        return {
+            "long_lots": (units["longs"] * lots).round(8),
+            "short_lots": (units["shorts"] * lots).round(8),
+        }
+
+    def _decisions(self) -> pd.DataFrame:
+        """In the form that they were given in."""
+        times, targets = self.portfolio.times[:-1], self.targets
+        if not self._given_lots:
+            longs, shorts = (targets[side][:, 0] // self.unit_sizes[0] for side in ("longs", "shorts"))
+            columns = zip(contract.DECISION_COLUMNS, (longs, shorts, self.scores), strict=True)
+            return pd.DataFrame({"time": times, **dict(columns)})
+        symbols = [market.symbol for market in self.portfolio.markets]
+        asked = self._lots(targets) | {name: targets[name] for name in ("stop_points", "take_points")}
+        return pd.DataFrame(
+            {"time": times.repeat(len(symbols)), "symbol": np.tile(symbols, len(times))}
+            | {name: values.ravel() for name, values in asked.items()}
+        )
+
+    def _notes(self, deals: pd.DataFrame) -> tuple[str, ...]:
+        notes = []
+        if self.limits["halted"][0]:
+            time = pd.Timestamp(self.portfolio.times[self.limits["moments_unhalted"][0]])
+            notes.append(f"The drawdown limit ended trading at {time}.")
+        if self.accounts["stopped_out"][0]:
+            notes.append(f"A stop-out ended trading at {deals['time'].iloc[-1]}.")
+        for counter, cause in (
+            ("refused_orders", "for lack of margin"),
+            ("surplus_orders", f"because {MAX_POSITIONS} positions were open on that side"),
+        ):
+            if count := int(self.accounts[counter].sum()):
+                orders = "1 opening order was" if count == 1 else f"{count:,} opening orders were"
+                notes.append(f"{orders} refused {cause}.")
+        return tuple(notes)
 
 
 def run_targets(market: Market, rules: Rules, targets: np.ndarray) -> Backtest:
@@ -124,69 +214,3 @@ def run_targets(market: Market, rules: Rules, targets: np.ndarray) -> Backtest:
     run = Run(market, rules)
     run.play(np.column_stack([targets, np.zeros(len(market))])[:, None])
     return run.result()
-
-
-def deals_frame(market: Market, rules: Rules, deals: np.ndarray) -> pd.DataFrame:
-    end = market.times[-1] + np.timedelta64(market.bar_seconds - 1, "s")
-    buys = (deals["side"] == LONG) != (deals["direction"] == OUT)
-    return pd.DataFrame(
-        {
-            "time": np.append(market.times, end)[deals["bar"]],
-            "position": pd.factorize(2 * deals["opened"] + deals["side"])[0] + 1,
-            "type": np.where(buys, "buy", "sell"),
-            "direction": np.array(DIRECTIONS)[deals["direction"]],
-            "volume": (deals["units"] * rules.lot).round(8),
-            "price": np.abs(deals["price"]) / 10**market.specification.digits,
-            **{name: deals[f"{name}_cents"] / 100 for name in ("commission", "swap", "profit", "balance")},
-            "comment": np.array(COMMENTS)[deals["reason"]],
-        }
-    )
-
-
-@outlined
-def _play(
-    accounts: np.ndarray,
-    limits: np.ndarray,
-    bars: np.ndarray,
-    all_terms: np.ndarray,
-    first: int,
-    decisions: np.ndarray,
-    journal: np.ndarray,
-    curve: np.ndarray,
-) -> None:
-    account, terms = accounts[0], all_terms[0]
-    long, short = account.sides[LONG], account.sides[SHORT]
-    for now in range(first, first + len(decisions)):
-        bar, point = bars[now], curve[now]
-        state = long.units - short.units + terms.max_units if decisions.shape[1] > 1 else 0
-        longs, shorts = int(decisions[now - first, state, 0]), int(decisions[now - first, state, 1])
-        if longs == HOLD:
-            longs, shorts = long.units, short.units
-        point.decision[0], point.decision[1], point.decision[2] = (
-            longs,
-            shorts,
-            decisions[now - first, state, 2],
-        )
-        if not limit_reached(limits[0], terms, now, bar.day, equity_cents(account, bar, terms)):
-            act(account, bars, terms, now, max(0, longs), max(0, shorts), journal)
-        elif bar.in_session:
-            reduce_to(account, bars, terms, now, 0, 0, journal)
-        point.balance_cents, point.equity_cents = account.balance_cents, equity_cents(account, bar, terms)
-        point.longs, point.shorts = long.units, short.units
-        live_through(account, limits[0], bars, terms, now, journal)
-        arrive(account, bars, terms, now + 1, False, journal)
-
-
-@outlined
-def observe(
-    accounts: np.ndarray, bars: np.ndarray, all_terms: np.ndarray, now: int, states: np.ndarray
-) -> None:
-    account, bar, terms = accounts[0], bars[now], all_terms[0]
-    states[0, contract.LONG_UNITS] = account.sides[LONG].units
-    states[0, contract.SHORT_UNITS] = account.sides[SHORT].units
-    states[0, contract.AGE_BARS] = max(0, now - account.oldest)
-    states[0, contract.BALANCE] = account.balance_cents / 100
-    states[0, contract.EQUITY] = equity_cents(account, bar, terms) / 100
-    states[0, contract.MARGIN] = margin_cents(account, terms) / 100
-    states[0, contract.LONG_PROFIT] = floating_cents(account, bar, terms, LONG) / 100
-    states[0, contract.SHORT_PROFIT] = floating_cents(account, bar, terms, SHORT) / 100

@@ -17,7 +17,10 @@ HIGHEST_Z_PROBABILITY_PERCENT = 99.74
 def summarise(
     deals: pd.DataFrame, deposit: float, equity: pd.DataFrame | None = None, *, money_digits: int = 2
 ) -> Statistics:
-    """`deals` has no deposit row. The figures that need `equity` (time, equity) come only with it."""
+    """`deals` has no deposit row. The figures that need `equity` come only with it.
+
+    Its columns are `day`, on the trading clock, and `equity` at each open.
+    """
     scale = 10**money_digits  # sums are taken in whole cents, so that they are exact
     changes = np.rint(deals[["profit", "swap", "commission"]].to_numpy(float) * scale).sum(axis=1)
     transfers = deals["type"].isin(TRANSFER_TYPES).to_numpy()
@@ -48,7 +51,10 @@ def summarise(
         )
         figures |= _drawdowns("equity", curve, scale)
         figures["recovery_factor"] = _ratio(net_profit, figures["equity_drawdown_maximal"])
-        figures["our_sharpe_ratio"] = _sharpe_ratio(equity["time"], curve)
+        days = equity["day"].to_numpy()
+        daily_cents = by_day(days, open_to_open(curve[0], curve[1:-1], curve[-1]))
+        days_a_year = len(daily_cents) * DAYS_A_YEAR / (days[-1] - days[0] + 1)  # those that have bars
+        figures["our_sharpe_ratio"] = daily_sharpe_ratio(daily_cents) * math.sqrt(days_a_year)
     return {name: value if isinstance(value, int) else float(value) + 0.0 for name, value in figures.items()}
 
 
@@ -137,15 +143,16 @@ def _growth(balances: np.ndarray) -> Statistics:
     return figures
 
 
-def _sharpe_ratio(times: pd.Series, curve: np.ndarray) -> float:
-    """Mean over deviation of the daily changes of equity, scaled to a year by the days that had bars.
+def open_to_open(deposit: float, equity: np.ndarray, final_balance: float) -> np.ndarray:
+    """Each bar's profit, open positions included, from the `equity` at each open. They add up to the net profit."""
+    return np.diff(equity[1:], prepend=deposit, append=final_balance)
 
-    Lots do not grow with the balance, so changes are taken in money. `curve` starts with the deposit and
-    ends with the final balance.
-    """
-    days = times.to_numpy().astype("datetime64[D]").astype(np.int64)
-    changes = np.diff(curve[np.concatenate([[0], np.flatnonzero(np.diff(days)) + 1, [-1]])])
-    if len(changes) < 2:
-        return 0.0
-    days_a_year = len(changes) * DAYS_A_YEAR / (days[-1] - days[0] + 1)
-    return _ratio(changes.mean(), changes.std(ddof=1)) * math.sqrt(days_a_year)
+
+def by_day(days: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    """The sum of the bars' `amounts` on each of the `days` that has a bar."""
+    return np.bincount(np.unique(days, return_inverse=True)[1], amounts)
+
+
+def daily_sharpe_ratio(daily_profits: np.ndarray) -> float:
+    """Mean over deviation. Lots do not grow with the balance, so profits are taken in money."""
+    return _ratio(daily_profits.mean(), daily_profits.std(ddof=1)) if len(daily_profits) > 1 else 0.0

@@ -67,6 +67,7 @@ def act(
     """Bring the account to `longs` and `shorts` units, as far as the rules allow. What opens carries `distances`."""
     bar = bars[np.uint64(now)]
     if bar.tradable:
+        longs, shorts = max(longs, 0), max(shorts, 0)
         if must_be_flat(account, bar, terms, now):
             longs = shorts = 0
         if bar.wide:

@@ -84,9 +84,10 @@ def validate(
         done = finish("Folds", [*early, *(job for fold in grid for variant in fold for job in variant)])
 
         def tested(job: Job) -> ModelRun:
-            run = Run(parts[job.tested], done[job].model.manifest.rules)
+            part, rules = parts[job.tested], done[job].model.manifest.rules
+            run = Run(part, rules)
             run.play(done[job].decisions[:, None])
-            return ModelRun(run.market, run.rules, run.result(), done[job].model)
+            return ModelRun(part, rules, run.result(), done[job].model)
 
         choices, overfitting = [0] * (folds + 1), None
         if rehearsals:

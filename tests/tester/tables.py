@@ -22,10 +22,14 @@ def table_bars(prices, times=None, spread=10, base=BASE, digits=5):
     return bars.assign(tick_volume=100, spread=spread)
 
 
-def run(market, targets, max_spread_points=0, **settings):
+def rules_of(market, **settings):
     unlimited = {"stop_loss_percent": 0, "max_daily_loss_percent": 0, "max_drawdown_percent": 0}
-    rules = Rules.resolve(Settings(**unlimited | settings), market.specification, market.timeframe)
-    return run_targets(market, rules.replace(max_spread_points=max_spread_points), np.array(targets))
+    return Rules.resolve(Settings(**unlimited | settings), market.specification, market.timeframe)
+
+
+def run(market, targets, max_spread_points=0, **settings):
+    rules = rules_of(market, **settings).replace(max_spread_points=max_spread_points)
+    return run_targets(market, rules, np.array(targets))
 
 
 def trade(prices, targets, times=None, *, terms=None, spread=10, clock="ny+7", timeframe="H1", **settings):

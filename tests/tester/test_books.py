@@ -91,8 +91,8 @@ def test_a_restored_account_continues_identically(seed, terms, settings, bar):
 def test_skipping_checks_while_calm_changes_nothing(seed, terms, settings):
     market, rules, targets = arrange(seed, terms, settings)
     wary = Run(market, rules)
-    wary.bars = wary.bars.copy()
-    wary.bars["sides"]["lowest"] = NO_FLOOR
+    wary.portfolio.bars = wary.portfolio.bars.copy()
+    wary.portfolio.bars["sides"]["lowest"] = NO_FLOOR
     wary.play(as_decisions(targets))
     assert wary.result().deals.equals(run_targets(market, rules, targets).deals)
 

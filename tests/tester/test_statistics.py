@@ -7,7 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from offline.judge.runs import bar_profits, by_day
 from offline.tester.statistics import summarise
+from tests.markets import market_of, random_bars
+from tests.tester.tables import run
 
 COLUMNS = ["type", "direction", "commission", "swap", "profit"]
 
@@ -17,10 +20,8 @@ def longs(*profits, commission=0.0):
     return pd.DataFrame([deal for trade in rows for deal in trade], columns=COLUMNS)
 
 
-def equity_of(values, frequency="D"):
-    return pd.DataFrame(
-        {"time": pd.date_range("2024", periods=len(values), freq=frequency), "equity": values}
-    )
+def equity_of(values, bars_a_day=1):
+    return pd.DataFrame({"day": np.arange(len(values)) // bars_a_day, "equity": values})
 
 
 def test_entry_commission_is_a_gross_loss_but_no_part_of_a_trade():
@@ -83,9 +84,20 @@ def test_recovery_factor_divides_by_the_drawdown_of_equity():
 def test_our_sharpe_ratio_is_of_days_whatever_the_timeframe():
     changes = np.tile([3.0, -1.0], 50)
     expected = changes.mean() / changes.std(ddof=1) * math.sqrt(365.25)
-    for frequency, bars in (("D", 1), ("h", 24)):
-        equity = equity_of((1000 + changes.cumsum()).repeat(bars), frequency)
+    for bars in (1, 24):
+        at_each_open = (1000 + changes.cumsum() - changes).repeat(bars)
+        equity = equity_of(at_each_open, bars)
         assert summarise(longs(100), 1000, equity)["our_sharpe_ratio"] == pytest.approx(expected)
+
+
+def test_a_day_is_the_trading_clocks_whatever_the_sources():
+    bars = random_bars(400)
+    in_utc = bars.assign(time=bars["time"] - pd.Timedelta(hours=2))  # Sunday evening is no day of its own
+    markets = market_of(bars), market_of(in_utc, clock="utc")
+    results = [run(market, [(1, 0)] * 400) for market in markets]
+    daily = by_day(markets[1], bar_profits(results[1]))
+    expected = daily.mean() / daily.std(ddof=1) * math.sqrt(17 / 23 * 365.25)
+    assert [result.statistics["our_sharpe_ratio"] for result in results] == pytest.approx([expected] * 2)
 
 
 def test_without_deals_everything_but_the_deposit_is_zero():

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from offline.core import contract
 from offline.core.progress import Progress
 from offline.core.rules import Rules
 from offline.explore.search import ROLLOUTS_A_CELL, explore
@@ -18,8 +17,8 @@ from offline.learn.fqf.walkers import ACTIONS, ReplayBuffer, Walkers
 from offline.learn.shared.experience import experience
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
-from offline.model.policy import Policy
-from offline.tester.actions import BUY, CLOSE, SELL, WAIT
+from offline.model.policy import Policy, action_targets
+from offline.tester.actions import ARTICLE_ACTIONS, WAIT
 
 ARCHIVE_SHARE = 1 / 3
 MOST_ROLLOUTS, FEWEST_ROLLOUTS_A_BAR = 8_000_000, 16
@@ -81,13 +80,9 @@ class Network(Policy):
         values = self.head(self.embed(states.reshape(-1, article.SIZE))).reshape(
             -1, account.shape[0], ACTIONS
         )
-        actions = values.argmax(2)
-        targets = [
-            (account[:, column].float() + (actions == action).float()) * (actions != CLOSE).float()
-            for column, action in ((contract.LONG_UNITS, BUY), (contract.SHORT_UNITS, SELL))
-        ]
+        targets = action_targets(ARTICLE_ACTIONS, values.argmax(2), account).clamp(max=self.rules.max_units)
         score = values.amax(2) - values[:, :, WAIT]
-        return torch.stack([*(units.clamp(max=self.rules.max_units) for units in targets), score], 2)
+        return torch.cat([targets, score[:, :, None]], 2)
 
 
 class Training:

@@ -10,7 +10,7 @@ from offline.tester.account import new_accounts
 from offline.tester.actions import WAIT, action_target
 from offline.tester.compiled import outlined
 from offline.tester.pricing import price_market
-from offline.tester.run import observe
+from offline.tester.recording import observe
 from offline.tester.step import step
 
 ACTIONS = WAIT + 1
@@ -31,19 +31,19 @@ class Walkers:
     """Each episode starts with a new account at a random bar, so that the balance does not tell the date."""
 
     def __init__(self, market: Market, rules: Rules, steps: Experience, count: int, seed: int) -> None:
-        self.priced, self.bars, self.random = (
-            price_market(market, rules),
-            steps.bars,
-            np.random.default_rng(seed),
-        )
+        self.priced, self.bars = price_market(market, rules), steps.bars
+        self.random = np.random.default_rng(seed)
         self.accounts = new_accounts(count, self.priced.terms)
         self.rows = self.random.integers(len(self.bars) - 1, size=count)
         self.rows_left = self.random.integers(1, EPISODE_ROWS + 1, size=count)
 
     def states(self) -> np.ndarray:
         """The graph's account input for each walker."""
-        states = np.empty((len(self.rows), len(ACCOUNT_COLUMNS)))
-        _look(self.accounts, *self.priced, self.bars[self.rows], states)
+        return self._observe(self.accounts, self.bars[self.rows])
+
+    def _observe(self, accounts: np.ndarray, bars: np.ndarray) -> np.ndarray:
+        states = np.empty((len(accounts), len(ACCOUNT_COLUMNS)))
+        observe(accounts, self.priced.bars, self.priced.terms.repeat(len(accounts)), bars, states)
         return states
 
     def walk(self, actions: np.ndarray, epsilon: float) -> np.ndarray:
@@ -56,8 +56,7 @@ class Walkers:
         seen["row"], seen["account"] = self.rows, self.states()
         branches, stops = self.accounts.repeat(ACTIONS), self.bars[self.rows + 1].repeat(ACTIONS)
         _branch(branches, *self.priced, self.bars[self.rows].repeat(ACTIONS), stops)
-        after = np.empty((len(branches), len(ACCOUNT_COLUMNS)))
-        _look(branches, *self.priced, stops, after)
+        after = self._observe(branches, stops)
         seen["next_accounts"] = after.reshape(count, ACTIONS, -1)
         seen["rewards"] = (seen["next_accounts"] - seen["account"][:, None])[:, :, [BALANCE, EQUITY]].mean(2)
 
@@ -82,14 +81,6 @@ class ReplayBuffer:
 
     def sample(self, count: int) -> np.ndarray:
         return self.slots[self.random.integers(min(self.added, len(self.slots)), size=count)]
-
-
-@outlined
-def _look(
-    accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, nows: np.ndarray, states: np.ndarray
-) -> None:
-    for index in range(len(accounts)):
-        observe(accounts[index : index + 1], bars, terms, nows[index], states[index : index + 1])
 
 
 @outlined

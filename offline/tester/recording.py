@@ -1,0 +1,86 @@
+"""The kernels of a recorded run: it obeys the loss limits, and notes the account at every moment."""
+
+import numpy as np
+
+from offline.core import contract
+from offline.tester.account import Row, equity_cents, floating_cents, margin_cents
+from offline.tester.compiled import inlined, outlined
+from offline.tester.limits import limit_reached
+from offline.tester.pricing import LONG, SHORT
+from offline.tester.shared_account import act_all, advance_all, balance_cents, close_all_in_session
+
+HOLD = -1
+"""A target that keeps what is held."""
+
+POINT = np.dtype([("balance_cents", "i8"), ("equity_cents", "i8")])
+HOLDING = np.dtype([("longs", "i8"), ("shorts", "i8"), ("state", "i8")])
+"""A symbol's units after the orders of a moment, and which of the choices it took."""
+
+
+@outlined
+def record(
+    accounts: np.ndarray,
+    limits: np.ndarray,
+    places: np.ndarray,
+    bars: np.ndarray,
+    terms: np.ndarray,
+    choices: np.ndarray,
+    journals: np.ndarray,
+    targets: np.ndarray,
+    holdings: np.ndarray,
+    curve: np.ndarray,
+) -> None:
+    """`choices` is (moments, symbols, states) targets: one state, or one for each net position from the shortest.
+
+    Row 0 of `places`, and of the last three arrays, which it fills, is the present moment.
+    """
+    for moment in range(len(choices)):
+        here = places[moment]
+        day = bars[here[0].row].day
+        for symbol in range(len(accounts)):
+            account, target = accounts[symbol], targets[moment, symbol]
+            state = _state(account, terms[symbol], choices.shape[2])
+            holdings[moment, symbol].state = state
+            targets[moment, symbol] = choices[moment, symbol, state]
+            if target.longs == HOLD:
+                target.longs, target.shorts = account.sides[LONG].units, account.sides[SHORT].units
+            day = max(day, bars[here[symbol].row].day)
+
+        first_bar = bars[here[0].row]
+        if limit_reached(limits[0], terms[0], day, equity_cents(accounts[0], first_bar, terms[0])):
+            close_all_in_session(accounts, here, bars, terms, journals)
+        else:
+            act_all(accounts, here, bars, terms, targets[moment], journals)
+
+        curve[moment].balance_cents = balance_cents(accounts)
+        curve[moment].equity_cents = equity_cents(accounts[0], first_bar, terms[0])
+        for symbol in range(len(accounts)):
+            holding, sides = holdings[moment, symbol], accounts[symbol].sides
+            holding.longs, holding.shorts = sides[LONG].units, sides[SHORT].units
+
+        advance_all(accounts, limits, here, places[moment + 1], bars, terms, journals)
+        if not limits[0].halted:
+            limits[0].moments_unhalted += 1
+
+
+@inlined
+def _state(account: Row, terms: Row, states: int) -> int:
+    above_shortest = account.sides[LONG].units - account.sides[SHORT].units + terms.max_units
+    return above_shortest * (states - 1) // (2 * terms.max_units)
+
+
+@outlined
+def observe(
+    accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, rows: np.ndarray, states: np.ndarray
+) -> None:
+    """Fill the graph's `account` input for each record, at its own row and under its own terms."""
+    for index in range(len(accounts)):
+        account, bar, own_terms, state = accounts[index], bars[rows[index]], terms[index], states[index]
+        state[contract.LONG_UNITS] = account.sides[LONG].units
+        state[contract.SHORT_UNITS] = account.sides[SHORT].units
+        state[contract.AGE_BARS] = max(0, rows[index] - account.oldest)
+        state[contract.BALANCE] = account.balance_cents / 100
+        state[contract.EQUITY] = equity_cents(account, bar, own_terms) / 100
+        state[contract.MARGIN] = margin_cents(account, own_terms) / 100
+        state[contract.LONG_PROFIT] = floating_cents(account, bar, own_terms, LONG) / 100
+        state[contract.SHORT_PROFIT] = floating_cents(account, bar, own_terms, SHORT) / 100

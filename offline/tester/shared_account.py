@@ -1,0 +1,157 @@
+"""The step function for an account with any number of symbols, along a `Portfolio`'s moments.
+
+Each symbol has an account record of its own, and sees the rest of the account through that record's `other_`
+fields. `here` and `following` are the symbols' places at this moment and at the next.
+"""
+
+import numpy as np
+
+from offline.tester.account import equity_cents, margin_cents
+from offline.tester.compiled import inlined, outlined
+from offline.tester.deals import END_OF_TEST, STOP_OUT, Distances, reduce_to
+from offline.tester.limits import live_through
+from offline.tester.step import act, advance, arrive, finish
+
+TARGET = np.dtype([("longs", "i8"), ("shorts", "i8"), ("stop_points", "f8"), ("take_points", "f8")])
+"""The units that a symbol is to hold, and the `Distances` that any order for them carries."""
+
+
+def new_targets(shape: tuple[int, ...]) -> np.ndarray:
+    """Flat, with the rules' own stop and take profit."""
+    targets = np.zeros(shape, TARGET)
+    targets["stop_points"] = targets["take_points"] = np.nan
+    return targets
+
+
+@inlined
+def act_all(
+    accounts: np.ndarray,
+    here: np.ndarray,
+    bars: np.ndarray,
+    terms: np.ndarray,
+    targets: np.ndarray,
+    journals: np.ndarray,
+) -> None:
+    """Trade the symbols that open a bar now, in their order. Each finds the margin that those before it left."""
+    several = len(accounts) > 1
+    equity, margin = equity_and_margin(accounts, here, bars, terms) if several else (0, 0)
+    for symbol in range(len(accounts)):
+        account, row, target = accounts[symbol], here[symbol].row, targets[symbol]
+        if not here[symbol].opens:
+            continue
+        if several:
+            account.other_equity_cents += equity - equity_cents(account, bars[row], terms[symbol])
+            account.other_margin_cents += margin - margin_cents(account, terms[symbol])
+        distances = Distances(target.stop_points, target.take_points)
+        act(account, bars, terms[symbol], row, target.longs, target.shorts, journals[symbol], distances)
+        if several:
+            equity, margin = (
+                equity_cents(account, bars[row], terms[symbol]),
+                margin_cents(account, terms[symbol]),
+            )
+    _share(accounts, here, here, 0, bars, terms)
+
+
+@outlined
+def close_all_in_session(
+    accounts: np.ndarray, here: np.ndarray, bars: np.ndarray, terms: np.ndarray, journals: np.ndarray
+) -> None:
+    """What a loss limit does at an open. The other symbols wait for their own."""
+    for symbol in range(len(accounts)):
+        row = here[symbol].row
+        if here[symbol].opens and bars[row].in_session:
+            reduce_to(accounts[symbol], bars, terms[symbol], row, 0, 0, journals[symbol])
+    _share(accounts, here, here, 0, bars, terms)
+
+
+@inlined
+def advance_all(
+    accounts: np.ndarray,
+    limits: np.ndarray | None,
+    here: np.ndarray,
+    following: np.ndarray,
+    bars: np.ndarray,
+    terms: np.ndarray,
+    journals: np.ndarray,
+) -> None:
+    """Live until the next moment, under the loss `limits` if there are any. A stop-out closes every symbol.
+
+    The symbols move a row at a time: first each bar's extremes with the others at their opens, then all the
+    closes together.
+    """
+    most_rows = 0
+    for symbol in range(len(accounts)):
+        most_rows = max(most_rows, following[symbol].row - here[symbol].row)
+    for moved in range(most_rows):
+        stopped_out = False
+        for symbol in range(len(accounts)):
+            account, row = accounts[symbol], here[symbol].row + moved
+            if row >= following[symbol].row:
+                continue
+            if limits is None:
+                advance(account, bars, terms[symbol], row, journals[symbol])
+            else:
+                live_through(account, limits[0], bars, terms[symbol], row, journals[symbol])
+                arrive(account, bars, terms[symbol], row + 1, False, journals[symbol])
+            stopped_out |= account.stopped_out != 0
+        if stopped_out:
+            for symbol in range(len(accounts)):
+                accounts[symbol].stopped_out = 1
+                row = _row_after(here, following, symbol, moved + 1)
+                finish(accounts[symbol], bars, terms[symbol], row, journals[symbol], STOP_OUT)
+        _share(accounts, here, following, moved + 1, bars, terms)
+
+
+@outlined
+def finish_all(
+    accounts: np.ndarray, here: np.ndarray, bars: np.ndarray, terms: np.ndarray, journals: np.ndarray
+) -> None:
+    for symbol in range(len(accounts)):
+        finish(accounts[symbol], bars, terms[symbol], here[symbol].row, journals[symbol], END_OF_TEST)
+    _share(accounts, here, here, 0, bars, terms)
+
+
+@inlined
+def balance_cents(accounts: np.ndarray) -> int:
+    total = 0
+    for symbol in range(len(accounts)):
+        total += accounts[symbol].balance_cents
+    return total
+
+
+@inlined
+def equity_and_margin(
+    accounts: np.ndarray, here: np.ndarray, bars: np.ndarray, terms: np.ndarray
+) -> tuple[int, int]:
+    """The whole account's, in cents. Every kernel here leaves each symbol's record knowing them."""
+    return equity_cents(accounts[0], bars[here[0].row], terms[0]), margin_cents(accounts[0], terms[0])
+
+
+@inlined
+def _row_after(here: np.ndarray, following: np.ndarray, symbol: int, moved: int) -> int:
+    return min(here[symbol].row + moved, following[symbol].row)
+
+
+@inlined
+def _share(
+    accounts: np.ndarray,
+    here: np.ndarray,
+    following: np.ndarray,
+    moved: int,
+    bars: np.ndarray,
+    terms: np.ndarray,
+) -> None:
+    """Tell each symbol what the others add, once all have `moved` so many rows."""
+    if len(accounts) == 1:
+        return
+    equity = margin = 0
+    for symbol in range(len(accounts)):
+        account = accounts[symbol]
+        account.other_equity_cents = account.other_margin_cents = 0
+        own_equity = equity_cents(account, bars[_row_after(here, following, symbol, moved)], terms[symbol])
+        own_margin = margin_cents(account, terms[symbol])
+        account.other_equity_cents, account.other_margin_cents = -own_equity, -own_margin
+        equity, margin = equity + own_equity, margin + own_margin
+    for symbol in range(len(accounts)):
+        accounts[symbol].other_equity_cents += equity
+        accounts[symbol].other_margin_cents += margin
