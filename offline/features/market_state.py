@@ -84,7 +84,8 @@ class MarketState(Reader):
         as_they_are: Sequence[str] = CALENDAR,
     ) -> None:
         super().__init__(market, [*standardised, *as_they_are])
-        raw = torch.cat([self.features(bars)[:, : len(standardised)] for bars in _chunks(market)])
+        measure = Features(market, standardised, WINDOW)
+        raw = torch.cat([measure(bars) for bars in _chunks(market)])
         # What flips with the chart keeps its zero, so that a rise and a fall of one size look alike.
         levels = [not parse(text).flips for text in standardised]
         centre = torch.zeros(len(standardised))
