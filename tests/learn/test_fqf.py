@@ -4,8 +4,8 @@ import torch
 
 from offline import Settings
 from offline.core.rules import Rules
+from offline.learn.fqf.actors import Actors
 from offline.learn.fqf.quantiles import QuantileHead, optimiser_for
-from offline.learn.fqf.walkers import Walkers
 from offline.learn.shared.experience import experience
 from offline.learn.shared.fit import fit
 from offline.model.backtest import backtest
@@ -44,9 +44,9 @@ def test_each_actions_reward_is_the_mean_of_the_equity_and_balance_changes():
     market = random_market(200)
     rules = Rules.resolve(Settings(preset="article"), market.specification, market.timeframe)
     steps = experience(market, rules, 5)
-    walkers = Walkers(market, rules, steps, 1, seed=0)
-    walkers.rows[:], walkers.rows_left[:] = 0, 10
-    rewards = [walkers.walk(np.array([action]), 0.0)["rewards"][0, action] for action in (BUY, CLOSE)]
+    actors = Actors(market, rules, steps, 1, seed=0)
+    actors.rows[:], actors.rows_left[:] = 0, 10
+    rewards = [actors.play(np.array([action]), 0.0)["rewards"][0, action] for action in (BUY, CLOSE)]
     targets = np.zeros((len(market), 2))
     targets[steps.bars[0], 0] = 1
     profit = run_targets(market, rules, targets).statistics["net_profit"]

@@ -12,8 +12,8 @@ from offline.core.rules import Rules
 from offline.explore.search import ROLLOUTS_A_CELL, explore
 from offline.features import article
 from offline.learn.fqf import UPDATES, FqfSettings, Losses
+from offline.learn.fqf.actors import ACTIONS, Actors, ReplayBuffer
 from offline.learn.fqf.quantiles import QuantileHead, optimiser_for
-from offline.learn.fqf.walkers import ACTIONS, ReplayBuffer, Walkers
 from offline.learn.shared.experience import experience
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
@@ -29,7 +29,7 @@ LEARNING_RATE = 1e-3
 DISCOUNT = 0.3
 TARGET_UPDATES = 100
 TARGET_SAMPLES = 8
-WALKERS, UPDATES_A_STEP, FIRST_STEPS, BUFFER = 64, 4, 128, 16_384
+ACTORS, UPDATES_A_STEP, FIRST_STEPS, BUFFER = 64, 4, 128, 16_384
 EPSILON, ARCHIVE_EPSILON = 0.2, 0.25
 CURVE_POINTS = 40
 
@@ -104,8 +104,8 @@ class Training:
         return torch.cat([market, own.to(market.device)], 1)
 
     @torch.no_grad()
-    def greedy(self, walkers: Walkers) -> np.ndarray:
-        embedding = self.network.embed(self.states(walkers.rows, walkers.states()))
+    def greedy(self, actors: Actors) -> np.ndarray:
+        embedding = self.network.embed(self.states(actors.rows, actors.states()))
         return self.network.head(embedding).argmax(1).cpu().numpy()
 
     @torch.no_grad()
@@ -123,17 +123,17 @@ class Training:
     def phase(self, name: str, updates: int, taught: np.ndarray | None) -> Losses:
         """With `taught`, follow the archive's actions and learn their immediate rewards; without, Q-learn online."""
         network, seed = self.network, self.settings.seed
-        walkers = Walkers(self.market, self.rules, self.steps, WALKERS, 2 * seed + (taught is None))
+        actors = Actors(self.market, self.rules, self.steps, ACTORS, 2 * seed + (taught is None))
         buffer = ReplayBuffer(BUFFER, seed)
 
-        def walk() -> np.ndarray:
+        def play() -> np.ndarray:
             if taught is not None:
-                return walkers.walk(taught[walkers.rows], ARCHIVE_EPSILON)
+                return actors.play(taught[actors.rows], ARCHIVE_EPSILON)
             if not self.reward_size:
-                return walkers.walk(np.full(WALKERS, WAIT), 1.0)
-            return walkers.walk(self.greedy(walkers), EPSILON)
+                return actors.play(np.full(ACTORS, WAIT), 1.0)
+            return actors.play(self.greedy(actors), EPSILON)
 
-        first = np.concatenate([walk() for _ in range(FIRST_STEPS)])
+        first = np.concatenate([play() for _ in range(FIRST_STEPS)])
         buffer.add(first)
         if not self.reward_size:
             network.normalise_by(self.states(first["row"], first["account"]))
@@ -143,7 +143,7 @@ class Training:
         target, losses = None, []
         for done in range(updates):
             if done % UPDATES_A_STEP == 0:
-                buffer.add(walk())
+                buffer.add(play())
             if taught is None and done % TARGET_UPDATES == 0:
                 target = copy.deepcopy(network)
             batch = buffer.sample(BATCH)

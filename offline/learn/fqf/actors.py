@@ -1,4 +1,4 @@
-"""Accounts that walk the replica with the article's actions, and the replay buffer of what they saw."""
+"""Accounts that play the article's actions in the replica, and the replay buffer of what they saw."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ TRANSITION = np.dtype(
 )
 
 
-class Walkers:
+class Actors:
     """Each episode starts with a new account at a random bar, so that the balance does not tell the date."""
 
     def __init__(self, market: Market, rules: Rules, steps: Experience, count: int, seed: int) -> None:
@@ -38,7 +38,7 @@ class Walkers:
         self.rows_left = self.random.integers(1, EPISODE_ROWS + 1, size=count)
 
     def states(self) -> np.ndarray:
-        """The graph's account input for each walker."""
+        """The graph's account input for each actor."""
         return self._observe(self.accounts, self.bars[self.rows])
 
     def _observe(self, accounts: np.ndarray, bars: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ class Walkers:
         observe(accounts, self.priced.bars, self.priced.terms.repeat(len(accounts)), bars, states)
         return states
 
-    def walk(self, actions: np.ndarray, epsilon: float) -> np.ndarray:
+    def play(self, actions: np.ndarray, epsilon: float) -> np.ndarray:
         """Take `actions`, or with chance `epsilon` a random one, and go on to the next tradable open."""
         count = len(self.rows)
         actions = np.where(
@@ -54,11 +54,12 @@ class Walkers:
         )
         seen = np.zeros(count, TRANSITION)
         seen["row"], seen["account"] = self.rows, self.states()
-        branches, stops = self.accounts.repeat(ACTIONS), self.bars[self.rows + 1].repeat(ACTIONS)
-        _branch(branches, *self.priced, self.bars[self.rows].repeat(ACTIONS), stops)
-        after = self._observe(branches, stops)
+        branches, end_bars = self.accounts.repeat(ACTIONS), self.bars[self.rows + 1].repeat(ACTIONS)
+        _branch(branches, *self.priced, self.bars[self.rows].repeat(ACTIONS), end_bars)
+        after = self._observe(branches, end_bars)
         seen["next_accounts"] = after.reshape(count, ACTIONS, -1)
-        seen["rewards"] = (seen["next_accounts"] - seen["account"][:, None])[:, :, [BALANCE, EQUITY]].mean(2)
+        changes = seen["next_accounts"] - seen["account"][:, None]
+        seen["rewards"] = (changes[:, :, BALANCE] + changes[:, :, EQUITY]) / 2
 
         self.accounts = branches[np.arange(count) * ACTIONS + actions]
         self.rows, self.rows_left = self.rows + 1, self.rows_left - 1
@@ -85,10 +86,11 @@ class ReplayBuffer:
 
 @outlined
 def _branch(
-    accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, firsts: np.ndarray, stops: np.ndarray
+    accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, first_bars: np.ndarray, end_bars: np.ndarray
 ) -> None:
     """Account `i` takes action `i % ACTIONS`, then waits."""
     for index in range(len(accounts)):
-        for now in range(firsts[index], stops[index]):
-            longs, shorts = action_target(accounts[index], index % ACTIONS if now == firsts[index] else WAIT)
+        for now in range(first_bars[index], end_bars[index]):
+            action = index % ACTIONS if now == first_bars[index] else WAIT
+            longs, shorts = action_target(accounts[index], action)
             step(accounts[index], bars, terms[0], now, longs, shorts, None)
