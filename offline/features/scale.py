@@ -64,10 +64,14 @@ class Scale(nn.Module):
 
 
 def _measured_at_next_open(market: Market) -> Tensor | None:
-    """For each hour of the week, the spread of the first hour from then on in which the market has bars."""
+    """For each hour of the week, the spread of the first hour from then on in which the market has bars.
+
+    It includes a commission that is not stated, but that the ticks imply.
+    """
     if not market.specification.hourly_spread_points:
         return None
     bars = np.bincount(hour_of_week(market.seconds), minlength=HOURS_A_WEEK)
     open_hours = np.flatnonzero(bars > bars.max() / 10)
     next_hours = open_hours[open_hours.searchsorted(np.arange(HOURS_A_WEEK)) % len(open_hours)]
-    return torch.tensor(np.ceil(hourly_spread_points(market.history)[next_hours]), dtype=torch.float32)
+    spreads = np.ceil(hourly_spread_points(market.history)[next_hours])
+    return torch.tensor(spreads + costs.implied_commission_points(market)[-1], dtype=torch.float32)

@@ -4,11 +4,14 @@ from datetime import date
 
 import numpy as np
 import pytest
+import torch
 
 import offline
 from benchmarks.verdicts import in_utc
 from offline import Settings
+from offline.features.scale import Scale
 from offline.learn.shared.fit import fit
+from offline.market.graph_input import graph_bars
 from offline.tester.actions import BUY, CLOSE, WAIT
 from tests.harness import assert_matches_replica
 from tests.markets import EURUSD, market_of, momentum, random_bars, random_market
@@ -46,6 +49,9 @@ def test_a_wide_hour_does_not_pay_for_an_unknown_commission():
     raw = {"hourly_spread_points": profile({1: 25}), "commission_entry": None}
     net, gross = round_trips(random_market(240, **raw, **FREE_NIGHTS))
     assert net == gross - 10 * (25 + 7)
+    market = random_market(240, **raw)
+    expected = Scale(market).cost_points(torch.from_numpy(graph_bars(market, 1)))
+    assert expected.max() == 25 + 7
 
 
 def test_without_ticks_no_order_is_placed_at_one():
