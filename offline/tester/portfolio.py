@@ -12,7 +12,7 @@ from offline.tester.account import new_accounts
 from offline.tester.deals import COMMENTS, DIRECTIONS, OUT
 from offline.tester.pricing import LONG, PricedMarket, price_market
 
-PLACE = np.dtype([("row", "i4"), ("opens", "?")], align=True)
+PLACE = np.dtype([("row", "i8"), ("opens", "?")], align=True)
 """Where a symbol is at a moment: its row of `bars`, and whether a bar opens just then."""
 
 ACCOUNT_RULES = ("deposit", "netting", "max_daily_loss_percent", "max_drawdown_percent")

@@ -135,7 +135,7 @@ class Run:
         """The graph's `account` input at the present moment, a row for each symbol."""
         portfolio = self.portfolio
         states = np.empty((len(self.accounts), len(contract.ACCOUNT_COLUMNS)))
-        rows = portfolio.places["row"][self.now].astype(np.int64)
+        rows = portfolio.places["row"][self.now].copy()
         observe(self.accounts, portfolio.bars, portfolio.terms, rows, states)
         for column in (contract.LONG_UNITS, contract.SHORT_UNITS):
             states[:, column] /= self.unit_sizes
