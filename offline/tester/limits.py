@@ -1,7 +1,8 @@
 """The EA's loss limits, which act on every tick, followed through a bar.
 
-A bar does not say in which order its prices came, so the costliest is taken: against the larger side, then for what
-is left of the account, which raises its peak, then against it again. A limit closes at the first point that reaches it.
+A bar does not say in which order its prices came, so the costliest is taken: for the larger side, which raises the
+peak, as far as no level is met; against it; for what is left of the account; and against it again. A limit closes at
+the first point that reaches it.
 """
 
 import numpy as np
@@ -64,7 +65,8 @@ def live_through(
     account: Row, limits: Row, bars: np.ndarray, terms: Row, now: int, journal: np.ndarray
 ) -> None:
     """From the orders at the open of bar `now` to its close."""
-    _fall(account, limits, bars, terms, now, 0.0, journal)
+    top = _first_rise(account, limits, bars, terms, now)
+    _fall(account, limits, bars, terms, now, top, journal)
     settle(account, bars, terms, now, np.False_, journal)
     quote = bars[now].sides[larger_side(account)]
     best = quote.exit - quote.best
@@ -122,6 +124,42 @@ def _first_breach(
     return breached
 
 
+@inlined
+def _nearer_floor_cents(limits: Row, terms: Row) -> float:
+    return max(
+        _floor_cents(limits.day_start_cents, terms.daily_loss_share),
+        _floor_cents(limits.peak_cents, terms.drawdown_share),
+    )
+
+
+@outlined
+def _fall_ends_trading(account: Row, limits: Row, bars: np.ndarray, terms: Row, now: int) -> bool:
+    """Whether a fall straight from the open meets the drawdown limit or the stop-out."""
+    quote = bars[now].sides[larger_side(account)]
+    breach = _first_breach(account, bars, terms, now, 0.0, _nearer_floor_cents(limits, terms))
+    equity = _equity_after(account, bars, terms, now, min(breach, quote.exit - quote.worst))
+    stop_out_cents = terms.stop_out_share * margin_cents(account, terms)
+    return equity <= max(_floor_cents(limits.peak_cents, terms.drawdown_share), stop_out_cents)
+
+
+@outlined
+def _first_rise(account: Row, limits: Row, bars: np.ndarray, terms: Row, now: int) -> float:
+    """Raise the peak before any stop fills, and return how far that took the price, as a negative fall."""
+    bar, larger = bars[now], larger_side(account)
+    held, other = account.sides[larger], account.sides[1 - larger]
+    rise = bar.sides[larger].best - bar.sides[larger].exit
+    for slot in range(held.count):
+        rise = min(rise, held.positions[slot].take - bar.sides[larger].exit - 1)
+    for slot in range(other.count):
+        rise = min(rise, bar.sides[1 - larger].exit - other.positions[slot].stop - 1)
+    equity = _equity_after(account, bars, terms, now, -rise)
+    # Where trading ends anyway, a higher peak would only end it sooner, with more left.
+    if rise <= 0 or equity <= limits.peak_cents or _fall_ends_trading(account, limits, bars, terms, now):
+        return 0.0
+    limits.peak_cents = equity
+    return -rise
+
+
 @outlined
 def _fall(
     account: Row,
@@ -133,11 +171,7 @@ def _fall(
     journal: np.ndarray,
 ) -> None:
     """Move from `start_points` to the extreme that hurts the larger side, and close where a limit is reached."""
-    floor_cents = max(
-        _floor_cents(limits.day_start_cents, terms.daily_loss_share),
-        _floor_cents(limits.peak_cents, terms.drawdown_share),
-    )
-    fall_points = _first_breach(account, bars, terms, now, start_points, floor_cents)
+    fall_points = _first_breach(account, bars, terms, now, start_points, _nearer_floor_cents(limits, terms))
     if np.isinf(fall_points):
         return
     bar, equity = bars[now], _equity_after(account, bars, terms, now, fall_points)

@@ -1,5 +1,6 @@
 import itertools
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -208,14 +209,15 @@ def test_the_days_start_outlives_a_restart_on_a_full_disk():
     assert not holds_after_a_bar(terminal)
 
 
-def test_in_whatever_order_a_bars_prices_come_the_replica_ends_no_richer_than_the_ea():
-    closed_alike = closed_sooner = 0
-    for seed in range(40):
+def test_in_whatever_order_a_bars_extremes_come_the_ea_fares_no_worse_than_the_replica():
+    seen = Counter()
+    for seed in range(60):
         draw = random.Random(seed)
         target = draw.choice([(1, 0), (0, 1)])
         limits = {
             "max_daily_loss_percent": draw.choice([0, 1, 2]),
             "max_drawdown_percent": draw.choice([1, 3]),
+            "stop_loss_percent": draw.choice([0, 0.04]),
         }
         settings, market = Settings(lot=2, **limits), scripted_market([target], seed)
         rules = scripted_model(settings).manifest.rules
@@ -223,17 +225,18 @@ def test_in_whatever_order_a_bars_prices_come_the_replica_ends_no_richer_than_th
         terminal.start(scripted_program(settings))
         terminal.tick()
         first, high, low, last = (int(market.points(name)[0]) for name in ("open", "high", "low", "close"))
-        turns = [first, *draw.sample([high, low, draw.randint(low, high)], 3), last]
-        for start, end in itertools.pairwise(turns):
+        peak = rules.deposit
+        for start, end in itertools.pairwise([first, *draw.sample([high, low], 2), last]):
             for points in np.linspace(start, end, abs(end - start) + 1):
                 terminal.glide(points / 1e5)
-        replica = run_targets(market, rules, np.array([target])).deals.iloc[-1]
-        assert replica["balance"] <= terminal.equity, seed
-        if not terminal.positions:
-            assert replica["comment"] == "loss limit", seed
-            closed_alike += replica["balance"] == terminal.equity
-            closed_sooner += replica["balance"] < terminal.equity
-    assert min(closed_alike, closed_sooner) >= 3
+                peak = max(peak, terminal.equity)
+        replica = run_targets(market, rules, np.array([target]))
+        halted = "drawdown limit" in terminal.said("alerts")
+        assert replica.halted or (not halted and replica.peak_equity >= peak), seed
+        if replica.halted == halted:
+            assert replica.deals["balance"].iloc[-1] <= terminal.equity, seed
+        seen[halted, replica.halted] += 1
+    assert min(seen[True, True], seen[False, False], seen[False, True]) >= 3
 
 
 def lose_state(terminal):

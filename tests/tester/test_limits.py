@@ -80,6 +80,15 @@ def test_the_peak_counts_within_the_bar_but_never_softens_its_fall(low, price):
     assert "drawdown limit" in result.notes[0]
 
 
+def test_a_high_raises_the_peak_before_the_bars_stop_fills():
+    limits = {"deposit": 100, "stop_loss_percent": 0.3}
+    prices = [(0, 610, -400, 0), 0]
+    result = trade(prices, [LONG] * 2, max_drawdown_percent=8, **limits)
+    assert (closes(result), result.halted) == ([(0, -238, -2.48, "loss limit")], True)
+    result = trade(prices, [LONG] * 2, max_drawdown_percent=10, **limits)
+    assert (closes(result)[0][3], result.peak_equity, result.halted) == ("sl", 106, False)
+
+
 def test_a_stop_out_that_comes_before_the_limit_is_not_softened():
     result = trade([(0, 0, -1900, 0)], [LONG], deposit=20, max_drawdown_percent=80)
     assert closes(result) == [(0, -1900, -19.1, "so")]
