@@ -165,6 +165,7 @@ def _terms(market: Market, rules: Rules) -> np.ndarray:
     converted = specification.currency_profit != specification.deposit_currency
     exit_cents, exit_share = _commission(market, rules, specification.commission_exit)
     whole_lot_margin = specification.margin_initial or specification.contract_size
+    converts_at_deal = converted and market.conversion is None
     values = {
         "max_units": rules.max_units,
         "lifetime_bars": rules.lifetime_bars,
@@ -182,8 +183,8 @@ def _terms(market: Market, rules: Rules) -> np.ndarray:
         "drawdown_share": rules.max_drawdown_percent / 100,
         "netting": rules.netting,
         "larger_leg": specification.margin_hedged_use_leg,
-        "rounds_legs": specification.calc_mode.startswith("forex"),
-        "converts_at_deal": converted and market.conversion is None,
+        "rounds_legs": specification.calc_mode.startswith("forex") and not converts_at_deal,
+        "converts_at_deal": converts_at_deal,
         "swap_on_entry_price": specification.swap_mode == "interest_open",
         "adds_up": cents_per_point.is_integer()
         and not (converted or rules.netting or specification.commission_exit or rules.slippage_points),

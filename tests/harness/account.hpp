@@ -25,6 +25,7 @@ struct Account {
   std::vector<Deal> deals;          // a deal's ticket is its index plus one
   double balance = 0, late_nights = 0;
   long last_ticket = 0;
+  bool stopped_out = false;
 } books;
 
 double cents(double amount) { return copysign(floor(fabs(amount) * 100 + 0.5 + 1e-7), amount) / 100 + 0.0; }
@@ -204,12 +205,27 @@ void trigger_stops(double low, double high, bool gap) {
         close(index--, loss && gap ? exit_price(is_long) : level, loss ? DEAL_REASON_SL : DEAL_REASON_TP, loss ? "[sl]" : "[tp]");
       }
 }
-// The documentation leaves open whether one position goes or all. Here all do, the long side first.
-void stop_out() {
-  if (margin() == 0 || 100 * equity() / margin() > number("ACCOUNT_MARGIN_SO_SO")) return;
+// The price at which a position leaves now, and why: its stop or take profit if the quote is past that.
+std::pair<double, long> way_out(const Position &position, bool gap) {
+  double price = exit_price(position.is_long), side = position.is_long ? 1 : -1;
+  if (position.sl != 0 && side * (price - position.sl) <= 0) return {gap ? price : position.sl, DEAL_REASON_SL};
+  if (position.tp != 0 && side * (price - position.tp) >= 0) return {position.tp, DEAL_REASON_TP};
+  return {price, DEAL_REASON_SO};
+}
+// A position loses nothing beyond its stop, which the price meets first. The documentation leaves open whether
+// one position goes or all. Here all do, the long side first.
+void stop_out(bool gap) {
+  double left = equity();
+  for (const auto &held : books.positions)
+    if (held.symbol == state.symbol) left += profit(held.is_long, held.lots, held.price, way_out(held, gap).first) - floating(held);
+  if (margin() == 0 || 100 * cents(left) / margin() > number("ACCOUNT_MARGIN_SO_SO") + DUST) return;
+  books.stopped_out = true;
   for (bool is_long : {true, false})
     for (size_t index = 0; index < books.positions.size(); index++)
-      if (books.positions[index].is_long == is_long) close(index--, exit_price(is_long), DEAL_REASON_SO, "[so]");
+      if (books.positions[index].is_long == is_long) {
+        auto [price, reason] = way_out(books.positions[index], gap);
+        close(index--, price, reason, "[so]");
+      }
 }
 
 const Position *selected;

@@ -11,35 +11,37 @@ from tests.harness.venue import Venue
 COMPARED = ["time", "type", "direction", "volume", "price", "commission", "swap", "profit", "balance"]
 
 
-def run_tester(model, market, *, edit=None, suffix="", others=(), tester=True, limit_bids=None, **settings):
+def run_tester(model, market, *, edit=None, suffix="", others=(), tester=True, replica=None, **settings):
     """A test of the deployed EA over `market`. `settings` are the terminal's and the EA's inputs.
 
-    It is an open-prices test, unless `limit_bids` is given: then see `_tick_through_bar`.
+    It is an open-prices test, unless the `replica`'s backtest is given: then see `_tick_through_bar`.
     The server's clock is stated unless `InpServerClock=""` asks the EA to work it out.
     """
+    limit_bids = _limit_bids(replica.deals, market) if replica else {}
     venue = Venue.of(market, model.manifest.rules, suffix, others)
     terminal = Terminal(venue, tester=tester, **{"InpServerClock": str(market.clock)} | settings)
     assert terminal.start(Program.expert(model, edit)), terminal.said("alerts")
     for bar in range(venue.first, venue.stop):
         if bar > venue.first:
-            terminal.next_bar(hidden_ticks=limit_bids is None)
+            terminal.next_bar(hidden_ticks=replica is None)
         if terminal.library.is_stopped_out():
             break  # as the tester does
         terminal.tick()
         if market.specification.sessions:
             for seconds in venue.session_starts(bar, market.bar_seconds):
                 terminal.tick(int(seconds))
-        if limit_bids is not None:
-            _tick_through_bar(terminal, limit_bids.get(bar - venue.first))
+        if replica:
+            _tick_through_bar(terminal, limit_bids.get(bar - venue.first), replica.peak_equity)
     terminal.end_test()
     return terminal
 
 
-def _tick_through_bar(terminal, limit_bid):
+def _tick_through_bar(terminal, limit_bid, last_peak):
     """Ticks at the bar's extremes, in the replica's order. A tick at every point would take too long.
 
     Where the replica has a loss limit close at `limit_bid`, there is a tick one point short of that, at which the
-    EA must keep its positions, and one at it.
+    EA must keep its positions, and one at it. A first rise above the replica's `last_peak` is one that it left out,
+    because the fall ends trading.
     """
     venue = terminal.venue
     bar = venue.series[f"{venue.symbol} {venue.period}"][terminal.bar]
@@ -53,7 +55,13 @@ def _tick_through_bar(terminal, limit_bid):
             terminal.glide(limit_bid + np.sign(start - limit_bid) * 10.0**-venue.digits)
             terminal.glide(limit_bid)
 
-    fall_to_limit(bar["open"], extremes()[1])
+    best, worst = extremes()
+    top = terminal.library.quote_short_of_levels(best)
+    if terminal.peak_equity < terminal.equity <= last_peak + 1e-6:
+        terminal.glide(top)
+    else:
+        top = bar["open"]
+    fall_to_limit(top, worst)
     terminal.library.finish_bar()
     best, worst = extremes()
     terminal.glide(best)
@@ -71,7 +79,7 @@ def _limit_bids(deals, market):
 def assert_matches_replica(model, market, *, least_trades=1, **options):
     """The EA makes the replica's deals and decisions. Returns the terminal; `options` are `run_tester`'s."""
     expected = backtest(model, market)
-    terminal = run_tester(model, market, limit_bids=_limit_bids(expected.deals, market), **options)
+    terminal = run_tester(model, market, replica=expected, **options)
     actual = terminal.deals
     _assert_same_deals(_by_bar(actual, market), _by_bar(expected.deals, market), terminal)
     trades = (actual["direction"] != "in").sum()

@@ -64,14 +64,23 @@ void quote(long seconds, double move_points, double spread_points) {
   state.now = bar.time.seconds + seconds;
   set_quote(bar.open + move_points * state.point, spread_points < 0 ? market::terms().spread_points : spread_points);
   dealer::fill_what_is_due();
+  account::stop_out(true);
   account::trigger_stops(state.bid, state.bid, true);
-  account::stop_out();
 }
 // The price runs to `bid` without a gap, at the time and spread of the last tick.
 void glide(double bid) {
   set_quote(bid, round((state.ask - state.bid) / state.point));
+  account::stop_out(false);
   account::trigger_stops(state.bid, state.bid, false);
-  account::stop_out();
+}
+// Moves the quote towards `bid`, to a point before any stop or take profit, and returns the bid.
+double quote_short_of_levels(double bid) {
+  double way = bid >= state.bid ? 1 : -1, distance = fabs(bid - state.bid);
+  for (const auto &held : books.positions)
+    for (double level : {held.sl, held.tp})
+      if (double ahead = way * (level - account::exit_price(held.is_long)); level != 0 && ahead > 0)
+        distance = std::min(distance, ahead - state.point);
+  return set_quote(state.bid + way * distance, market::terms().spread_points), state.bid;
 }
 void open_bar(long bar) {
   long day = (long)state.terms[bar].trading_day, previous = state.bar < 0 ? day : (long)market::terms().trading_day;
@@ -83,7 +92,11 @@ void open_bar(long bar) {
 // The tester's hidden ticks.
 void finish_bar() {
   const MqlRates &bar = state.bars[state.bar];
-  for (double extreme : {bar.low, bar.high}) set_quote(extreme, market::terms().spread_points), account::stop_out();
+  double net_lots = 0;
+  for (const auto &held : books.positions) net_lots += held.is_long ? held.lots : -held.lots;
+  bool low_hurts = net_lots > -account::DUST;
+  for (double extreme : {low_hurts ? bar.low : bar.high, low_hurts ? bar.high : bar.low})
+    set_quote(extreme, market::terms().spread_points), account::stop_out(false);
   account::trigger_stops(bar.low, bar.high, false);
   set_quote(bar.close, market::terms().spread_points);
 }
@@ -101,7 +114,7 @@ void place(const char *symbol, long magic, double lots, const char *comment) {
 }
 void queue_mishap(long mishap, long delay) { dealer::desk.mishaps.insert(dealer::desk.mishaps.begin(), {(dealer::Mishap)mishap, delay}); }
 void clear_mishaps() { dealer::desk.mishaps.clear(); }
-long is_stopped_out() { return books.deals.back().reason == DEAL_REASON_SO; }
+long is_stopped_out() { return books.stopped_out; }
 double equity() { return account::equity(); }
 long deal_count() { return books.deals.size(); }
 double held_lots(long magic, long is_long) {

@@ -70,6 +70,7 @@ def _library():
         ("open_bar", None, long),
         ("quote", None, long, double, double),
         ("glide", None, double),
+        ("quote_short_of_levels", double, double),
         ("equity", double),
         ("add_ticks", None, pointer, long),
         ("transfer", None, double),
@@ -87,6 +88,7 @@ class Terminal:
     def __init__(self, venue, *, tester=False, **settings):
         self.venue, self.library, self.onnx = venue, _library(), OnnxHost()
         self.program, self.running, self.bar, self.deals_seen = None, False, venue.first, 0
+        self.peak_equity = 0.0  # at a tick
         self.library.reset(*self.onnx.callbacks)
         self.set(**venue.settings | {"MQL_TESTER": tester} | settings)
         for name, rates in venue.series.items():
@@ -165,6 +167,7 @@ class Terminal:
     def _deliver_tick(self):
         if not self.connected:
             return  # the market moves, and the program hears nothing
+        self.peak_equity = max(self.peak_equity, self.equity)
         self._announce_trades()
         if self.running:
             self._call("OnTick")
