@@ -1,11 +1,7 @@
 """Ticks from a file, read a batch at a time."""
 
-import csv
-import gzip
 import re
-import zipfile
-import zlib
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -21,10 +17,9 @@ from offline.core.errors import UserError
 from offline.history.containers import may_name
 from offline.history.layout import find_columns
 from offline.history.numbers import decimal_mark, to_numbers
-from offline.history.table import Table, open_table
-from offline.history.times import is_date, is_time_of_day, to_times
+from offline.history.table import DAMAGE, Table, open_table
+from offline.history.times import is_date, is_dated, is_text, is_time_of_day, times_of
 
-DAMAGE = (pa.ArrowException, csv.Error, EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 SIDES = ("bid", "ask")
 
 
@@ -50,31 +45,28 @@ def _tick_columns(header: list[str] | None, rows: list[list[str]]) -> dict[str, 
     return columns
 
 
-def _open(path: Path) -> Table:
+def _open(path: Path) -> AbstractContextManager[Table]:
     return open_table(path, _tick_columns, limited=False)
 
 
 def is_tick_file(path: Path) -> bool:
     """False for a file that cannot be read at all, whose fault the reader of bars will name."""
-    try:
-        return may_name(path, b"bid") and "bid" in _open(path).head
-    except (UserError, OSError, *DAMAGE):
-        return False
+    with suppress(UserError, OSError, *DAMAGE):
+        if may_name(path, b"bid"):
+            with _open(path) as table:
+                return "bid" in table.columns
+    return False
 
 
 def symbols_in(path: Path) -> list[str]:
     """Those that the first rows name."""
-    return [name for name in dict.fromkeys(_open(path).head.get("symbol", [])) if name]
-
-
-def _is_text(cells: pa.ChunkedArray) -> bool:
-    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    with _open(path) as table:
+        return [name for name in dict.fromkeys(table.head("symbol")) if name]
 
 
 def _tick_rows(batch: pa.Table, symbol: str | None) -> pa.Table:
     """Without empty rows, repeated headers and other symbols."""
-    dates = batch["date"]
-    batch = batch.filter(pc.match_substring_regex(dates, r"\d") if _is_text(dates) else dates.is_valid())
+    batch = batch.filter(is_dated(batch))
     if symbol and "symbol" in batch.column_names:
         return batch.filter(pc.equal(pc.utf8_trim_whitespace(batch["symbol"].cast(pa.string())), symbol))
     return batch
@@ -86,15 +78,10 @@ def _seconds(batch: pa.Table) -> tuple[np.ndarray, bool]:
     def in_whole_seconds(role: str) -> pa.ChunkedArray:
         """Each distinct time is parsed once, and with their fractions all would be distinct."""
         cells = batch[role].cast(pa.string()) if role == "time" else batch[role]
-        return pc.replace_substring_regex(cells, r"(:\d\d:\d\d)[.,:]\d+", r"\1") if _is_text(cells) else cells
+        return pc.replace_substring_regex(cells, r"(:\d\d:\d\d)[.,:]\d+", r"\1") if is_text(cells) else cells
 
-    times = to_times(
-        in_whole_seconds("date"), in_whole_seconds("time") if "time" in batch.column_names else None
-    )
-    if (unreadable := np.isnat(times.wall)).any():
-        raise UserError(
-            f"{batch['date'][unreadable.argmax()].as_py()!r} is not a time. Mend or remove that row."
-        )
+    roles = {"date", "time"}.intersection(batch.column_names)
+    times = times_of(pa.table({role: in_whole_seconds(role) for role in roles}))
     seconds, offsets = times.wall.astype(np.int64), times.offset_seconds
     return (seconds, False) if offsets is None else (seconds - offsets.astype(np.int64), True)
 
@@ -110,9 +97,9 @@ def _quotes(batch: pa.Table, mark: str) -> pd.DataFrame:
 
 
 def _read(table: Table, symbol: str | None, start: datetime | None) -> Ticks:
-    if "date" not in table.head:
+    if "date" not in table.columns:
         raise UserError("It has no column of dates. Ticks need a time, a bid and an ask.")
-    mark = decimal_mark([cell for side in SIDES for cell in table.head[side]], table.separator in (";", "\t"))
+    mark = decimal_mark(table.head(*SIDES), table.separator in (";", "\t"))
     earliest = np.datetime64(start or "1970", "s").astype(np.int64)
     collector, in_utc = Collector(), False
     standing: dict[str, float] = {}
@@ -127,20 +114,17 @@ def _read(table: Table, symbol: str | None, start: datetime | None) -> Ticks:
             standing = quotes.iloc[-1].dropna().to_dict()
         quotes = quotes[quotes["seconds"] >= earliest]
         collector.add(*(quotes[name].to_numpy() for name in ("seconds", *SIDES)))
-    labelled = in_utc or re.search(r"(?i)(gmt|utc)(?!\s*[-+]\d)", " ".join(table.header))
     return replace(
         collector.ticks(),
         on_server_clock="flags" in _names(table.header),
-        clock_label=Clock("utc", 0) if labelled else None,
+        clock_label=Clock("utc", 0) if in_utc or table.says_utc else None,
     )
 
 
 def read_tick_file(path: Path, symbol: str | None = None, start: datetime | None = None) -> Ticks:
     """The ticks from `start` on. Where the file has a column of symbols, only those of `symbol`."""
     try:
-        return _read(_open(path), symbol, start)
-    except DAMAGE as error:
-        cause = f"It is damaged ({str(error)[:120]}). Copy or export it again."
-        raise UserError(f"Cannot read {path}. {cause}") from error
+        with _open(path) as table:
+            return _read(table, symbol, start)
     except UserError as error:
         raise UserError(f"Cannot read {path}. {error}") from error

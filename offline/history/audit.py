@@ -1,5 +1,6 @@
 """What is wrong with a history: what refuses it, what training leaves out, and what is only reported."""
 
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -7,43 +8,41 @@ import pandas as pd
 
 from offline.core.errors import UserError
 from offline.core.timeframe import DAY, HOUR, SECONDS
-from offline.history.catalogue import PRICES, usual_price
+from offline.history.catalogue import usual_price
 from offline.history.clock_changes import misfit
 from offline.history.filler import find_filler
-from offline.history.history import History, seconds_of
+from offline.history.history import History, prices_of, seconds_of
 from offline.history.misplaced import require_bars_in_place
 from offline.history.opens import findings_on_opens
 from offline.history.runs import run_lengths
 
 WILD_RATIO = 7.0
 """No market moves by this factor in a bar, and a misplaced decimal mark moves a price by more."""
+ROUNDING = 1e-9
 REEXPORT = "Export the bars again, and do not save them from a spreadsheet."
+
+Unusable = tuple[np.ndarray, list[str]]
+"""Which bars training leaves out, and a sentence for each reason."""
+_searched: dict[tuple[int, str, float], tuple[pd.DataFrame, Unusable]] = {}
+"""The bars as they were when searched, and what was found."""
 
 
 def _apart(one: np.ndarray, other: np.ndarray | float, ratio: float = WILD_RATIO) -> np.ndarray:
     return (one > 0) & (other > 0) & ((one > ratio * other) | (other > ratio * one))
 
 
-def _prices(bars: pd.DataFrame) -> list[np.ndarray]:
-    return [bars[name].to_numpy() for name in PRICES]
-
-
 def _disordered(bars: pd.DataFrame) -> np.ndarray:
-    opens, highs, lows, closes = _prices(bars)
-    slack = abs(highs) * 1e-9
-    return ~(
-        (highs + slack >= np.maximum(opens, closes))
-        & (lows - slack <= np.minimum(opens, closes))
-        & (lows > 0)
-    )
+    opens, highs, lows, closes = prices_of(bars)
+    highest, lowest = highs * (1 + ROUNDING), lows * (1 - ROUNDING)
+    in_order = (highest >= opens) & (highest >= closes) & (lowest <= opens) & (lowest <= closes)
+    return ~(in_order & (lows > 0))
 
 
 def _wild(bars: pd.DataFrame) -> np.ndarray:
-    opens, highs, lows, closes = _prices(bars)
-    every_price = (opens, highs, lows, closes)
-    if max(prices.max() for prices in every_price) <= WILD_RATIO * min(
-        prices.min() for prices in every_price
-    ):
+    opens, highs, lows, closes = prices_of(bars)
+    highest = max(prices.max() for prices in (opens, highs, lows, closes))
+    lowest = min(prices.min() for prices in (opens, highs, lows, closes))
+    if highest <= WILD_RATIO * lowest:
         return np.zeros(len(bars), bool)
     jumps = _apart(closes[1:], closes[:-1])
     lone = np.append(False, jumps) & np.append(jumps, False)
@@ -57,9 +56,9 @@ def _usual_gap(ends: np.ndarray, starts: np.ndarray) -> float:
 
 def require_sound_prices(bars: pd.DataFrame, symbol: str) -> None:
     """Refuse prices that are wrong throughout, where leaving some bars out would mend nothing."""
-    opens, _, _, closes = _prices(bars)
+    opens, _, _, closes = prices_of(bars)
     usual = usual_price(symbol)
-    if usual and (off := _apart(closes, usual)).sum() > 0.02 * len(bars):
+    if usual and (off := _apart(closes, usual)).mean() > 0.02:
         example = f"{closes[off.argmax()]:g} at {bars.time.iloc[off.argmax()]}, where {symbol} trades near {usual:.4g}"
         in_points = off.all() and abs(closes - np.rint(closes)).max() < 1e-6 and not _wild(bars).any()
         cause = (
@@ -99,11 +98,14 @@ def _coarse(bars: pd.DataFrame, step: int) -> np.ndarray:
 def _whole_days(bars: pd.DataFrame, step: int) -> np.ndarray:
     """Midnight bars that carry the whole day's volume and range, and so give away its later prices."""
     seconds, whole, suspects = seconds_of(bars), np.zeros(len(bars), bool), []
-    (_, highs, lows, _), volumes = _prices(bars), bars.tick_volume.to_numpy()
+    (_, highs, lows, _), volumes = prices_of(bars), bars.tick_volume.to_numpy()
     rows = np.flatnonzero((seconds[:-1] % DAY == 0) & (volumes[:-1] > 2 * volumes[1:]))
     for row, stop in zip(rows, np.searchsorted(seconds, seconds[rows] + DAY), strict=True):
         rest = slice(row + 1, stop)
-        if stop - row <= 4 or not volumes[row] > 2 * volumes[rest].max() > 0:
+        if stop - row <= 4:
+            continue
+        busiest_of_rest = volumes[rest].max()
+        if busiest_of_rest == 0 or volumes[row] <= 2 * busiest_of_rest:
             continue
         high, low = highs[rest].max(), lows[rest].min()
         if seconds[row + 1] - seconds[row] > max(step, HOUR):
@@ -119,13 +121,12 @@ def _whole_days(bars: pd.DataFrame, step: int) -> np.ndarray:
     return whole
 
 
-def unusable(history: History) -> tuple[np.ndarray, list[str]]:
-    """Which bars training leaves out, and a sentence for each reason."""
-    bars, timeframe, step = history.bars, history.timeframe, SECONDS[history.timeframe]
-    flat, repeated, interpolated = find_filler(bars, step, history.specification.point)
+def _find_unusable(bars: pd.DataFrame, timeframe: str, point: float) -> Unusable:
+    step = SECONDS[timeframe]
+    flat, repeated, interpolated = find_filler(bars, step, point)
+    impossible = _disordered(bars) | _wild(bars)
     faults = {
-        "Impossible bars: {} have prices out of order, not positive or wildly off": _disordered(bars)
-        | _wild(bars),
+        "Impossible bars: {} have prices out of order, not positive or wildly off": impossible,
         f"Daily bars inside {timeframe} history: {{}} span more than their timeframe": _coarse(bars, step),
         "Filler: {} flat bars stand where nothing was traded": flat,
         "Repeated bars: {} are copies of a neighbour, at prices that were not on offer then": repeated,
@@ -137,6 +138,16 @@ def unusable(history: History) -> tuple[np.ndarray, list[str]]:
         if rows.any()
     ]
     return np.logical_or.reduce(list(faults.values())), notes
+
+
+def unusable(history: History) -> Unusable:
+    """Reading needs this for the clock, and the audit needs it again, so it is kept as long as the bars are."""
+    bars, timeframe, point = history.bars, history.timeframe, history.specification.point
+    key = (id(bars), timeframe, point)
+    if key not in _searched or not _searched[key][0].equals(bars):
+        _searched[key] = bars.copy(deep=False), _find_unusable(bars, timeframe, point)
+        weakref.finalize(bars, _searched.pop, key, None)
+    return _searched[key][1]
 
 
 def usable(history: History) -> History:
@@ -160,28 +171,26 @@ def _period(bars: pd.DataFrame, rows: np.ndarray) -> str:
     return f"on {first}" if first == last else f"from {first} to {last}"
 
 
+def _spares_weekdays(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Whether each pause has its middle in a weekend, and covers no weekday whole or nearly, on any clock."""
+    a_day_in = starts + DAY - HOUR
+    first, stop, middle = (
+        (seconds // DAY).astype("datetime64[D]")
+        for seconds in (a_day_in, np.maximum(ends, a_day_in), (starts + ends) // 2)
+    )
+    return (np.busday_count(first, stop) == 0) & ~np.is_busday(middle)
+
+
 def _gaps(bars: pd.DataFrame, step: int) -> list[str]:
     """Pauses of over an hour that do not recur, as weekends and nightly closes do."""
     seconds = seconds_of(bars)
     rows = np.flatnonzero(np.diff(seconds) - step > HOUR)
     starts, ends = seconds[rows] + step, seconds[rows + 1]
+    weekend = (ends - starts >= DAY) & _spares_weekdays(starts, ends)
     pauses = pd.DataFrame({"hour": starts % DAY // HOUR, "length": (ends - starts) // HOUR})
-    # Weekdays that a pause covers whole, or nearly: a weekend covers none on any clock.
-    shut = np.busday_count(
-        *(
-            (edge // DAY).astype("datetime64[D]")
-            for edge in (starts + DAY - HOUR, np.maximum(ends, starts + DAY - HOUR))
-        )
-    )
-    weekend = (
-        (ends - starts >= DAY)
-        & (shut == 0)
-        & ~np.is_busday(((starts + ends) // 2 // DAY).astype("datetime64[D]"))
-    )
-    nightly = (ends - starts < DAY) & (
-        pauses.groupby(["hour", "length"]).hour.transform("size").to_numpy()
-        > max((seconds[-1] - seconds[0]) / DAY / 30, 3)
-    )
+    alike = pauses.groupby(["hour", "length"]).hour.transform("size").to_numpy()
+    months = (seconds[-1] - seconds[0]) / DAY / 30
+    nightly = (ends - starts < DAY) & (alike > max(months, 3))
     odd = np.flatnonzero(~weekend & ~nightly)
     if not len(odd):
         return []
@@ -200,7 +209,8 @@ def _spreads(bars: pd.DataFrame, step: int) -> list[str]:
             "They are charged an assumed cost; trading is never free."
         )
     steady = run_lengths(np.append(False, np.diff(spreads) == 0) & ~zero) + 1
-    if (stuck := steady >= max(min(20 * DAY // step, len(bars)), 50)).any():
+    twenty_days_or_all = min(20 * DAY // step, len(bars))
+    if (stuck := steady >= max(twenty_days_or_all, 50)).any():
         findings.append(
             f"Fixed or placeholder spread: it never changes over {stuck.sum():,} bars, {_period(bars, stuck)}. "
             "Real costs may have been different."
@@ -231,7 +241,8 @@ def audit(history: History) -> list[str]:
             findings.append(
                 f"Off the {history.timeframe} grid: {off.sum():,} bars, {_period(bars, off)}. They are kept."
             )
-    if (jumps := np.append(False, _apart(bars.open.to_numpy()[1:], bars.close.to_numpy()[:-1], 1.4))).any():
+    opens, _, _, closes = prices_of(bars)
+    if (jumps := np.append(False, _apart(opens[1:], closes[:-1], 1.4))).any():
         findings.append(
             f"Jumps: {jumps.sum():,} bars open over 40% away from the last close, {_period(bars, jumps)}. "
             "If that is a split or a change of contract, train on one side of it."

@@ -9,8 +9,7 @@ import pandas as pd
 
 from offline.core.clock import SATURDAY, weekday
 from offline.core.timeframe import DAY, HOUR
-from offline.history.catalogue import PRICES
-from offline.history.history import seconds_of
+from offline.history.history import prices_of, seconds_of
 from offline.history.runs import run_bounds, run_lengths
 
 LONGEST_STANDSTILL = 6 * HOUR
@@ -23,10 +22,6 @@ MOSTLY_FLAT = 0.99
 """Beyond this share of flat bars, there are no others to tell filler from."""
 CLOSED_SHARE, CLOSED_DAYS = 0.8, 5
 """A time of day at which the price stands still on this share of the days, and on so many, is a daily close."""
-
-
-def _prices(bars: pd.DataFrame) -> list[np.ndarray]:
-    return [bars[name].to_numpy() for name in PRICES]
 
 
 def _equal(one: np.ndarray, other: np.ndarray, later: int) -> np.ndarray:
@@ -45,7 +40,7 @@ def _beyond_chance(matches: np.ndarray, controls: np.ndarray, bars: pd.DataFrame
     Narrow bars match by chance more often than wide ones, so the count is taken from each width upward.
     """
     rows = np.flatnonzero(matches | controls)
-    _, highs, lows, _ = _prices(bars)
+    _, highs, lows, _ = prices_of(bars)
     # The move from the bar before counts, since a flat bar has no range of its own.
     widths = np.maximum(highs[rows], highs[rows - 1]) - np.minimum(lows[rows], lows[rows - 1])
     widest_first = rows[np.argsort(-widths, kind="stable")]
@@ -80,7 +75,7 @@ def _with_copied_volume(bars: pd.DataFrame) -> np.ndarray:
 
 def _filled_backward(bars: pd.DataFrame, firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray:
     """For each run of equal bars, whether the real one is its last."""
-    (opens, _, _, closes), volumes = _prices(bars), bars.tick_volume.to_numpy()
+    (opens, _, _, closes), volumes = prices_of(bars), bars.tick_volume.to_numpy()
     # The price moved on during the hole, so the wider gap lies on the side of the copies.
     gap_before = abs(opens[firsts] - closes[np.maximum(firsts - 1, 0)]) * (firsts > 0)
     gap_after = abs(opens[np.minimum(lasts + 1, len(bars) - 1)] - closes[lasts]) * (lasts < len(bars) - 1)
@@ -102,7 +97,7 @@ def _is_part(bars: pd.DataFrame, rows: np.ndarray, later: int, shared: str) -> n
 
 def _repeated(bars: pd.DataFrame) -> np.ndarray:
     """Copies of a neighbouring bar, as pandas' `ffill` and `bfill` write. They offer its open once more."""
-    _, highs, lows, _ = prices = _prices(bars)
+    _, highs, lows, _ = prices = prices_of(bars)
     again, control = (
         np.logical_and.reduce([highs > lows, *(_equal(price, price, later) for price in prices)])
         for later in (-1, -2)
@@ -167,11 +162,11 @@ def _lines(
 
 def _interpolated(bars: pd.DataFrame, step: int, point: float) -> np.ndarray:
     """Bars on the line between their neighbours, which give away the next real price."""
-    opens, highs, lows, closes = _prices(bars)
+    opens, highs, lows, closes = prices_of(bars)
     seconds = seconds_of(bars)
     # Where every price is on its line, so is the range: a quick first sieve.
-    ranges = highs - lows
-    even_range = (abs(np.diff(ranges, 2)) <= 4.01 * point) | (np.diff(seconds, 2) != 0)
+    ranges, steps = highs - lows, np.diff(seconds)
+    even_range = (abs(np.diff(ranges, 2)) <= 4.01 * point) | (steps[1:] != steps[:-1])
     straight = _on_line([closes], np.flatnonzero(even_range) + 1, seconds, point)
     # A program that has only the closes builds bars without wicks.
     wickless = np.flatnonzero((ranges == abs(closes - opens))[1:-1]) + 1
@@ -181,13 +176,13 @@ def _interpolated(bars: pd.DataFrame, step: int, point: float) -> np.ndarray:
 
 def _at_daily_close(bars: pd.DataFrame, still: np.ndarray) -> np.ndarray:
     minutes = seconds_of(bars) % DAY // 60
-    days, still_days = np.bincount(minutes), np.bincount(minutes, still)
+    days, still_days = (np.bincount(each, minlength=DAY // 60) for each in (minutes, minutes[still]))
     return ((still_days >= CLOSED_SHARE * days) & (still_days >= CLOSED_DAYS))[minutes]
 
 
 def _flat(bars: pd.DataFrame, step: int) -> np.ndarray:
     """Flat bars at a neighbour's price, as vendors write while the market is shut."""
-    opens, highs, lows, closes = _prices(bars)
+    opens, highs, lows, closes = prices_of(bars)
     is_flat = highs == lows
     if not 0 < is_flat.mean() < MOSTLY_FLAT:
         return np.zeros(len(bars), bool)

@@ -1,6 +1,7 @@
 """What the names in a header mean."""
 
 import re
+from itertools import product
 
 from offline.core.errors import UserError
 from offline.history.catalogue import PRICES
@@ -53,31 +54,26 @@ def is_terminals(header: list[str]) -> bool:
     return "realvolume" in names or {"tickvol", "vol"} <= names
 
 
-def _beside_spread(name: str) -> str | None:
-    """What else a spread column's name says, in one word; None if it names no spread."""
-    letters = re.sub(r"[^\w%$]|_", "", name.casefold())
-    return re.sub(r"bid|ask|^ba(?!sis)", "", SPREAD.sub("", letters, 1)) if SPREAD.search(letters) else None
-
-
 def _spread_meaning(name: str) -> tuple[str, str | None] | None:
     """A spread column's kind and unit. None for other columns, such as an indicator's `spread_zscore`."""
-    if (rest := _beside_spread(name)) is None:
+    others, found = SPREAD.subn("", re.sub(r"[^\w%$]|_", "", name.casefold()), 1)
+    others = re.sub(r"bid|ask|^ba(?!sis)", "", others)
+    if not found:
         return None
-    for unit, spelling in [(None, ""), *SPREAD_UNITS.items()]:
-        for kind in SPREAD_KINDS:
-            if re.fullmatch(rf"{kind}(in)?({spelling})|({spelling}){kind}", rest):
-                return kind, unit
+    for (unit, spelling), kind in product([(None, ""), *SPREAD_UNITS.items()], SPREAD_KINDS):
+        if re.fullmatch(rf"{kind}(in)?({spelling})|({spelling}){kind}", others):
+            return kind, unit
     return ("", None) if plain(name) == "spread" else None
 
 
-def spread_unit_in(name: str) -> str | None:
-    meaning = _spread_meaning(name)
-    return meaning[1] if meaning else None
-
-
-def _spread_column(header: list[str]) -> int | None:
-    meanings = {at: meaning for at, name in enumerate(header) if (meaning := _spread_meaning(name))}
-    return min(meanings, key=lambda at: SPREAD_KINDS.index(meanings[at][0]), default=None)
+def spread_column(header: list[str]) -> tuple[int, str | None] | None:
+    """The spread's position, and the unit that its name gives."""
+    columns = [
+        (SPREAD_KINDS.index(meaning[0]), at, meaning[1])
+        for at, name in enumerate(header)
+        if (meaning := _spread_meaning(name))
+    ]
+    return min(columns)[1:] if columns else None
 
 
 def _affixed_prices(header: list[str]) -> dict[str, int]:
@@ -104,6 +100,6 @@ def named_columns(header: list[str]) -> dict[str, int]:
         raise UserError(
             "It has several columns of each price, as for several symbols. Save each symbol apart."
         )
-    if (spread := _spread_column(header)) is not None:
-        columns["spread"] = spread
+    if spread := spread_column(header):
+        columns["spread"] = spread[0]
     return columns

@@ -7,6 +7,7 @@ import pandas as pd
 
 from offline.core.clock import Clock
 from offline.core.specification import Specification
+from offline.history.catalogue import PRICES
 
 COLUMNS = ("time", "open", "high", "low", "close", "tick_volume", "spread")
 
@@ -34,3 +35,8 @@ class History:
 def seconds_of(bars: pd.DataFrame) -> np.ndarray:
     """The bars' times as seconds since 1970, on the source's clock."""
     return bars.time.to_numpy("datetime64[s]").view(np.int64)
+
+
+def prices_of(bars: pd.DataFrame) -> list[np.ndarray]:
+    """The opens, highs, lows and closes."""
+    return [bars[name].to_numpy() for name in PRICES]

@@ -48,14 +48,10 @@ def _time_columns(rows: list[list[str]], among: list[int]) -> dict[str, int]:
         return {}
     # A row number can pass for a spreadsheet's day number.
     dates.sort(key=lambda at: _mostly(rows, at, lambda cell: len(cell) == 5))
-    clocks = [at for at in among if _mostly(rows, at, is_time_of_day)]
-    if clocks:
+    if clocks := [at for at in among if _mostly(rows, at, is_time_of_day)]:
         return {"date": dates[0], "time": clocks[0]}
-    return {
-        "date": next(
-            (at for at in dates if any(has_time(row[at]) for row in rows if at < len(row))), dates[0]
-        )
-    }
+    timed = [at for at in dates if any(has_time(row[at]) for row in rows if at < len(row))]
+    return {"date": (timed or dates)[0]}
 
 
 def _by_position(rows: list[list[str]], width: int) -> dict[str, int]:
@@ -101,38 +97,41 @@ def _says_nothing(header: list[str], rows: list[list[str]], width: int) -> bool:
     return bool(len(opens) > 1 and enclosed.mean() > 0.95 and opens_at_close.mean() > 0.6)
 
 
+def _require_prices(header: list[str], columns: dict[str, int], width: int) -> None:
+    if missing := [role for role in PRICES if columns.get(role, width) >= width]:
+        if {"bid", "ask"} & set(map(plain, header)):
+            raise UserError(TICKS)
+        listed = " or ".join(filter(None, [", ".join(missing[:-1]), missing[-1]]))
+        raise UserError(
+            f"It has no {listed} column: its header has {', '.join(header[:12])}. Bars need columns "
+            "named time, open, high, low and close, for one symbol."
+        )
+
+
+def _by_name(header: list[str], rows: list[list[str]], width: int) -> dict[str, int]:
+    first_price = min((at for role, at in named_columns(header).items() if role in PRICES), default=0)
+    if len(header) < width and _mostly(rows, first_price, lambda cell: ":" in cell or not is_number(cell)):
+        header = [header[0], *header]  # one name stands over two leading columns
+    columns, names = named_columns(header), dict(enumerate(map(plain, header)))
+    _require_prices(header, columns, width)
+    free = [at for at in range(width) if at not in columns.values()]
+    timed = [at for at in free if TIME_NAME.search(names.get(at, "")) and "close" not in names[at]]
+    outer = [at for at in free if at < first_price or at == width - 1]
+    found = _time_columns(rows, timed) or _time_columns(rows, outer)
+    if found.keys() == {"date"} and not _mostly(rows, found["date"], has_time):
+        hours = [at for at in timed if names[at] in ("time", "hour") and at != found["date"]]
+        if digits := [at for at in hours if _mostly(rows, at, str.isdigit)]:
+            found["time"] = digits[0]
+    return columns | found
+
+
 def find_columns(header: list[str] | None, rows: list[list[str]]) -> dict[str, int]:
     """The position of `date`, the four prices, and whichever other roles the table has."""
     width = max(map(len, rows))
     if header is None or _says_nothing(header, rows, width):
         columns = _by_position(rows, width)
     else:
-        columns = named_columns(header)
-        start = min((columns[role] for role in PRICES if role in columns), default=0)
-        if len(header) < width and _mostly(rows, start, lambda cell: ":" in cell or not is_number(cell)):
-            header = [header[0], *header]  # one name stands over two leading columns
-            columns = named_columns(header)
-        names = [plain(name) for name in header]
-        if missing := [role for role in PRICES if columns.get(role, width) >= width]:
-            if {"bid", "ask"} & set(names):
-                raise UserError(TICKS)
-            listed = " or ".join(filter(None, [", ".join(missing[:-1]), missing[-1]]))
-            raise UserError(
-                f"It has no {listed} column: its header has {', '.join(header[:12])}. Bars need columns "
-                "named time, open, high, low and close, for one symbol."
-            )
-        free = [at for at in range(width) if at not in columns.values()]
-        timed = [
-            at for at in free if at < len(names) and TIME_NAME.search(names[at]) and "close" not in names[at]
-        ]
-        found = _time_columns(rows, timed) or _time_columns(
-            rows, [at for at in free if at < start or at == width - 1]
-        )
-        if found and "time" not in found and not _mostly(rows, found["date"], has_time):
-            digits = [at for at in timed if names[at] in ("time", "hour") and _mostly(rows, at, str.isdigit)]
-            if digits := [at for at in digits if at != found["date"]]:
-                found["time"] = digits[0]
-        columns |= found
+        columns = _by_name(header, rows, width)
     if "date" not in columns:
         raise UserError("It has no column of dates. Bars need a time, open, high, low and close.")
     return {role: at for role, at in columns.items() if at < width}

@@ -59,11 +59,9 @@ def with_inferred_clock(history: History, hint: Clock | None = None) -> History:
 
 
 def _choose_symbol(path: Path, column: str | None, bars: pd.DataFrame, notes: list[str]) -> str:
-    if (
-        symbol := column
-        if column and mention(column)
-        else symbol_in(path) or column or symbol_of_folder(path)
-    ):
+    if column and mention(column):
+        return column
+    if symbol := symbol_in(path) or column or symbol_of_folder(path):
         return symbol
     if names_only_time(path):
         raise UserError(
@@ -90,7 +88,9 @@ def _counts(values: np.ndarray) -> np.ndarray:
 
 def _from_file(path: Path, symbol: str | None, timeframe: str | None, given: dict[str, Any]) -> History:
     file = read_bar_file(path, symbol or symbol_in(path) or symbol_of_folder(path))
-    bars, notes = file.bars, file.notes + [SAMPLE_NOTE] * (path == SAMPLE)
+    bars, notes = file.bars, file.notes
+    if path == SAMPLE:
+        notes.append(SAMPLE_NOTE)
     symbol = symbol or _choose_symbol(path, file.symbol, bars, notes)
     require_sound_prices(bars, symbol)
     digits, own = given_digits(given), own_timeframe(bars, timeframe_in(path) or timeframe)

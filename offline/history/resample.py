@@ -56,12 +56,11 @@ def resample(history: History, timeframe: str) -> History:
     starts = np.flatnonzero(np.diff(opens, prepend=opens[0] - 1))
     late = seconds[starts] - opens[starts]
     early = step - own - (seconds - opens)[np.append(starts[1:], len(opens)) - 1]
-    first, last = (
-        int(edge[at] > (np.median(edge) if len(edge) > 2 else 0)) for edge, at in ((late, 0), (early, -1))
-    )
-    bars = bars.iloc[first : len(bars) - last].reset_index(drop=True)
+    usually_late, usually_early = (np.median(late), np.median(early)) if len(bars) > 2 else (0, 0)
+    first_is_cut, last_is_cut = int(late[0] > usually_late), int(early[-1] > usually_early)
+    bars = bars.iloc[first_is_cut : len(bars) - last_is_cut].reset_index(drop=True)
     if bars.empty:
         raise UserError(f"It does not cover one whole {timeframe} bar. Export a longer period.")
     note = f"Resampled from {history.timeframe} to {timeframe}"
-    note += ", without the incomplete bars at the ends." if first or last else "."
+    note += ", without the incomplete bars at the ends." if first_is_cut or last_is_cut else "."
     return replace(history, timeframe=timeframe, bars=bars, notes=(*history.notes, note))

@@ -91,7 +91,9 @@ def _is_whole(values: np.ndarray) -> np.ndarray:
 
 
 def _has_fraction(values: np.ndarray) -> np.ndarray:
-    return abs(values - np.rint(values)) > 1e-6 * values
+    whole = np.rint(values)
+    inexact = values != whole
+    return abs(values - whole) > 1e-6 * values if inexact.any() else inexact
 
 
 def _unit_of_fractions(column: Column, label: str | None) -> Unit:

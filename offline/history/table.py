@@ -1,17 +1,20 @@
 """A file's cells, in batches whose columns are named by what they hold."""
 
 import csv
+import gzip
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.ipc
-import pyarrow.parquet as pq
+import pyarrow.dataset
 
 from offline.core.errors import UserError
 from offline.history.containers import FEATHER, is_parquet, texts_in, unpacked
@@ -23,7 +26,9 @@ HEAD_LINES, LINE_CHARACTERS = 120, 1 << 15
 BATCH_CHARACTERS, BATCH_ROWS = 1 << 24, 1 << 20
 LINE_END = re.compile(r"\r\n?|\n")
 LINE = re.compile(r"([^\r\n]+)[\r\n]*")
+TEXT_ROLES = ("date", "time", "symbol")
 SEPARATORS = "\t;,| "
+DAMAGE = (pa.ArrowException, csv.Error, EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 NO_BARS = (
     "It holds no bars: no row has a date and prices. Give a CSV or Parquet file with a time, open, high, low and "
     "close, such as the terminal writes under View > Symbols > Bars > Export Bars."
@@ -36,12 +41,20 @@ FindColumns = Callable[[list[str] | None, list[list[str]]], dict[str, int]]
 @dataclass(frozen=True)
 class Table:
     header: list[str]
-    head: dict[str, list[str]]
-    """The first rows' cells, by role."""
+    first_rows: list[list[str]]
+    columns: dict[str, int]
+    """Each role's position."""
     separator: str
     batches: Iterator[pa.Table]
-    names: dict[str, str]
-    """The header's name for each role."""
+
+    def head(self, *roles: str) -> list[str]:
+        """The first rows' cells in these roles."""
+        places = [at for role, at in self.columns.items() if role in roles]
+        return [row[at] for at in places for row in self.first_rows if at < len(row)]
+
+    @property
+    def says_utc(self) -> bool:
+        return bool(re.search(r"(?i)(gmt|utc)(?!\s*[-+]\d)", " ".join(self.header)))
 
 
 def require_within_limit(rows: int) -> None:
@@ -56,33 +69,22 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def _head(columns: dict[str, int], rows: list[list[str]]) -> dict[str, list[str]]:
-    return {role: [row[at] for row in rows if at < len(row)] for role, at in columns.items()}
-
-
-def _names(columns: dict[str, int], header: list[str] | None) -> dict[str, str]:
-    return {role: header[at] for role, at in columns.items() if header and at < len(header)}
-
-
 def _parse(text: str, separator: str, columns: dict[str, int], width: int) -> pa.Table:
-    names = [str(at) for at in range(width)]
-    wanted = [str(at) for at in columns.values()]
     if separator == " ":
         text = re.sub(r"(?m)^ +| +$| +(?= )", "", LINE_END.sub("\n", text))
     elif '"' in text:
         text = text.replace(f'{separator} "', f'{separator}"')
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(text.encode()),
-            pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=separator),
-            pyarrow.csv.ConvertOptions(
-                include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
-            ),
-        )
-        return table.rename_columns(list(columns))
-    except pa.ArrowInvalid:  # rows of unequal length: a footer, or trailing blanks left out
-        rows = list(csv.reader(io.StringIO(text, newline=None), delimiter=separator))
+    for numbers in (pa.float64(), pa.string()):  # plain numbers are read quickest
+        types = {str(at): pa.string() if role in TEXT_ROLES else numbers for role, at in columns.items()}
+        with suppress(pa.ArrowInvalid):
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(text.encode()),
+                pyarrow.csv.ReadOptions(column_names=list(map(str, range(width)))),
+                pyarrow.csv.ParseOptions(delimiter=separator),
+                pyarrow.csv.ConvertOptions(include_columns=list(types), column_types=types, null_values=[""]),
+            ).rename_columns(list(columns))
+    # Rows of unequal length: a footer, or trailing blanks left out.
+    rows = list(csv.reader(io.StringIO(text, newline=None), delimiter=separator))
     for row in rows:
         if any(map(is_number, row[width:])):
             raise UserError(
@@ -125,7 +127,7 @@ def _text_table(text: str, find: FindColumns) -> Table:
     width = max(map(len, [*data, header or []]))
     slices = _slices(text, lines[data_at[0]].start())
     batches = (_parse(part.removeprefix("\ufeff"), separator, columns, width) for part in slices)
-    return Table(header or [], _head(columns, data), separator, batches, _names(columns, header))
+    return Table(header or [], data, columns, separator, batches)
 
 
 def _one_sheet(sheets: dict[str, str], find: FindColumns) -> Table:
@@ -144,33 +146,18 @@ def _one_sheet(sheets: dict[str, str], find: FindColumns) -> Table:
     return next(iter(tables.values()))
 
 
-def _typed_table(
-    header: list[str], batches: Callable[[int], Iterable[pa.RecordBatch]], find: FindColumns
-) -> Table:
-    """`batches` reads the file from its start, so many rows at a time."""
-    first = next(iter(batches(HEAD_LINES)), None)
-    if not first:
+def _typed_table(file: pyarrow.dataset.Dataset, find: FindColumns) -> Table:
+    head = file.head(HEAD_LINES, batch_size=HEAD_LINES)
+    if not head:
         raise UserError(NO_BARS)
-    rows = [
-        ["" if cell is None else str(cell) for cell in row]
-        for row in zip(*(column.to_pylist() for column in first.columns), strict=True)
-    ]
-    columns = find(header, rows)
-    tables = (
-        pa.table({role: batch.column(at) for role, at in columns.items()}) for batch in batches(BATCH_ROWS)
-    )
-    return Table(header, _head(columns, rows), "", tables, _names(columns, header))
+    rows = [["" if cell is None else str(cell) for cell in row.values()] for row in head.to_pylist()]
+    columns = find(head.column_names, rows)
 
+    def batches() -> Iterator[pa.Table]:
+        wanted = {role: pyarrow.dataset.field(head.column_names[at]) for role, at in columns.items()}
+        yield from map(pa.table, file.to_batches(wanted, batch_size=BATCH_ROWS, batch_readahead=0))
 
-def _parquet_table(path: Path, find: FindColumns, limited: bool) -> Table:
-    def batches(rows: int) -> Iterator[pa.RecordBatch]:
-        with pq.ParquetFile(path) as file:
-            yield from file.iter_batches(rows)
-
-    with pq.ParquetFile(path) as file:
-        if limited:
-            require_within_limit(file.metadata.num_rows)
-        return _typed_table(file.schema_arrow.names, batches, find)
+    return Table(head.column_names, rows, columns, "", batches())
 
 
 def _count_lines(path: Path) -> int:
@@ -178,14 +165,18 @@ def _count_lines(path: Path) -> int:
         return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 22), b""))
 
 
-def open_table(path: Path, find: FindColumns = find_columns, *, limited: bool = True) -> Table:
+@contextmanager
+def open_table(path: Path, find: FindColumns = find_columns, *, limited: bool = True) -> Iterator[Table]:
     """Tick files are not `limited` to the most bars that a history may have."""
-    if is_parquet(path):
-        return _parquet_table(path, find, limited)
-    if path.suffix.lower() in FEATHER:
-        with path.open("rb") as file:
-            whole = pyarrow.ipc.open_file(file).read_all()
-        return _typed_table(whole.column_names, whole.to_batches, find)
-    if limited and path.stat().st_size > 20 * MOST_BARS:  # before all of it is in memory
-        require_within_limit(_count_lines(path) - HEAD_LINES)
-    return _one_sheet(texts_in(path), find)
+    try:
+        if is_parquet(path) or path.suffix.lower() in FEATHER:
+            file = pyarrow.dataset.dataset(path, format="parquet" if is_parquet(path) else "feather")
+            if limited:
+                require_within_limit(file.count_rows())
+            yield _typed_table(file, find)
+        else:
+            if limited and path.stat().st_size > 20 * MOST_BARS:  # before all of it is in memory
+                require_within_limit(_count_lines(path) - HEAD_LINES)
+            yield _one_sheet(texts_in(path), find)
+    except DAMAGE as error:
+        raise UserError(f"It is damaged ({str(error)[:120]}). Copy or export it again.") from error

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,13 @@ TIME = re.compile(
     r"(z|utc|gmt)?\s*(?:([-+])(\d\d?):?(\d\d)?)?",
     re.IGNORECASE,
 )
+# The formats of a `_plain_date`: those that can be read in one way only, and the others by their order.
+SURE_FORMATS = ("%Y-%m-%d", "%Y-m%m-%d", "%d-m%m-%Y")
+ORDERS = {
+    "day first": ("%d-%m-%Y", "%d-%m-%y", "%d-m%m-%y"),
+    "month first": ("%m-%d-%Y", "%m-%d-%y"),
+    "year first": ("%y-%m-%d", "%y-m%m-%d"),
+}
 SPREADSHEET_EPOCH_DAYS = 25_569
 ISO_ADVICE = "Save the file with dates as year-month-day, such as 2024-01-31 13:00."
 
@@ -31,29 +37,23 @@ ISO_ADVICE = "Save the file with dates as year-month-day, such as 2024-01-31 13:
 @dataclass(frozen=True)
 class Times:
     wall: np.ndarray
-    """datetime64[s] as written, NaT where a row has none."""
+    """datetime64[s] as written."""
     offset_seconds: np.ndarray | None = None
     """How far ahead of UTC the file says that they are."""
 
 
-def _date_fields(text: str) -> tuple[int, int, int, str] | None:
-    """Three numbers, and the orders (such as "dmy mdy") that they may be in."""
-    text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text.strip().lower())
-    if compact := re.fullmatch(r"((?:19|20)\d\d)(\d\d)(\d\d)", text):
-        return int(compact[1]), int(compact[2]), int(compact[3]), "ymd"
-    numbers = re.findall(r"\d+", text)
-    words = re.findall(r"[^\W\d_]{3,}", text)
+def _plain_date(text: str) -> str | None:
+    """The date's three numbers in their order, with an m before a month that was named: 31-m01-24."""
+    if compact := re.fullmatch(r"((?:19|20)\d\d)(\d\d)(\d\d)", text.strip()):
+        return "-".join(compact.groups())
+    numbers = [str(int(digits)).zfill(max(len(digits), 2)) for digits in re.findall(r"\d{1,9}", text)]
+    words = re.findall(r"[^\W\d_]{3,}", text.lower())
     months = [month for word in words if (month := MONTHS.get(word[:4]) or MONTHS.get(word[:3]))]
     if len(numbers) == 2 and months:
-        numbers.insert(1, str(months[-1]))
-    elif len(numbers) != 3 or ":" in text:
-        return None
-    orders = {(4, 2): "ymd", (2, 4): "dmy mdy", (2, 2): "dmy mdy ymd"}.get(
-        (max(len(numbers[0]), 2), max(len(numbers[2]), 2))
-    )
-    if not orders or len(numbers[1]) > 2:
-        return None
-    return int(numbers[0]), int(numbers[1]), int(numbers[2]), orders.replace(" mdy", "") if months else orders
+        numbers.insert(1, f"m{months[-1]:02}")
+    plain = "-".join(numbers)
+    is_whole = re.fullmatch(r"\d{4}-m?\d\d-\d\d|\d\d-m?\d\d-\d\d(\d\d)?", plain)
+    return plain if is_whole and ":" not in text else None
 
 
 def _is_counted(cell: str) -> bool:
@@ -63,7 +63,7 @@ def _is_counted(cell: str) -> bool:
 
 def is_date(cell: str) -> bool:
     stamp = re.match(STAMP, cell)
-    return _is_counted(cell) or bool(stamp and _date_fields(stamp["date"]))
+    return _is_counted(cell) or bool(stamp and _plain_date(stamp["date"]))
 
 
 def has_time(cell: str) -> bool:
@@ -75,59 +75,46 @@ def is_time_of_day(cell: str) -> bool:
     return ":" in cell and bool(TIME.fullmatch(cell))
 
 
-def _day(fields: tuple[int, int, int, str], order: str) -> int | None:
-    """Days since 1970. A spelling that allows only one order is read in that order."""
-    orders = fields[3].split()
-    if order not in orders and len(orders) > 1:
-        return None
-    year, month, day = (fields[:3][(order if order in orders else orders[0]).index(part)] for part in "ymd")
-    if year < 100:
-        year += 2000 if year < 70 else 1900
-    try:
-        return (date(year, month, day) - date(1970, 1, 1)).days
-    except ValueError:
-        return None
+def _travel(days: np.ndarray) -> int:
+    return int(abs(np.diff(days.astype(np.int64))).sum())
 
 
-def _days(texts: list[str]) -> list[int]:
-    """Days since 1970, under the one order of day, month and year that fits all the dates."""
-    fields = []
-    for text in texts:
-        if not (parts := _date_fields(text)):
-            raise UserError(f"{text[:40]!r} is not a date. {ISO_ADVICE}")
-        fields.append(parts)
-    unsure = next((text for text, parts in zip(texts, fields, strict=True) if " " in parts[3]), None)
-    tried = {
-        order: [_day(parts, order) for parts in fields]
-        for order in ("dmy", "mdy", "ymd")[: 3 if unsure else 1]
-    }
-    valid = {
-        order: [day for day in days if day is not None] for order, days in tried.items() if None not in days
-    }
-    if not valid:
-        nearest = min(tried.values(), key=lambda days: days.count(None))
+def _days(texts: list[str]) -> np.ndarray:
+    """The dates, under the one order of day, month and year that fits them all."""
+    plain = [_plain_date(text) for text in texts]
+    if None in plain:
+        raise UserError(f"{texts[plain.index(None)][:40]!r} is not a date. {ISO_ADVICE}")
+
+    def parsed(*formats: str) -> np.ndarray:
+        readings = [pd.to_datetime(plain, format=each, errors="coerce").to_numpy() for each in formats]
+        return np.fmax.reduce(np.array(readings, "datetime64[D]"))
+
+    sure = parsed(*SURE_FORMATS)
+    if not np.isnat(sure).any():
+        return sure
+    unsure = texts[np.isnat(sure).argmax()]
+    tried = {order: np.fmax(sure, parsed(*formats)) for order, formats in ORDERS.items()}
+    order = min(tried, key=lambda order: (np.isnat(tried[order]).sum(), _travel(tried[order])))
+    days = tried[order]
+    if np.isnat(days).any():
+        misfit = texts[np.isnat(days).argmax()]
         raise UserError(
-            f"{texts[nearest.index(None)]!r} is not a date with day and month in the order of the others. {ISO_ADVICE}"
+            f"{misfit!r} is not a date with day and month in the order of the others. {ISO_ADVICE}"
         )
-
-    def travel(days: list[int]) -> int:
-        return int(np.abs(np.diff(days)).sum())
-
-    order = min(valid, key=lambda order: travel(valid[order]))
-    if not unsure or order == "ymd":
-        return valid[order]
-    other = tried["mdy" if order == "dmy" else "dmy"]
-    swapped = [own if day is None else day for day, own in zip(other, valid[order], strict=True)]
+    if order == "year first":
+        return days
+    other = tried["month first" if order == "day first" else "day first"]
+    has_rival = not np.isnat(other).any() and (other != days).any()
     # Nobody writes month.day.year with dots.
-    if None not in other and swapped != valid[order] and not (order == "dmy" and "." in unsure):
+    if has_rival and not (order == "day first" and "." in unsure):
         raise UserError(
             f"The dates are ambiguous: {unsure!r} may have the day or the month first. {ISO_ADVICE}"
         )
-    if 2 * travel(swapped) < travel(valid[order]):
+    if 2 * _travel(np.where(np.isnat(other), days, other)) < _travel(days):
         raise UserError(
             f"Day and month are swapped in some dates, as a spreadsheet can leave them. Export again. {ISO_ADVICE}"
         )
-    return valid[order]
+    return days
 
 
 def _time_of_day(text: str, compact_width: int) -> tuple[int, float]:
@@ -166,28 +153,57 @@ def _counted(values: np.ndarray) -> Times:
     return Times(wall, np.zeros(len(wall)) if size > 1e11 else None)
 
 
-def to_times(stamps: pa.ChunkedArray, times_of_day: pa.ChunkedArray | None) -> Times:
+def _spelled(dates: pa.ChunkedArray, times_of_day: pa.ChunkedArray) -> Times:
+    (days, day_rows), (clocks, clock_rows) = _distinct(dates), _distinct(times_of_day)
+    width = max((len(text) for text in clocks if text.isdigit()), default=6)
+    if width < 6:  # 930 is 09:30
+        width += width % 2
+    seconds, offsets = np.array([_time_of_day(text, width) for text in clocks]).T
+    wall = _days(days).astype("datetime64[s]")[day_rows]
+    wall += seconds.astype("timedelta64[s]")[clock_rows]
+    return Times(wall, None if np.isnan(offsets).any() else offsets[clock_rows])
+
+
+def _times(stamps: pa.ChunkedArray, times_of_day: pa.ChunkedArray | None) -> Times:
     if pa.types.is_timestamp(stamps.type) and times_of_day is None:
         index = pd.DatetimeIndex(stamps.to_pandas())
         wall = index.tz_localize(None)
         offsets = (wall - index.tz_convert(None)).total_seconds().to_numpy() if index.tz else None
         return Times(wall.to_numpy("datetime64[s]"), offsets)
-    stamps = pc.utf8_trim_whitespace(stamps.cast(pa.string()).fill_null(""))
-    if _is_counted(stamps[0].as_py()):
-        from_digits = to_numbers(pc.replace_substring(stamps, ",", "."), ".")[0]
-        counted = _counted(from_digits)
+    stamps = stamps.cast(pa.string()).fill_null("")
+    first = stamps[0].as_py().strip()
+    if _is_counted(first):
+        counted = _counted(to_numbers(pc.replace_substring(stamps, ",", "."), ".")[0])
         if times_of_day is None:
             return counted
-        stamps = pa.chunked_array([counted.wall.astype("datetime64[D]")]).cast(pa.string())
-    if times_of_day is None or has_time(stamps[0].as_py()):
-        parts = pc.extract_regex(stamps, STAMP)
+        stamps = pa.chunked_array([counted.wall.astype("datetime64[D]")])
+    elif times_of_day is None or has_time(first):
+        parts = pc.extract_regex(pc.utf8_trim_whitespace(stamps), STAMP)
         stamps = pc.coalesce(pc.struct_field(parts, "date"), stamps)
         if times_of_day is None:
-            times_of_day = pc.binary_join_element_wise(*(pc.struct_field(parts, at) for at in (1, 2)), "")
-    dates, date_rows = _distinct(stamps)
-    clocks, clock_rows = _distinct(times_of_day)
-    width = max((len(text) for text in clocks if text.isdigit()), default=6)
-    parsed = np.array([_time_of_day(text, width + width % 2 * (width < 6)) for text in clocks])
-    seconds = np.array(_days(dates), np.int64)[date_rows] * DAY + parsed[:, 0].astype(np.int64)[clock_rows]
-    offsets = None if np.isnan(parsed[:, 1]).any() else parsed[clock_rows, 1]
-    return Times(seconds.astype("datetime64[s]"), offsets)
+            spellings = (pc.struct_field(parts, name) for name in ("time", "compact"))
+            times_of_day = pc.binary_join_element_wise(*spellings, "")
+    return _spelled(stamps, times_of_day)
+
+
+def times_of(rows: pa.Table) -> Times:
+    """From the column `date`, and `time` if there is one."""
+    times = _times(rows["date"], rows["time"] if "time" in rows.column_names else None)
+    if (unreadable := np.isnat(times.wall)).any():
+        raise UserError(
+            f"{rows['date'][unreadable.argmax()].as_py()!r} is not a time. Mend or remove that row."
+        )
+    return times
+
+
+def is_text(cells: pa.ChunkedArray) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
+
+
+def is_dated(rows: pa.Table) -> pa.ChunkedArray:
+    """False for empty rows, comments, repeated headers and totals."""
+    dates = rows["date"]
+    # Comparing is far quicker than matching, and ":" is the character after "9".
+    if not is_text(dates) or pc.all(pc.and_(pc.greater(dates, "0"), pc.less(dates, ":"))).as_py():
+        return dates.is_valid()
+    return pc.match_substring_regex(dates, r"^[^#]*\d").fill_null(False)

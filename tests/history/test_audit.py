@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -6,6 +8,7 @@ from offline.core.clock import TRADING_CLOCK
 from offline.core.errors import UserError
 from offline.history import History, read, usable
 from offline.history.audit import audit
+from offline.history.filler import find_filler
 from offline.history.resample import resample
 from tests.bar_files import hourly, write_export
 from tests.markets import EURUSD, with_opens_that_move
@@ -116,3 +119,11 @@ def test_news_at_midnight_is_not_a_daily_bar():
     day = BARS[48:72]
     spike = changed(48, high=day.high.max() + 0.002, low=day.low.min() - 0.002, tick_volume=30_000)
     assert len(usable(history_of(spike)).bars) == len(BARS)
+
+
+def test_bars_are_searched_once_unless_they_are_edited(tmp_path, monkeypatch):
+    monkeypatch.setattr("offline.history.audit.find_filler", search := Mock(wraps=find_filler))
+    history = read(write_export(tmp_path / "EURUSD.csv", BARS))
+    assert (len(usable(history).bars), search.call_count) == (len(BARS), 1)
+    history.bars.loc[70, "high"] = 0.5
+    assert len(usable(history).bars) == len(BARS) - 1
