@@ -11,11 +11,10 @@ from gymnasium import spaces
 from offline.core.errors import UserError
 from offline.core.rules import MAX_UNITS
 from offline.core.settings import CommonSettings
-from offline.environment.stepping import EPISODE, FIGURES, play, restart
+from offline.environment.stepping import CONTROL, EPISODE, FIGURES, play, restart
 from offline.environment.timeline import Data, ObservedTimeline
-from offline.tester.actions import ACTION, action_table
+from offline.tester.actions import action_table
 from offline.tester.deals import new_journal
-from offline.tester.shared_account import new_targets
 
 
 class Episodes:
@@ -35,11 +34,12 @@ class Episodes:
         self.timeline = timeline = ObservedTimeline(data, settings, view)
         self.lengths = _lengths(episode_bars, len(timeline))
         self.action_kind, symbols = actions, len(timeline.markets)
-        tables = [action_table(actions, rules.max_units) for rules in timeline.rules]
-        self.choices = np.array([len(table) for table in tables], np.int64)
-        self.action_tables = np.zeros((symbols, self.choices.max()), ACTION)
-        for padded, table in zip(self.action_tables, tables, strict=True):
-            padded[: len(table)] = table
+        self._controls = np.zeros(symbols, CONTROL)
+        self._controls["stop_points"] = self._controls["take_points"] = np.nan  # the rules' own
+        for control, rules in zip(self._controls, timeline.rules, strict=True):
+            table = action_table(actions, rules.max_units)
+            control["choices"], control["table"][: len(table)] = len(table), table
+        self.choices = self._controls["choices"].copy()
         self.action_space: spaces.Space = (
             spaces.MultiDiscrete(self.choices) if symbols > 1 else spaces.Discrete(self.choices[0])
         )
@@ -62,8 +62,7 @@ class Episodes:
         """
         timeline = self.timeline
         market = timeline.places, timeline.bars, timeline.terms, timeline.seen, timeline.features
-        orders = self.action_tables, self.choices, self.actions, new_targets(self.choices.shape)
-        bound = self.records, self.accounts, *market, *orders, self.journals
+        bound = self.records, self.accounts, *market, self._controls, self.actions, self.journals
         types = tuple(map(numba.typeof, (*bound, *self.outputs(), True)))
         return partial(play.compile(types), *bound)  # type: ignore[attr-defined]
 

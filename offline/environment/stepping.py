@@ -2,12 +2,23 @@
 
 import numpy as np
 
-from offline.tester.actions import target_of
+from offline.core.rules import MAX_UNITS
+from offline.tester.actions import ACTION, target_of
 from offline.tester.compiled import inlined, outlined
 from offline.tester.pricing import LONG, SHORT
-from offline.tester.shared_account import act_all, advance_all, balance_cents, equity_and_margin, finish_all
+from offline.tester.shared_account import (
+    TARGET,
+    act_all,
+    advance_all,
+    balance_cents,
+    equity_and_margin,
+    finish_all,
+)
 
 EPISODE = np.dtype([(name, "i8") for name in ("moment", "last", "equity_cents", "fresh")])
+
+CONTROL = np.dtype([*TARGET.descr, ("choices", "i8"), ("table", ACTION, 2 * MAX_UNITS + 1)])
+"""A symbol's target at this step, and its actions. One record, since each argument of `play` costs time."""
 
 FIGURES = ("reward", "terminated", "truncated", "balance", "equity", "margin", "free_margin", "margin_level")
 REWARD, TERMINATED, TRUNCATED, BALANCE, EQUITY, MARGIN, FREE_MARGIN, MARGIN_LEVEL = range(len(FIGURES))
@@ -43,10 +54,8 @@ def play(
     terms: np.ndarray,
     seen: np.ndarray,
     features: np.ndarray,
-    action_tables: np.ndarray,
-    choices: np.ndarray,
+    controls: np.ndarray,
     actions: np.ndarray,
-    targets: np.ndarray,
     journals: np.ndarray,
     observations: np.ndarray,
     figures: np.ndarray,
@@ -57,20 +66,18 @@ def play(
     Only a lone episode keeps its deals. With an action out of range it does nothing and returns False.
     """
     count, symbols = accounts.shape
-    if moves and not _all_in_range(actions, choices):
+    if moves and not _all_in_range(actions, controls):
         return False
     for index in range(count):
         episode, own = episodes[index], accounts[index]
         stopped = False
         if moves and not episode.fresh:
             for symbol in range(symbols):
-                account, target = own[symbol], targets[symbol]
-                target.longs, target.shorts = target_of(
-                    account, action_tables[symbol, actions[index, symbol]]
-                )
+                account, control = own[symbol], controls[symbol]
+                control.longs, control.shorts = target_of(account, control.table[actions[index, symbol]])
                 if count > 1:
                     account.deals = 0
-            act_all(own, places[episode.moment], bars, terms, targets, journals)
+            act_all(own, places[episode.moment], bars, terms, controls, journals)
             advance_all(own, None, places[episode.moment], places[episode.moment + 1], bars, terms, journals)
             stopped = own[0].stopped_out != 0
             episode.moment += 1
@@ -94,10 +101,10 @@ def play(
 
 
 @inlined
-def _all_in_range(actions: np.ndarray, choices: np.ndarray) -> bool:
+def _all_in_range(actions: np.ndarray, controls: np.ndarray) -> bool:
     for index in range(len(actions)):
-        for symbol in range(len(choices)):
-            if not 0 <= actions[index, symbol] < choices[symbol]:
+        for symbol in range(len(controls)):
+            if not 0 <= actions[index, symbol] < controls[symbol].choices:
                 return False
     return True
 

@@ -118,7 +118,7 @@ def _act_together(
     while runs:
         account = accounts[np.uint64(trailing_zeros(runs))]  # type: ignore[call-arg]
         longs, shorts = action_target(account, action)
-        trade(account, bars, terms, now, longs, shorts, None, levels)
+        trade(account, bars, terms, now, longs, shorts, None, None, levels)
         least_cents = min(least_cents, spare_cents(account))
         runs &= runs - 1
     return least_cents

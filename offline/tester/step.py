@@ -75,7 +75,7 @@ def act(
         if terms.max_units > MAX_POSITIONS:
             longs = _within_positions(account, terms, LONG, longs)
             shorts = _within_positions(account, terms, SHORT, shorts)
-        trade(account, bars, terms, now, longs, shorts, journal, order_levels(terms, bar, distances))
+        trade(account, bars, terms, now, longs, shorts, journal, distances, None)
 
 
 @inlined
@@ -114,9 +114,13 @@ def trade(
     longs: int,
     shorts: int,
     journal: Journal,
-    levels: tuple[Levels, Levels],
+    distances: Distances | None,
+    known_levels: tuple[Levels, Levels] | None,
 ) -> None:
-    """The orders of `act`, once it is known that the bar takes them and that there is room."""
+    """The orders of `act`, once it is known that the bar takes them and that there is room.
+
+    A caller with many accounts at one bar works out `order_levels` once, and passes them as `known_levels`.
+    """
     bar, long, short = bars[np.uint64(now)], account.sides[LONG], account.sides[SHORT]
     longs, shorts = _within_limits(terms, longs, shorts)
     reverses = terms.netting and longs * short.units + shorts * long.units > 0
@@ -133,6 +137,7 @@ def trade(
         if units <= 0:
             continue
         if _calm(account, bar, units * quote.risk_cents) or _can_open(account, bar, terms, side, units):
+            levels = order_levels(terms, bar, distances) if known_levels is None else known_levels
             open_units(account, quote, terms, now, side, units, levels[side], journal)
         else:
             _count_refusal(account, journal)

@@ -10,6 +10,8 @@ import torch
 from torch import nn
 
 import offline
+from offline.environment.agent import AgentPolicy
+from offline.market.graph_input import graph_bars
 from tests.episodes import WARM_UP, make
 from tests.markets import market_of, random_market
 
@@ -109,3 +111,14 @@ def test_the_manuals_examples_run_in_an_empty_folder(tmp_path, monkeypatch):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {"__name__": "manual"})
     assert offline.Model.load("models/my-agent").manifest.first_tested
     assert (tmp_path / "models" / "my-agent" / "report.html").exists()
+
+
+def test_an_agent_trained_at_one_size_holds_the_largest_position_of_another():
+    market = random_market(400)
+    episodes = make(market, settings=offline.Settings(max_position=0.01)).unwrapped.episodes
+    network = torch.nn.Linear(episodes.shape[-1], 3)
+    network.bias.data[2] = 1e6  # always long
+    policy = AgentPolicy(network, episodes)
+    policy.max_units = 7
+    decisions = policy(torch.from_numpy(graph_bars(market, policy.window)), torch.zeros(1, 8))
+    assert decisions[:, 0, :2].unique(dim=0).tolist() == [[7, 0]]

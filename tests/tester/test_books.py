@@ -9,8 +9,9 @@ import offline
 from offline import Settings
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.tester.account import NO_FLOOR
-from offline.tester.actions import BUY, CLOSE, SELL
+from offline.tester.account import ACCOUNT, MAX_POSITIONS, NO_FLOOR, copy_account
+from offline.tester.actions import BUY, CLOSE, SELL, WAIT
+from offline.tester.pricing import TERMS
 from offline.tester.run import Run, run_targets
 from tests.markets import EURUSD, random_market
 
@@ -45,6 +46,14 @@ def arrange(seed, terms, settings):
 
 def as_decisions(targets):
     return np.column_stack([targets, np.zeros(len(targets))])[:, None]
+
+
+def recorded_profit(market, rules, actions):
+    run = Run(market, rules)
+    for action in actions:
+        held = run.state()[0, :2] + [action == BUY, action == SELL]
+        run.play(as_decisions([held * (action != CLOSE)]))
+    return run.result().statistics["net_profit"]
 
 
 @given(seeds, terms, settings)
@@ -101,12 +110,8 @@ def test_skipping_checks_while_calm_changes_nothing(seed, terms, settings):
 def test_replay_gives_the_profit_of_the_recorded_run(seed, terms, settings):
     market, rules, _ = arrange(seed, terms, settings)
     actions = np.random.default_rng(seed).choice(4, (70, BARS), p=[0.3, 0.2, 0.05, 0.45]).astype(np.int8)
-    run = Run(market, rules)
-    for action in actions[-1]:
-        held = run.state()[0, :2] + [action == BUY, action == SELL]
-        run.play(as_decisions([held * (action != CLOSE)]))
     profits = offline.replay(market, actions, settings)
-    assert profits[-1] == pytest.approx(run.result().statistics["net_profit"], abs=1e-9)
+    assert profits[-1] == pytest.approx(recorded_profit(market, rules, actions[-1]), abs=1e-9)
     assert np.array_equal(profits, offline.replay(market, actions, settings, threads=1))
 
 
@@ -140,3 +145,31 @@ def test_the_unit_and_the_cap_follow_from_each_other(given, size):
 def test_a_size_that_cannot_be_traded_is_refused(given):
     with pytest.raises(UserError, match="--lot"):
         Rules.resolve(Settings(**given), EURUSD, "H1")
+
+
+@pytest.mark.parametrize("share", [1.0, 0.05])
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"stop_loss_percent": 0.3, "lifetime_bars": 9},
+        {"take_profit_percent": 0.3, "close_before_weekend": True},
+        {"deposit": 14.0, "leverage": 500, "stop_loss_percent": 0},
+    ],
+)
+def test_a_bar_that_replay_skips_for_a_batch_would_have_changed_no_run(given, share):
+    market, random = random_market(300, 1), np.random.default_rng(0)
+    drawn = random.choice(3, (4, len(market)), p=[0.5, 0.4, 0.1])
+    actions = np.where(random.random(drawn.shape) < share, drawn, WAIT)
+    settings = Settings(max_daily_loss_percent=0, max_drawdown_percent=0, **given)
+    rules = Rules.resolve(settings, EURUSD, "H1")
+    recorded = [recorded_profit(market, rules, row) for row in actions]
+    assert offline.replay(market, actions, settings, threads=1) == pytest.approx(recorded, abs=1e-9)
+
+
+def test_a_copied_account_lacks_no_field():
+    noise = np.random.default_rng(0).integers(1, 64, ACCOUNT.itemsize, dtype=np.uint8)
+    source, copy = noise.view(ACCOUNT), np.zeros(1, ACCOUNT)
+    terms = np.zeros(1, TERMS)
+    terms["max_units"] = MAX_POSITIONS
+    copy_account(source[0], copy[0], terms[0])
+    assert copy.tobytes() == source.tobytes()
