@@ -45,7 +45,7 @@ def export(policy: Policy, market: Market, settings: CommonSettings) -> Model:
         window=policy.window,
         context=policy.context,
         reads_account=policy.reads_account,
-        max_spread_points=_spread_limit_points(market),
+        max_spread_points=spread_limit_points(market),
         graph_hash=hashlib.sha256(graph).hexdigest(),
         data_hash=market.digest(),
         first_trained=market.time(0),
@@ -57,7 +57,7 @@ def export(policy: Policy, market: Market, settings: CommonSettings) -> Model:
     return Model(manifest, graph, _checks(graph, policy.window, bars, account, expected))
 
 
-def _spread_limit_points(market: Market) -> int:
+def spread_limit_points(market: Market) -> int:
     """From the last tenth of the bars, since spreads change over the years."""
     spread_points = np.maximum(market.spread_points, costs.typical_points(market))
     recent = spread_points[-len(market) // 10 :]

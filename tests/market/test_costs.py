@@ -110,7 +110,8 @@ def test_the_ea_trades_at_one_as_the_replica_does():
 )
 def test_a_learner_weighs_real_costs_as_it_does_a_recorded_spread(learner, terms, settings):
     def trades(market, **settings):
-        model = fit(market, Settings(learner=learner, **settings))
+        # Without a stop, which a spread brings nearer and slippage does not.
+        model = fit(market, Settings(learner=learner, stop_loss_percent=0, **settings))
         return offline.backtest(model, market).statistics["trades"]
 
     market = random_market(3000, 1, momentum)
@@ -119,9 +120,10 @@ def test_a_learner_weighs_real_costs_as_it_does_a_recorded_spread(learner, terms
     assert recorded < trades(market) / 5
 
 
-def test_the_default_learner_neither_opens_nor_closes_in_a_dear_hour_if_it_can_wait():
+@pytest.mark.parametrize("learner", ["goexplore", "qtable", "meta"])
+def test_a_learner_neither_opens_nor_closes_in_a_dear_hour_if_it_can_wait(learner):
     market = random_market(6000, 1, momentum, hourly_spread_points=profile({14: 55}))
-    deals = offline.backtest(fit(market, Settings()), market).deals
+    deals = offline.backtest(fit(market, Settings(learner=learner)), market).deals
     for direction in ("in", "out"):
         by_hour = deals["time"][deals["direction"] == direction].dt.hour.value_counts()
         assert by_hour.get(14, 0) < 0.8 * by_hour.median()

@@ -14,13 +14,14 @@ from offline.features import market_state
 from offline.features.market_state import CHUNK_ROWS, MarketState, Readings
 from offline.learn.goexplore import GoExploreSettings
 from offline.learn.goexplore.forecast import Forecast, fit_forecast
-from offline.learn.shared.experience import Experience, at_standard_size, experience
+from offline.learn.shared.estimates import Estimates
+from offline.learn.shared.experience import Experience, at_standard_size, experience, training_rules
+from offline.learn.shared.rewards import HELD, Rewards
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 from offline.model.export import weights_of
 from offline.model.folder import Model
 from offline.model.policy import Policy, decision, net_units
-from offline.tester.compiled import kernel
 from offline.tester.pricing import LONG, SHORT
 
 HIDDEN = 64
@@ -31,7 +32,6 @@ FEWEST_UPDATES = 60  # a round
 TRACE_DECAY = 0.7
 TEACHER_WEIGHTS = (0.5, 0.25)  # in the first rounds of Phase 3; then none
 TEACHER_ROLLOUTS = 32
-REWARD_LIMIT = 6.0  # usual moves
 
 
 class Trader(Policy):
@@ -57,30 +57,23 @@ class Trader(Policy):
         cost = view.cost_points / view.move_points
         return torch.cat([view.values / 4, torch.stack([forecast / self.forecast_size, cost.log()], 1)], 1)
 
-    def closing_points(self, bars: Tensor) -> Tensor:
-        """Of an hour's wider spread, half is paid by whoever closes then, and half by whoever opens."""
-        return self.state.scale.widening_points(bars)[self.window - 1 :] / 2
-
     def forward(self, bars: Tensor, account: Tensor) -> Tensor:
         view = self.state(bars)
-        values = self.layers(self.inputs(view, self.forecast(view.values))) * view.cost_points[:, None]
-        held, cost = net_units(account), view.cost_points[:, None]
-        closing = self.closing_points(bars)[:, None]
-        # Per unit: the part of a full position that is not held yet pays to open, and the rest saves closing.
-        long, short = (
-            values[:, side, None] + closing - cost * (1 - units.clamp(0, self.max_units) / self.max_units)
-            for side, units in ((LONG, held), (SHORT, -held))
-        )
-        best = torch.maximum(long, short)
-        return decision(self.max_units * torch.sign(long - short) * (best > 0).float(), best / cost)
+        cost_points = view.cost_points[:, None]
+        value_points = self.layers(self.inputs(view, self.forecast(view.values))) * cost_points
+        estimates = Estimates.of(view, self.state.scale, bars)
+        side, worth_points = estimates.best_side(value_points, net_units(account) / self.max_units)
+        return decision(self.max_units * side, worth_points / cost_points)
 
 
 def learn(market: Market, settings: GoExploreSettings, progress: Progress) -> Policy:
-    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    rules = training_rules(settings, market)
     steps = experience(market, rules, Trader.window)
     trader = Trader(market, rules.max_units)
-    view = Readings(*(part[steps.rows].to(settings.device) for part in trader.state.read(market)))
-    closing = trader.closing_points(torch.from_numpy(graph_bars(market, Trader.window)))[steps.rows].numpy()
+    view = trader.state.read(market)
+    estimates = Estimates.of(view, trader.state.scale, torch.from_numpy(graph_bars(market, Trader.window)))
+    rewards = Rewards.of(market, rules, steps, estimates.at(steps.rows))
+    view = Readings(*(part[steps.rows].to(settings.device) for part in view))
     if settings.init:
         _start_from(trader, settings.init, settings.freeze_layers)
     trader.to(settings.device)
@@ -88,9 +81,8 @@ def learn(market: Market, settings: GoExploreSettings, progress: Progress) -> Po
     taught = None if settings.phases == "rewards" else _teacher(trader, market, settings, steps, progress)
     spans = view.values.new_tensor(steps.spans)
     if settings.phases != "archive" and not settings.freeze_layers:
-        limit = REWARD_LIMIT * spans.sqrt()
-        rewards = (spans.new_tensor(steps.move_points) / view.move_points).clamp(-limit, limit) / spans
-        trader.findings["effects"] = fit_forecast(trader.forecast, view.values, rewards, spans, progress)
+        bar_moves = spans.new_tensor(rewards.moves) / spans
+        trader.findings["effects"] = fit_forecast(trader.forecast, view.values, bar_moves, spans, progress)
     forecast = torch.cat([trader.forecast(chunk) for chunk in view.values.split(CHUNK_ROWS)])
     if settings.phases != "archive" and not forecast.any():
         return _stay_out(trader)
@@ -101,14 +93,12 @@ def learn(market: Market, settings: GoExploreSettings, progress: Progress) -> Po
     if taught is not None:
         _regress(trader.layers, optimiser, inputs, taught, LEARNING_RATE)
         progress("Phase 2: the archive", 1, 1)
-    expected_points = (forecast * view.move_points * spans).cpu().numpy()
+    expected = rewards.expecting((forecast * spans).cpu().numpy())
     for done in range(0 if settings.phases == "archive" else ROUNDS):
         with torch.no_grad():
-            values = (trader.layers(inputs) * costs).cpu().numpy()
-        returns = _returns(
-            values, expected_points, steps.swap_points, view.cost_points.cpu().numpy(), closing
-        )
-        targets = costs.new_tensor(returns) / costs
+            value_points = (trader.layers(inputs) * costs).cpu()
+        sides, _ = rewards.estimates.best_side(value_points, HELD)
+        targets = costs.new_tensor(expected.targets(value_points, sides, TRACE_DECAY)) / costs
         if taught is not None and done < len(TEACHER_WEIGHTS):
             targets = targets.lerp(taught, TEACHER_WEIGHTS[done])
         _regress(trader.layers, optimiser, inputs, targets, LEARNING_RATE * (1 - done / ROUNDS))
@@ -156,30 +146,3 @@ def _regress(
         optimiser.zero_grad()
         nn.functional.mse_loss(layers(inputs[batch]), targets[batch]).backward()
         optimiser.step()
-
-
-@kernel
-def _returns(
-    values: np.ndarray, moves: np.ndarray, swaps: np.ndarray, costs: np.ndarray, closing: np.ndarray
-) -> np.ndarray:
-    """The lambda-return of each side at each row over that of staying flat, if `values` decide from then on.
-
-    Our orders do not move prices, so one backward pass rewards every action from every position.
-    """
-    returns = np.zeros(values.shape)
-    ahead = np.zeros(2)
-    for row in range(len(moves) - 1, -1, -1):
-        returns[row, LONG] = moves[row] + swaps[row, LONG] + ahead[LONG]
-        returns[row, SHORT] = -moves[row] + swaps[row, SHORT] + ahead[SHORT]
-        from_flat = 0.0
-        for held in (-1, LONG, SHORT):
-            best, outcome = 0.0, 0.0
-            for side in (LONG, SHORT):
-                value = values[row, side] + closing[row] - costs[row] * (side != held)
-                if value > best:
-                    best, outcome = value, value + TRACE_DECAY * (returns[row, side] - values[row, side])
-            if held < 0:
-                from_flat = outcome
-            else:
-                ahead[held] = outcome - closing[row] - from_flat
-    return returns

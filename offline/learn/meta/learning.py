@@ -14,10 +14,11 @@ from offline.features import measures
 from offline.features.compiled import Features
 from offline.features.market_state import WINDOW, Readings
 from offline.learn.meta import MetaSettings, findings, signals
-from offline.learn.meta.supervisor import Signals, Supervisor
+from offline.learn.meta.supervisor import Signals, Supervisor, Worth
 from offline.learn.meta.trees import Trees
-from offline.learn.shared.experience import FEWEST_DECISIONS, experience
-from offline.learn.shared.shrinkage import scaled_moves
+from offline.learn.shared.estimates import Estimates
+from offline.learn.shared.experience import FEWEST_DECISIONS, experience, training_rules
+from offline.learn.shared.rewards import Rewards
 from offline.market import costs
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
@@ -57,24 +58,25 @@ class MetaPolicy(Policy):
         context = [torch.stack([sides, hour, measures.weekdays(bars).float(), volatility, cost], 1)]
         if self.context:
             context.append(self.context_moves(bars) * sides[:, None])
-        return Signals(sides, lean * sides / self.signal_lean, torch.cat(context, 1), cost)
+        estimates = Estimates.of(view, self.view.scale, bars)
+        return Signals(sides, lean * sides / self.signal_lean, torch.cat(context, 1), estimates)
 
     def forward(self, bars: Tensor, account: Tensor) -> Tensor:
         view = self.view(bars)
         return self.supervised(self.signals(bars, view, self.trees(view.values)), account)
 
     def supervised(self, found: Signals, account: Tensor) -> Tensor:
-        worth = self.supervisor(found)
-        return self._follow(found, self.supervisor.shares(found, worth), worth, account)
+        worth = found.worth(self.supervisor(found))
+        return self._follow(found, self.supervisor.shares(worth), worth, account)
 
     def unsupervised(self, found: Signals, account: Tensor) -> Tensor:
-        return self._follow(found, (found.strengths >= 1).float(), found.strengths, account)
+        shares = (found.strengths >= 1).float()
+        worth = Worth(opening=shares, keeping=found.strengths, keeping_other=torch.zeros_like(shares))
+        return self._follow(found, shares, worth, account)
 
-    def _follow(self, found: Signals, shares: Tensor, worth: Tensor, account: Tensor) -> Tensor:
-        """Open or add up to a signal's share, and keep what is held on its side while that is worth anything."""
-        sides, worth = found.sides[:, None], worth[:, None]
-        units = torch.maximum(torch.ceil(shares * self.max_units)[:, None], sides * net_units(account))
-        return decision(sides * units * (worth > 0).float(), (sides * worth).expand_as(units))
+    def _follow(self, found: Signals, shares: Tensor, worth: Worth, account: Tensor) -> Tensor:
+        units = found.follow(worth, torch.ceil(shares * self.max_units), net_units(account))
+        return decision(units, (found.sides * worth.keeping)[:, None].expand_as(units))
 
     def threshold_points(self, view: Readings) -> np.ndarray:
         return (
@@ -118,7 +120,7 @@ class MetaPolicy(Policy):
 
 def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
     import_extra("xgboost", "xgboost")
-    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    rules = training_rules(settings, market)
     steps = experience(market, rules, WINDOW)
     policy = MetaPolicy(market, settings, rules.max_units)
     bars = torch.from_numpy(graph_bars(market, WINDOW, policy.context))
@@ -141,13 +143,9 @@ def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
     booster = signals.boost(values, labels, settings.seed)
     policy.trees = Trees(booster, signals.DEPTH)
 
-    found = Signals(*(part[steps.rows] for part in policy.signals(bars, view, probabilities)))
-    sides, usual = found.sides.numpy(), view.move_points[steps.rows].numpy()
-    swaps = np.where(sides > 0, *steps.swap_points.T) * np.abs(sides) / usual
+    found = policy.signals(bars, view, probabilities).at(steps.rows)
     policy.supervisor = Supervisor(found)
-    heeded = policy.supervisor.fit(
-        found, sides * scaled_moves(steps, usual), swaps, 1 - 1 / rules.lifetime_bars
-    )
+    heeded = policy.supervisor.fit(found, Rewards.of(market, rules, steps, found.estimates))
     progress("The supervisor", 1, 1)
 
     gains = booster.get_score(importance_type="total_gain")
@@ -155,7 +153,7 @@ def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
         horizon_bars=settings.meta_horizon_bars,
         threshold_points=round(float(np.median(policy.threshold_points(view))), 1),
         long_only=settings.long_only,
-        out_of_fold=signals.confusion(labels, sides * (found.strengths >= 1).numpy()),
+        out_of_fold=signals.confusion(labels, (found.sides * (found.strengths >= 1)).numpy()),
         importance={
             measures.NAMES[int(key.removeprefix("f"))]: round(gains[key] / sum(gains.values()), 3)
             for key in sorted(gains, key=gains.__getitem__, reverse=True)

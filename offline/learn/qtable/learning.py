@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,19 +15,22 @@ from offline.features.calendar import WEEKDAYS
 from offline.features.market_state import WINDOW
 from offline.learn.qtable import QTableSettings, findings
 from offline.learn.qtable.rules import describe
-from offline.learn.shared.experience import FEWEST_DECISIONS, Experience, experience
-from offline.learn.shared.shrinkage import scaled_moves, shrunk, totals
+from offline.learn.shared.estimates import Estimates
+from offline.learn.shared.experience import FEWEST_DECISIONS, experience, training_rules
+from offline.learn.shared.rewards import HELD, Expected, Rewards
+from offline.learn.shared.shrinkage import shrunk, totals
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 from offline.model.policy import Policy, decision, net_units
-from offline.tester.compiled import inlined, kernel
 from offline.tester.pricing import LONG, SHORT
 from offline.tester.run import Run
 
-OUT, GREEDY = 2, -1  # the third action; no detour from the best one
 SARSA_EPSILON = 0.1
-SMALLEST_STEP = 0.01
+DISCOUNT = 0.98  # a row; the further ahead, the less a cell tells
+UPDATES_A_PASS = 4  # each looks one row further ahead
+REMEMBERED_VISITS = 100  # what a cell's value weighs against the online table's new rows, at most
 ONLINE_ROWS = 24  # between the online table's updates
+SETTLING_ROWS = 48  # how long the online table waits for a row's return
 
 # A cell's reward is a sum of effects, coarse to fine: the axes that each spans, and its prior. A prior is small
 # where the measures were picked from many.
@@ -45,34 +48,21 @@ EFFECTS = (
 )
 
 
-class Lessons(NamedTuple):
-    """A row for each tradable bar. Amounts are in usual moves."""
-
-    cells: np.ndarray
-    moves: np.ndarray
-    swaps: np.ndarray
-    costs: np.ndarray
-
-    def part(self, first: int, stop: int) -> "Lessons":
-        return Lessons(*(column[first:stop] for column in self))
-
-
 class Table:
-    """The worth of long and of short in each cell, over staying out and before the cost of opening."""
+    """What long and short earn in each cell, over staying out and before the cost of opening."""
 
     def __init__(self, settings: QTableSettings) -> None:
         self.shape = (settings.qtable_levels, settings.qtable_levels, WEEKDAYS)
         count = int(np.prod(self.shape))
-        self.values, self.updates = np.zeros((count, 2)), np.zeros(count)
+        self.values = np.zeros((count, 2))  # in usual moves
         self.totals = np.zeros((3, count))
-        self.discount = 1 - 1 / settings.lifetime_bars
         self.epsilon = SARSA_EPSILON if settings.qtable_update == "sarsa" else 0.0
         self.random = np.random.default_rng(settings.seed)
 
     def observe(self, cells: np.ndarray, moves: np.ndarray) -> None:
         self.totals += totals(cells, len(self.values), moves, np.ones(len(moves)))
 
-    def rewards(self) -> tuple[np.ndarray, float]:
+    def expected_moves(self) -> tuple[np.ndarray, float]:
         """Each cell's expected move, and the log evidence that cells matter."""
         visits, sums, squares = self.totals.reshape(3, *self.shape)
         expected, log_evidence = np.zeros(self.shape), 0.0
@@ -83,13 +73,21 @@ class Table:
             expected, log_evidence = expected + effect.means, log_evidence + effect.log_evidence
         return expected.ravel(), log_evidence
 
-    def sweep(self, lessons: Lessons) -> None:
-        """One pass. The last row only serves as the state after the one before it."""
-        cells, _, swaps, costs = lessons
+    def update(self, cells: np.ndarray, expected: Expected, settled_rows: int) -> None:
+        """Move the values towards the returns of the first `settled_rows`. The rest are what follows those."""
+        usual_points = expected.usual_points
+        value_points = torch.from_numpy(self.values[cells] * usual_points)
+        sides, _ = expected.estimates.best_side(value_points, HELD)
         explores = self.random.random(len(cells)) < self.epsilon
-        detours = np.where(explores, self.random.integers(3, size=len(cells)), GREEDY)
-        rewards = self.rewards()[0][cells, None] * [1, -1] + swaps
-        _sweep(self.values, self.updates, cells, rewards, costs, detours, self.discount)
+        sides[torch.from_numpy(explores)] = sides.new_tensor(self.random.integers(-1, 2, (explores.sum(), 1)))
+        ahead_points = expected.targets(value_points, sides, trace_decay=0.0) - expected.gain_points
+        errors = (expected.gain_points + DISCOUNT * ahead_points - value_points.numpy()) / usual_points
+
+        cells, count = cells[:settled_rows], len(self.values)
+        visits = np.bincount(cells, minlength=count)
+        weights = np.minimum(self.totals[0], visits + REMEMBERED_VISITS).clip(min=1)
+        for side in (LONG, SHORT):
+            self.values[:, side] += np.bincount(cells, errors[:settled_rows, side], count) / weights
 
 
 class TablePolicy(Policy):
@@ -97,6 +95,7 @@ class TablePolicy(Policy):
     pair: Tensor
     edges: Tensor
     values: Tensor
+    level_effect: np.ndarray
 
     def __init__(self, view: measures.Measures, pair: list[int], edges: Tensor, table: Table, max_units: int):
         super().__init__()
@@ -106,22 +105,21 @@ class TablePolicy(Policy):
         self.register_buffer("edges", edges[pair])
         self.register_buffer("values", torch.zeros(table.values.shape))
 
-    def look(self, bars: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each decision's cell, usual move in points, and cost in usual moves."""
-        values, usual, cost_points = self.view(bars)
-        levels = measures.levels(values[:, self.pair], self.edges)
+    def look(self, bars: Tensor) -> tuple[Tensor, Estimates]:
+        """Each decision's cell, and what it knows of the next open."""
+        view = self.view(bars)
+        levels = measures.levels(view.values[:, self.pair], self.edges)
         cells = _cells(levels[:, FIRST], levels[:, SECOND], measures.weekdays(bars), self.table)
-        return cells, usual, cost_points / usual
+        return cells, Estimates.of(view, self.view.scale, bars)
 
     def forward(self, bars: Tensor, account: Tensor) -> Tensor:
-        cells, _, costs = self.look(bars)
-        return self.choose(self.values[cells], costs, net_units(account))
+        cells, estimates = self.look(bars)
+        return self.choose(self.values[cells], estimates, net_units(account))
 
-    def choose(self, values: Tensor, costs: Tensor, held: Tensor) -> Tensor:
-        long = values[:, LONG, None] - costs[:, None] * (held <= 0).float()
-        short = values[:, SHORT, None] - costs[:, None] * (held >= 0).float()
-        best = torch.maximum(long, short)
-        return decision(self.max_units * torch.sign(long - short) * (best > 0).float(), best)
+    def choose(self, values: Tensor, estimates: Estimates, held_units: Tensor) -> Tensor:
+        usual_points = estimates.usual_points[:, None]
+        side, worth_points = estimates.best_side(values * usual_points, held_units / self.max_units)
+        return decision(self.max_units * side, worth_points / usual_points)
 
     def assess(self, held_out: Market, rules: Rules) -> dict[str, Any]:
         if not self.goes_on_learning or len(held_out) < 2 * FEWEST_DECISIONS:
@@ -132,8 +130,9 @@ class TablePolicy(Policy):
     def trade(self, market: Market, rules: Rules, learning: bool) -> Run:
         """Play `market` on a copy of the table, which learns only from rewards that closed bars have settled."""
         steps = experience(market, rules, WINDOW)
-        cells, usual, costs = self.look(torch.from_numpy(graph_bars(market, WINDOW)))
-        lessons = _lessons(steps, cells[steps.rows], usual[steps.rows], costs[steps.rows])
+        cells, estimates = self.look(torch.from_numpy(graph_bars(market, WINDOW)))
+        rewards = Rewards.of(market, rules, steps, estimates.at(steps.rows))
+        row_cells = cells[steps.rows].numpy()
         table, run = copy.deepcopy(self.table), Run(market, rules)
         run.play(np.zeros((len(market) - len(cells), 1, 3)))
         held = torch.arange(-rules.max_units, rules.max_units + 1)
@@ -141,39 +140,52 @@ class TablePolicy(Policy):
         for block, (first, stop) in enumerate(itertools.pairwise(starts)):
             if learning and block:
                 # The row just before this block is rewarded at this open, which no closed bar has yet.
-                settled = lessons.part(max(0, (block - 1) * ONLINE_ROWS - 1), block * ONLINE_ROWS)
-                table.observe(settled.cells[:-1], settled.moves[:-1])
-                table.sweep(settled)
+                self._learn_online(table, row_cells, rewards, known_rows=block * ONLINE_ROWS - 1)
             values = torch.from_numpy(table.values).float()[cells[first:stop]]
-            run.play(self.choose(values, costs[first:stop], held).numpy())
+            run.play(self.choose(values, estimates.at(slice(first, stop)), held).numpy())
         return run
+
+    def _learn_online(self, table: Table, cells: np.ndarray, rewards: Rewards, known_rows: int) -> None:
+        """Take in the moves of the latest block, and the returns of the block that has now settled."""
+        latest = slice(max(0, known_rows - ONLINE_ROWS), known_rows)
+        table.observe(cells[latest], rewards.moves[latest])
+        if (settled := known_rows - SETTLING_ROWS) > 0:
+            first = max(0, settled - ONLINE_ROWS)
+            cells, rewards = cells[first:known_rows], rewards.at(slice(first, known_rows))
+            expected = rewards.expecting(table.expected_moves()[0][cells], self.level_effect)
+            table.update(cells, expected, settled - first)
 
 
 def learn(market: Market, settings: QTableSettings, progress: Progress) -> Policy:
-    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    rules = training_rules(settings, market)
     steps = experience(market, rules, WINDOW)
     view, bars = measures.Measures(market), torch.from_numpy(graph_bars(market, WINDOW))
-    values, usual, cost_points = (part[steps.rows] for part in view(bars))
-    edges = measures.level_edges(values, settings.qtable_levels)
-    levels, weekdays = measures.levels(values, edges), measures.weekdays(bars)[steps.rows]
+    seen = view(bars)
+    rewards = Rewards.of(market, rules, steps, Estimates.of(seen, view.scale, bars).at(steps.rows))
+    edges = measures.level_edges(seen.values[steps.rows], settings.qtable_levels)
+    levels, weekdays = measures.levels(seen.values[steps.rows], edges), measures.weekdays(bars)[steps.rows]
 
-    def observed(pair: tuple[int, int]) -> tuple[Table, Lessons]:
+    def observed(pair: tuple[int, int]) -> tuple[Table, np.ndarray]:
         table = Table(settings)
-        cells = _cells(levels[:, pair[FIRST]], levels[:, pair[SECOND]], weekdays, table)
-        lessons = _lessons(steps, cells, usual, cost_points / usual)
-        table.observe(lessons.cells, lessons.moves)
-        return table, lessons
+        cells = _cells(levels[:, pair[FIRST]], levels[:, pair[SECOND]], weekdays, table).numpy()
+        table.observe(cells, rewards.moves)
+        return table, cells
 
     pairs = itertools.permutations(range(len(measures.NAMES)), 2)
-    pair = max(pairs, key=lambda pair: observed(pair)[0].rewards()[1])
-    table, lessons = observed(pair)
+    pair = max(pairs, key=lambda pair: observed(pair)[0].expected_moves()[1])
+    table, cells = observed(pair)
+    expected_moves = table.expected_moves()[0][cells]
+    level_effect = rewards.level_effect(expected_moves)
+    expected = rewards.expecting(expected_moves, level_effect)
     for done in range(settings.qtable_passes):
-        table.sweep(lessons)
+        for _ in range(UPDATES_A_PASS):
+            table.update(cells, expected, len(cells))
         progress("Filling the table", done + 1, settings.qtable_passes)
 
     policy = TablePolicy(view, list(pair), edges, table, rules.max_units)
     policy.values.copy_(torch.from_numpy(table.values))
-    policy.goes_on_learning = settings.qtable_online
+    policy.goes_on_learning, policy.level_effect = settings.qtable_online, level_effect
+    usual, cost_points, _ = rewards.estimates
     usual_points = float(usual.median())
     policy.findings["qtable"] = describe(
         settings,
@@ -181,7 +193,7 @@ def learn(market: Market, settings: QTableSettings, progress: Progress) -> Polic
         policy.edges.tolist(),
         table.values.reshape(*table.shape, 2) * usual_points,
         table.totals[0].reshape(table.shape),
-        float(np.median(lessons.costs)) * usual_points,
+        float(np.median(cost_points / usual)) * usual_points,
         usual_points,
     )
     return policy
@@ -189,40 +201,3 @@ def learn(market: Market, settings: QTableSettings, progress: Progress) -> Polic
 
 def _cells(first: Tensor, second: Tensor, weekdays: Tensor, table: Table) -> Tensor:
     return (first * table.shape[SECOND] + second) * WEEKDAYS + weekdays
-
-
-def _lessons(steps: Experience, cells: Tensor, usual: Tensor, costs: Tensor) -> Lessons:
-    points = usual.numpy()
-    return Lessons(
-        cells.numpy(), scaled_moves(steps, points), steps.swap_points / points[:, None], costs.numpy()
-    )
-
-
-@inlined
-def _worth(values: np.ndarray, cost: float, held: int, action: int) -> float:
-    """Of taking `action`, or the best one, from `held`."""
-    long, short = values[LONG] - cost * (held != LONG), values[SHORT] - cost * (held != SHORT)
-    if action == GREEDY:
-        return max(long, short, 0.0)
-    return 0.0 if action == OUT else long if action == LONG else short
-
-
-@kernel
-def _sweep(
-    values: np.ndarray,
-    updates: np.ndarray,
-    cells: np.ndarray,
-    rewards: np.ndarray,
-    costs: np.ndarray,
-    detours: np.ndarray,
-    discount: float,
-) -> None:
-    """Our orders do not move prices, so each bar updates both sides. Without `detours` this is Q-learning."""
-    for row in range(len(cells) - 1):
-        cell, after, cost, action = cells[row], values[cells[row + 1]], costs[row + 1], detours[row + 1]
-        updates[cell] += 1
-        rate = max(SMALLEST_STEP, updates[cell] ** -0.7)
-        out = _worth(after, cost, OUT, action)
-        long, short = _worth(after, cost, LONG, action) - out, _worth(after, cost, SHORT, action) - out
-        values[cell, LONG] += rate * (rewards[row, LONG] + discount * long - values[cell, LONG])
-        values[cell, SHORT] += rate * (rewards[row, SHORT] + discount * short - values[cell, SHORT])

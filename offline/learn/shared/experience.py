@@ -1,4 +1,4 @@
-"""What every learner learns from: the bars where a decision can be made, and what each position then earns."""
+"""What every learner learns from: the bars where a decision can be made, and how the market then moves."""
 
 import math
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ import numpy as np
 
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.core.settings import AnySettings
+from offline.core.settings import AnySettings, CommonSettings
 from offline.market import costs
 from offline.market.market import Market
-from offline.tester.pricing import LONG, price_market
+from offline.model.export import spread_limit_points
 
 FEWEST_DECISIONS = 50
 STANDARD_DEPOSIT = 1e12
@@ -18,7 +18,7 @@ STANDARD_DEPOSIT = 1e12
 
 @dataclass(frozen=True)
 class Experience:
-    """A row for each tradable bar with a full window. Amounts are in points, for one unit.
+    """A row for each tradable bar with a full window.
 
     A row lasts until the next tradable open. What happens to the bid at the rollover and is undone before
     trading resumes therefore never looks like a reward.
@@ -31,45 +31,39 @@ class Experience:
     spans: np.ndarray
     """How many bars each row lasts."""
     move_points: np.ndarray
-    swap_points: np.ndarray
-    """A column for longs, one for shorts."""
-    cost_points: np.ndarray
-    """Spread and both commissions, for a position opened here."""
+
+
+def training_rules(settings: CommonSettings, market: Market) -> Rules:
+    """The rules of the model that will be trained on `market`, its spread limit among them."""
+    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    return rules.replace(max_spread_points=spread_limit_points(market))
+
+
+def standard_lot(market: Market) -> float:
+    """The largest order, which rounding to cents hardly touches."""
+    specification = market.specification
+    return specification.volume_step * math.floor(specification.volume_max / specification.volume_step + 1e-6)
 
 
 def at_standard_size(settings: AnySettings, market: Market) -> AnySettings:
-    """One unit of the largest order, which rounding to cents hardly touches, and no lack of margin.
+    """One unit of the standard lot, and no lack of margin.
 
     A learner that sees money is trained so. The size then changes how much is traded, and never when.
     """
-    specification = market.specification
-    lot = specification.volume_step * math.floor(specification.volume_max / specification.volume_step + 1e-6)
+    lot = standard_lot(market)
     return settings.replace(lot=lot, max_position=lot, deposit=STANDARD_DEPOSIT)
 
 
 def experience(market: Market, rules: Rules, window: int) -> Experience:
-    priced, terms = price_market(market, rules.replace(lot=1.0))  # another lot would round otherwise
     warm_up = max(0, window - market.first)
-    bars = np.flatnonzero(priced["tradable"][warm_up:]) + warm_up
+    bars = np.flatnonzero(costs.tradable(market, rules.rollover_end_hour)[warm_up:]) + warm_up
     if len(bars) < FEWEST_DECISIONS:
         raise UserError(
             f"Too few bars to train on: {len(market):,}. This learner reads {window} before each decision and "
             f"needs {FEWEST_DECISIONS} tradable ones after those. Sync more history or widen the dates."
         )
     ends = np.append(bars[1:], len(market))
-    quotes, terms = priced["sides"], terms[0]
-    long = quotes[:, LONG]
-    cents_per_point = terms["cents_per_point"] * quotes["rate"]
-    swaps = (
-        quotes["swap_cents"]
-        / cents_per_point
-        * (np.abs(quotes["exit"]) if terms["swap_on_entry_price"] else 1)
-    )
-    booked = swaps.cumsum(axis=0)
-    commission = (long["commission_cents"] + terms["exit_commission_cents"]) / cents_per_point[:, LONG]
-    cost = long["entry"] - long["exit"] + commission + terms["exit_commission_share"] * long["exit"]
-    cost += terms["slippage_points"]
     # A spread that widens pushes the bid down by half as much, which is no move of the market.
-    prices = long["exit"] + np.append(costs.widening_points(market), 0) / 2
-    moves = prices[ends] - prices[bars]
-    return Experience(bars, bars - warm_up, ends - bars, moves, booked[ends] - booked[bars], cost[bars])
+    opens = market.points("open") + costs.widening_points(market) / 2
+    prices = np.append(opens, market.points("close")[-1])
+    return Experience(bars, bars - warm_up, ends - bars, prices[ends] - prices[bars])
