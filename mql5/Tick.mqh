@@ -126,6 +126,7 @@ void FollowTick(SymbolRecord &symbol)
    if(bar > symbol.progress.bar)
       BeginBar(symbol, bar);
    WatchLossLimits(symbol, tick);
+   double equity = AccountInfoDouble(ACCOUNT_EQUITY);
    if(!symbol.progress.decided && PositionsAreSettled(symbol, now))
       Decide(symbol, tick);
    WatchInheritedLifetime(symbol, tick);
@@ -136,6 +137,13 @@ void FollowTick(SymbolRecord &symbol)
       WorkTowardsTarget(symbol);
      }
    GuardStrays(symbol, now);
+   // The orders' own costs may have reached a limit.
+   if(!LimitIsReached() && AccountInfoDouble(ACCOUNT_EQUITY) < equity)
+     {
+      WatchLossLimits(symbol, tick);
+      WorkTowardsTarget(symbol);
+      GuardStrays(symbol, now);
+     }
    symbol.holds = symbol.progress.in_flight || ArraySize(symbol.strays) > 0
                   || (ArraySize(symbol.held) > 0 && !InpSignalsOnly);
    AlertIfStopped(symbol);

@@ -156,6 +156,8 @@ def _first_rise(account: Row, limits: Row, bars: np.ndarray, terms: Row, now: in
     # Where trading ends anyway, a higher peak would only end it sooner, with more left.
     if rise <= 0 or equity <= limits.peak_cents or _fall_ends_trading(account, limits, bars, terms, now):
         return 0.0
+    if _equity_after(account, bars, terms, now, 0.0) <= _nearer_floor_cents(limits, terms):
+        return 0.0  # the costs of the orders at the open have reached a limit
     limits.peak_cents = equity
     return -rise
 

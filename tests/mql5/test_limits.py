@@ -116,6 +116,12 @@ def test_a_limit_closes_at_the_tick_that_reaches_it():
     assert terminal.log["comment"].tolist()[-2:] == ["daily loss limit", "goexplore"]
 
 
+def test_a_limit_that_an_orders_own_costs_reach_closes_at_the_same_tick():
+    terminal = live(HOLD_ON, DAILY, InpLot=1, InpMaxDailyLoss=0.1)
+    terminal.tick()
+    assert (terminal.held(), terminal.equity) == ((0, 0), 9988)
+
+
 def test_the_drawdown_counts_from_a_peak_within_the_bar_even_after_a_crash():
     terminal = live(HOLD_ON, DRAWDOWN, InpLot=1, InpMaxDrawdown=5)
     terminal.tick()

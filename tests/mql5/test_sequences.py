@@ -66,6 +66,11 @@ class Watch:
         traded_lots = self.held_lots()
         terminal.tick(seconds, move_points)
         self.lots = max(traded_lots, self.held_lots())
+        if self.allowance is None and terminal.equity <= self.floor:
+            # The EA's own orders have reached it. The day may lose what it cost to open and close their lots.
+            closes = terminal.deals.query("direction != 'in' and time == time.max()")
+            self.allowance = closes["volume"].sum() * (SPREAD_POINTS * POINT_VALUE + EXIT_COMMISSION) + 0.01
+            self.seen["lost to costs"] += 1
         self.check_lifetimes()
         if self.allowance is not None:
             share = (self.floor - terminal.equity) / self.allowance

@@ -89,6 +89,11 @@ def test_a_high_raises_the_peak_before_the_bars_stop_fills():
     assert (closes(result)[0][3], result.peak_equity, result.halted) == ("sl", 106, False)
 
 
+def test_a_limit_that_an_orders_own_costs_reach_closes_at_the_open_although_the_bar_rises():
+    result = trade([(0, 500, 0, 500)], [LONG], deposit=100, max_daily_loss_percent=0.05)
+    assert closes(result) == [(0, 0, -0.1, "loss limit")]
+
+
 def test_a_stop_out_that_comes_before_the_limit_is_not_softened():
     result = trade([(0, 0, -1900, 0)], [LONG], deposit=20, max_drawdown_percent=80)
     assert closes(result) == [(0, -1900, -19.1, "so")]
