@@ -257,8 +257,18 @@ def settle(account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.boo
     A bar does not say which extreme came first, so the stop-out is tried first, then stops, then take profits.
     """
     long, short = account.sides[LONG], account.sides[SHORT]
-    if long.units + short.units == 0:
+    units, hedged = long.units + short.units, long.units > 0 and short.units > 0
+    if units == 0:
         return
+    _settle_once(account, bars, terms, now, at_open, journal)
+    if hedged and 0 < long.units + short.units < units:  # what is left has lost its hedge
+        _settle_once(account, bars, terms, now, at_open, journal)
+
+
+@outlined
+def _settle_once(
+    account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.bool_, journal: Journal
+) -> None:
     exposed = larger_side(account)
     equity = account.balance_cents + account.swap_cents + account.other_equity_cents
     for side in range(2):

@@ -94,6 +94,11 @@ def test_a_limit_that_an_orders_own_costs_reach_closes_at_the_open_although_the_
     assert closes(result) == [(0, 0, -0.1, "loss limit")]
 
 
+def test_a_hedge_that_its_stop_has_closed_prevents_no_stop_out():
+    result = trade([(0, 1200, -900, 0)], [(2, 1)], deposit=25, stop_loss_percent=1)
+    assert [(deal[1], deal[3]) for deal in closes(result)] == [(1100, "sl"), (-900, "so")]
+
+
 def test_a_stop_out_that_comes_before_the_limit_is_not_softened():
     result = trade([(0, 0, -1900, 0)], [LONG], deposit=20, max_drawdown_percent=80)
     assert closes(result) == [(0, -1900, -19.1, "so")]
