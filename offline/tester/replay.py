@@ -55,8 +55,12 @@ def replay(
         )
         profits[first : first + size] = (accounts["balance_cents"] - terms["deposit_cents"]) / 100
 
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(run_batch, range(0, len(actions), size)))
+    firsts = range(0, len(actions), size)
+    if len(firsts) == 1:  # starting a thread would take longer than a short run
+        run_batch(0)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(run_batch, firsts))
     return profits
 
 
