@@ -19,6 +19,7 @@ COMMANDS = {
     "validate": "Walk forward through history, then refit on all of it.",
     "deploy": "Install a model as an Expert Advisor.",
     "reconcile": "Check a tester report or the EA's log against the replica.",
+    "functions": "List the functions that an expression can name.",
     "doctor": "Say what is installed and reachable, and what to fix.",
 }
 EXPECTED_FAILURE, INTERRUPTED = 2, 130

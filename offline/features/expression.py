@@ -157,7 +157,7 @@ class _Parser:
             return FUNCTIONS[name.id]
         near = difflib.get_close_matches(name.id.lower(), FUNCTIONS, n=1)
         advice = (
-            f"Did you mean {FUNCTIONS[near[0]].usage}?" if near else "docs/expressions.md lists the names."
+            f"Did you mean {FUNCTIONS[near[0]].usage}?" if near else "`goexplore functions` lists the names."
         )
         raise self.fault(name, f"`{name.id}` is unknown. {advice}")
 

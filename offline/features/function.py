@@ -62,6 +62,16 @@ class Function:
     def usage(self) -> str:
         return f"{self.name}({', '.join(self.parameters)})" if self.parameters else self.name
 
+    @property
+    def meaning(self) -> str:
+        """The first paragraph of its code's docstring, as one line."""
+        return " ".join((inspect.getdoc(self.code) or "").split("\n\n")[0].split())
+
+    @property
+    def flips(self) -> bool:
+        """Whether it is a measure that changes sign when the chart is turned upside down."""
+        return self.mirrors.get(()) is Mirror.FLIPS
+
     def rows_read(self, number: int) -> int:
         return self.window(number) if callable(self.window) else self.window
 

@@ -1,7 +1,7 @@
 """Every function that an expression can name, and the lists of them that the learners see.
 
-To add a feature, write a function under `@entry`; `Function` says what it takes and gives, and its docstring is its
-row in docs/expressions.md. To show it to a learner, put its name in a list at the end of this file.
+To add a feature, write a function under `@entry`; `Function` says what it takes and gives, and `goexplore functions`
+lists its docstring. To show it to a learner, put its name in a list at the end of this file.
 """
 
 import math

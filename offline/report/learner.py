@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from offline.learn.shared.installed import learners_by_name
-from offline.learn.shared.learner import Chart
+from offline.learn.shared.learner import Plot
 from offline.model.folder import Manifest, json_values
 
 MACROS = '{% from "parts.jinja" import amount, comparison, heat, pairs %}'
@@ -36,7 +36,7 @@ def learner_part(manifest: Manifest, templates: jinja2.Environment) -> LearnerPa
     return LearnerPart(html, [_as_json(chart) for chart in charts])
 
 
-def _as_json(chart: Chart) -> dict[str, Any]:
+def _as_json(chart: Plot) -> dict[str, Any]:
     """The series become a list, since the page's JSON sorts keys."""
     series = [{"label": label, "x": list(x), "y": list(y)} for label, (x, y) in chart.series.items()]
     return json_values(dataclasses.asdict(chart) | {"series": series})

@@ -1,6 +1,5 @@
 """What the table says of each function is true. A new entry is tested here without a change."""
 
-import inspect
 import os
 import re
 import subprocess
@@ -170,13 +169,17 @@ def test_the_learners_lists_fit_their_use():
     assert len(set(market_state.NAMES)) == market_state.SIZE
 
 
-def test_the_manual_has_a_row_for_every_function_and_no_other():
+def test_every_function_says_what_it_means():
+    assert [name for name, function in FUNCTIONS.items() if not function.meaning] == []
+
+
+def test_each_row_of_the_manual_is_true_of_a_function():
     def row(function):
-        flips = "yes" if function.mirrors.get(()) is Mirror.FLIPS else ""
-        return f"| `{function.usage}` | {' '.join(inspect.getdoc(function.code).split())} | {flips} |"
+        return f"| `{function.usage}` | {function.meaning} | {'yes' if function.flips else ''} |"
 
     listed = re.findall(r"^\| `.*", PAGE.split("## Functions")[1].split("\n## ")[0], re.MULTILINE)
-    assert set(listed) == set(map(row, FUNCTIONS.values()))
+    assert listed
+    assert set(listed) - set(map(row, FUNCTIONS.values())) == set()
 
 
 def test_the_manuals_examples_are_canonical():

@@ -3,7 +3,7 @@
 from typing import Any, Literal, TypedDict
 
 from offline.core.settings import DeviceSettings, SearchSettings, setting
-from offline.learn.shared.learner import Chart, Learner, Section
+from offline.learn.shared.learner import Learner, Plot, Section
 
 UPDATES = 1200
 
@@ -34,9 +34,9 @@ TEMPLATE = """
 """
 
 
-def charts(findings: Findings) -> list[Chart]:
+def charts(findings: Findings) -> list[Plot]:
     curves = {losses["phase"]: (losses["updates"], losses["quantile_loss"]) for losses in findings["fqf"]}
-    return [Chart("Updates", "Quantile loss", curves)]
+    return [Plot("Updates", "Quantile loss", curves)]
 
 
 LEARNER = Learner(

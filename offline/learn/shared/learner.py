@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Chart:
+class Plot:
     x_title: str
     y_title: str
     series: Mapping[str, tuple[Sequence[Any], Sequence[float]]]
@@ -32,7 +32,7 @@ class Section:
 
     template: str | Path
     """Jinja, as text or a file. It sees `findings`, `settings`, `currency` and the macros of `parts.jinja`."""
-    charts: Callable[[Any], Sequence[Chart]] | None = None
+    charts: Callable[[Any], Sequence[Plot]] | None = None
     """From the findings to the charts that follow the template."""
 
 
