@@ -51,7 +51,8 @@ def with_rollover_dip(bars: pd.DataFrame, dip: float = 0.0006) -> pd.DataFrame:
     hours = bars["time"].dt.hour
     opens, closes = bars["open"] - dip * hours.isin([0, 1]), bars["close"] - dip * hours.isin([23, 0])
     low = np.minimum(bars["low"], np.minimum(opens, closes))
-    return bars.assign(open=opens, low=low, close=closes).round(dict.fromkeys(PRICES, 5))
+    high = bars["high"] - dip * (hours == 0)
+    return bars.assign(open=opens, high=high, low=low, close=closes).round(dict.fromkeys(PRICES, 5))
 
 
 def in_utc(bars: pd.DataFrame) -> pd.DataFrame:
