@@ -84,6 +84,18 @@ class CommonSettings(RunSettings):
         20.0, "Close and stop for good this percent below peak equity; 0 for none", ge=0, lt=100
     )
 
+    @property
+    def names_a_loss_limit(self) -> bool:
+        """Whether one was asked for, and is not only there by default."""
+        named = self.model_fields_set & {"max_daily_loss_percent", "max_drawdown_percent"}
+        return any(getattr(self, name) for name in named)
+
+    def replace(self, **changes: Any) -> Self:
+        """What was left to its default still counts as left."""
+        changed = super().replace(**changes)
+        changed.model_fields_set.intersection_update(self.model_fields_set | changes.keys())
+        return changed
+
     def __eq__(self, other: object) -> bool:
         """By value, so that a model's stored settings equal those that it was trained with."""
         if not isinstance(other, CommonSettings):

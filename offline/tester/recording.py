@@ -5,9 +5,8 @@ import numpy as np
 from offline.core import contract
 from offline.tester.account import Row, equity_cents, floating_cents, margin_cents
 from offline.tester.compiled import inlined, outlined
-from offline.tester.limits import limit_reached
 from offline.tester.pricing import LONG, SHORT
-from offline.tester.shared_account import act_all, advance_all, balance_cents, close_all_in_session
+from offline.tester.shared_account import act_within_limits, advance_all, balance_cents
 
 HOLD = -1
 """A target that keeps what is held."""
@@ -36,7 +35,6 @@ def record(
     """
     for moment in range(len(choices)):
         here = places[moment]
-        day = bars[here[0].row].day
         for symbol in range(len(accounts)):
             account, target = accounts[symbol], targets[moment, symbol]
             state = _state(account, terms[symbol], choices.shape[2])
@@ -44,16 +42,10 @@ def record(
             targets[moment, symbol] = choices[moment, symbol, state]
             if target.longs == HOLD:
                 target.longs, target.shorts = account.sides[LONG].units, account.sides[SHORT].units
-            day = max(day, bars[here[symbol].row].day)
-
-        first_bar = bars[here[0].row]
-        if limit_reached(limits[0], terms[0], day, equity_cents(accounts[0], first_bar, terms[0])):
-            close_all_in_session(accounts, here, bars, terms, journals)
-        else:
-            act_all(accounts, here, bars, terms, targets[moment], journals)
+        act_within_limits(accounts, limits, here, bars, terms, targets[moment], journals)
 
         curve[moment].balance_cents = balance_cents(accounts)
-        curve[moment].equity_cents = equity_cents(accounts[0], first_bar, terms[0])
+        curve[moment].equity_cents = equity_cents(accounts[0], bars[here[0].row], terms[0])
         for symbol in range(len(accounts)):
             holding, sides = holdings[moment, symbol], accounts[symbol].sides
             holding.longs, holding.shorts = sides[LONG].units, sides[SHORT].units

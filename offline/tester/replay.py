@@ -3,6 +3,7 @@
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from offline.tester.account import NO_FLOOR, Row, new_accounts
 from offline.tester.actions import BUY, CLOSE, SELL, WAIT, action_target
 from offline.tester.compiled import inlined, outlined
 from offline.tester.deals import Levels, order_levels
+from offline.tester.limited_replay import profits_within_limits
+from offline.tester.portfolio import Portfolio
 from offline.tester.pricing import LONG, SHORT, price_market
 from offline.tester.step import advance, finish, must_be_flat, spare_cents, stays_above, trade
 
@@ -32,14 +35,21 @@ def core_count() -> int:
 def replay(
     market: Market, actions: np.ndarray, settings: CommonSettings | None = None, *, threads: int | None = None
 ) -> np.ndarray:
-    """Each run's net profit. `actions` is (runs, bars): 0 buys a unit, 1 sells one, 2 closes all, 3 waits."""
+    """Each run's net profit. `actions` is (runs, bars): 0 buys a unit, 1 sells one, 2 closes all, 3 waits.
+
+    There are no loss limits unless `settings` names one. Then both apply as in a backtest, which takes longer.
+    """
     actions = np.asarray(actions)
     if actions.ndim != 2 or actions.shape[1] != len(market) or actions.dtype.kind not in "iu":
         raise UserError(
             f"actions must be integers of shape (runs, {len(market)}), not {actions.dtype} of {actions.shape}."
         )
-    rules = Rules.resolve(settings or CommonSettings(), market.specification, market.timeframe)
-    bars, terms = price_market(market, rules)  # only a model's rules have a spread limit, so no bar is wide
+    settings = settings or CommonSettings()
+    rules = Rules.resolve(settings, market.specification, market.timeframe)
+    if settings.names_a_loss_limit:
+        profits_of = partial(profits_within_limits, Portfolio([market], [rules]))
+    else:  # only a model's rules have a spread limit, so no bar is wide
+        profits_of = partial(_profits, *price_market(market, rules))
     profits = np.empty(len(actions))
     threads = threads or core_count()
     batches = threads * math.ceil(len(actions) / BATCH_RUNS / threads)
@@ -49,11 +59,7 @@ def replay(
         batch = actions[first : first + size]
         if batch.min() < 0 or batch.max() > WAIT:
             raise UserError("actions must be 0 (buy), 1 (sell), 2 (close all) or 3 (wait).")
-        accounts = new_accounts(len(batch), terms)
-        _run(
-            accounts, bars, terms, np.require(batch, np.int8, ["C", "W"]), np.empty((2, BLOCK_BARS), np.int64)
-        )
-        profits[first : first + size] = (accounts["balance_cents"] - terms["deposit_cents"]) / 100
+        profits[first : first + size] = profits_of(np.require(batch, np.int8, ["C", "W"]))
 
     firsts = range(0, len(actions), size)
     if len(firsts) == 1:  # starting a thread would take longer than a short run
@@ -62,6 +68,12 @@ def replay(
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(run_batch, firsts))
     return profits
+
+
+def _profits(bars: np.ndarray, terms: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    accounts = new_accounts(len(actions), terms)
+    _run(accounts, bars, terms, actions, np.empty((2, BLOCK_BARS), np.int64))
+    return (accounts["balance_cents"] - terms["deposit_cents"]) / 100
 
 
 class Exposure(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from offline.tester.account import equity_cents, margin_cents
 from offline.tester.compiled import inlined, outlined
 from offline.tester.deals import END_OF_TEST, STOP_OUT, Distances, reduce_to
-from offline.tester.limits import live_through
+from offline.tester.limits import limit_reached, live_through
 from offline.tester.step import act, advance, arrive, finish
 
 TARGET = np.dtype([("longs", "i8"), ("shorts", "i8"), ("stop_points", "f8"), ("take_points", "f8")])
@@ -52,8 +52,29 @@ def act_all(
     _share(accounts, here, here, 0, bars, terms)
 
 
+@inlined
+def act_within_limits(
+    accounts: np.ndarray,
+    limits: np.ndarray,
+    here: np.ndarray,
+    bars: np.ndarray,
+    terms: np.ndarray,
+    targets: np.ndarray,
+    journals: np.ndarray,
+) -> None:
+    """`act_all`, unless a loss limit wants the account flat."""
+    first_bar = bars[here[0].row]
+    day = first_bar.day
+    for symbol in range(1, len(accounts)):
+        day = max(day, bars[here[symbol].row].day)
+    if limit_reached(limits[0], terms[0], day, equity_cents(accounts[0], first_bar, terms[0])):
+        _close_all_in_session(accounts, here, bars, terms, journals)
+    else:
+        act_all(accounts, here, bars, terms, targets, journals)
+
+
 @outlined
-def close_all_in_session(
+def _close_all_in_session(
     accounts: np.ndarray, here: np.ndarray, bars: np.ndarray, terms: np.ndarray, journals: np.ndarray
 ) -> None:
     """What a loss limit does at an open. The other symbols wait for their own."""

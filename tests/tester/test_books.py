@@ -115,6 +115,27 @@ def test_replay_gives_the_profit_of_the_recorded_run(seed, terms, settings):
     assert np.array_equal(profits, offline.replay(market, actions, settings, threads=1))
 
 
+@given(seeds, terms, settings, st.sampled_from([(0.3, 0.0), (0.0, 0.6), (5.0, 20.0)]))
+def test_replay_obeys_the_loss_limits_that_it_is_given(seed, terms, settings, limits):
+    settings = settings.replace(max_daily_loss_percent=limits[0], max_drawdown_percent=limits[1])
+    market, rules, _ = arrange(seed, terms, settings)
+    actions = np.random.default_rng(seed).choice(4, (3, BARS), p=[0.4, 0.1, 0.05, 0.45])
+    profits = offline.replay(market, actions, settings, threads=1)
+    assert profits[-1] == pytest.approx(recorded_profit(market, rules, actions[-1]), abs=1e-9)
+
+
+def test_replay_has_loss_limits_only_once_one_is_named():
+    market = random_market(300, edge=lambda moves, time: -30)
+    actions, plain = np.full((1, len(market)), BUY), Settings(deposit=1000)
+
+    def profit(settings):
+        return offline.replay(market, actions, settings)[0]
+
+    unlimited = profit(plain.replace(max_daily_loss_percent=0, max_drawdown_percent=0))
+    assert profit(plain) == profit(plain.replace(seed=1)) == unlimited < -500
+    assert -210 < profit(Settings(deposit=1000, max_drawdown_percent=plain.max_drawdown_percent)) < -150
+
+
 @pytest.mark.parametrize(
     "actions",
     [np.zeros((2, 9), int), np.zeros(10, int), np.zeros((2, 10)), np.full((2, 10), 4), np.full((2, 10), 256)],
