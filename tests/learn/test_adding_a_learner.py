@@ -13,7 +13,11 @@ import torch
 
 import offline
 from offline import Model, UserError
+from offline.core.progress import silent
 from offline.core.settings import CommonSettings
+from offline.features.compiled import Features
+from offline.learn.shared.estimates import Estimates
+from offline.market.graph_input import graph_bars
 from offline.model.export import export
 from offline.model.policy import Policy, decision
 from tests.markets import momentum, random_bars, random_market
@@ -56,7 +60,7 @@ def added(tmp_path_factory):
         folder,
         "train --help",
         f"train {learner} --newcomer-bars 3 --out trained",
-        f"validate {learner} --vary newcomer_bars=2,4 --folds 1 --seeds 1 --workers 2 --out validated",
+        f"validate {learner} --vary newcomer_bars=250,260 --folds 1 --seeds 1 --workers 2 --out validated",
         "deploy validated --out terminal",
     )
     assert done.returncode == 0, done.stderr
@@ -74,16 +78,38 @@ def test_it_has_a_group_in_the_help_which_loads_no_torch(added):
 def test_it_trains_with_its_setting_and_has_its_section_and_chart(added):
     manifest = Model.load(added[0] / "trained").manifest
     page = (added[0] / "trained" / "report.html").read_text("utf-8")
-    assert (manifest.window, manifest.settings.newcomer_bars) == (4, 3)
+    assert (manifest.window, manifest.settings.newcomer_bars) == (241, 3)
     assert "It follows the move over 3 bars." in page
     (chart,) = json.loads(re.search(r'id="figures"[^>]*>(.*?)</script>', page)[1])["learner"]
     earned = manifest.findings["earned_points"]
     assert chart["series"] == [{"label": "Before costs", "x": list(range(1, 11)), "y": earned}]
 
 
+def test_it_earns_from_the_edge_and_stays_out_where_the_rules_leave_too_little_of_it():
+    example = {}
+    exec(EXAMPLE, example)
+    market = random_market(3000, 1, momentum, typical_cost_points=50, commission_entry=20.0)
+
+    def tested(**given):
+        settings, training = example["FollowSettings"](**given), market.slice(0, 2000)
+        model = export(example["learn"](training, settings, silent), training, settings)
+        return offline.backtest(model, market.slice(2000)).statistics
+
+    assert tested()["net_profit"] > 0
+    assert tested(lifetime_bars=1)["trades"] == 0
+
+
+def test_estimates_refuse_a_window_that_is_too_short_for_the_usual_move():
+    market = random_market(300)
+    features = Features(market, ["body"])
+    chart = features.chart(torch.from_numpy(graph_bars(market, features.window)))
+    with pytest.raises(UserError, match="least_window=241"):
+        Estimates.on(chart, features.window)
+
+
 def test_it_is_validated_in_workers_and_deployed(added):
     manifest = Model.load(added[0] / "validated").manifest
-    assert manifest.window - 1 == manifest.settings.newcomer_bars in (2, 4)
+    assert manifest.window - 1 == manifest.settings.newcomer_bars in (250, 260)
     assert list((added[0] / "terminal").rglob("*.onnx"))
 
 

@@ -6,8 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from offline.core.errors import UserError
+from offline.features.chart import Chart
 from offline.features.market_state import WINDOW, Readings
 from offline.features.scale import Scale
+from offline.features.table import USUAL_WINDOW
 from offline.tester.pricing import LONG, SHORT
 
 
@@ -24,6 +27,17 @@ class Estimates(NamedTuple):
     @classmethod
     def of(cls, readings: Readings, scale: Scale, bars: Tensor) -> "Estimates":
         return cls(readings.move_points, readings.cost_points, scale.widening_points(bars)[WINDOW - 1 :])
+
+    @classmethod
+    def on(cls, chart: Chart, window: int) -> "Estimates":
+        """With the rows of `Features` that have this `window`."""
+        if window < USUAL_WINDOW:
+            raise UserError(
+                f"The usual move reads {USUAL_WINDOW} bars, and the window is {window}. "
+                f"Make the features with least_window={USUAL_WINDOW}."
+            )
+        columns = chart.usual_points[:, 0], chart.cost_points, chart.scale.widening_points(chart.bars)
+        return cls(*(column[window - 1 :] for column in columns))
 
     def at(self, rows: np.ndarray | slice) -> "Estimates":
         return Estimates(*(column[rows] for column in self))
