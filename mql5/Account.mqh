@@ -26,6 +26,9 @@ struct AccountRecord
    bool              funds_known;
    double            explained_funds;    // balance and credit, as far as the deals that have been followed explain them
    long              unexplained_since;
+   double            late_transfer;      // the part of the unexplained funds that may be a deposit or withdrawal
+   double            seen_funds;         // at the last look
+   long              seen_positions;     // their checksum, at the last look
 
    // The server's clock
    ClockRule         clock;

@@ -23,7 +23,7 @@ bool SaveClaims(const SymbolRecord &symbol, const long magic, Claim &claims[])
    return FileSave(draft, claims) && FileMove(draft, 0, MagicPath(symbol, magic, ".claims"), FILE_REWRITE);
   }
 
-// The first version of the EA saved no claims. Its state shows whether it sent orders, and until when.
+// Without claims, which the EA's first version did not save, the state shows whether it sent orders, and until when.
 void ClaimFromState(const SymbolRecord &symbol, const long magic, Claim &claims[])
   {
    SavedState saved;
@@ -40,13 +40,28 @@ void ClaimFromState(const SymbolRecord &symbol, const long magic, Claim &claims[
      }
   }
 
+// False if the file is missing or damaged.
+bool ReadClaims(const SymbolRecord &symbol, const long magic, Claim &claims[])
+  {
+   string path = MagicPath(symbol, magic, ".claims");
+   if(!FileIsExist(path) || FileLoad(path, claims) < 1)
+      return false;
+   for(int at = 0; at < ArraySize(claims); at++)
+     {
+      bool is_blank = claims[at].identifier == 0 && claims[at].until == 0;
+      if(is_blank || !MathIsValidNumber(claims[at].lots) || MathAbs(claims[at].lots) > ANY_LOTS)
+         return false;
+     }
+   return true;
+  }
+
 void LoadClaims(const SymbolRecord &symbol, const long magic, Claim &claims[])
   {
    ArrayResize(claims, 0);
-   if(FileIsExist(MagicPath(symbol, magic, ".claims")))
-      FileLoad(MagicPath(symbol, magic, ".claims"), claims);
-   else
-      ClaimFromState(symbol, magic, claims);
+   if(ReadClaims(symbol, magic, claims))
+      return;
+   ArrayResize(claims, 0);
+   ClaimFromState(symbol, magic, claims);
   }
 
 // -1 if there is none. A reversal on a netting account keeps the identifier, and is a new position to us.
@@ -58,12 +73,15 @@ int FindClaim(const Claim &claims[], const Holding &holding)
    return at;
   }
 
-// The newest order that can have opened this position or added to it; -1 if there is none.
+// The order that opened this position, or else the newest that can have opened it or added to it; -1 if there is none.
 int FindOrder(const Claim &claims[], const Holding &holding)
   {
+   for(int at = 0; at < ArraySize(claims); at++)
+      if(claims[at].becomes == holding.identifier)
+         return at;
    for(int at = ArraySize(claims) - 1; at >= 0; at--)
-      if(claims[at].identifier == 0 && claims[at].is_long == holding.is_long && claims[at].lots > LOT_TOLERANCE
-         && holding.time <= claims[at].until)
+      if(claims[at].identifier == 0 && claims[at].becomes == 0 && claims[at].is_long == holding.is_long
+         && claims[at].lots > LOT_TOLERANCE && holding.time <= claims[at].until)
          return at;
    return -1;
   }
@@ -140,7 +158,17 @@ bool ClaimOrder(SymbolRecord &symbol, const bool is_long, const double lots, con
       if(symbol.claims[at].lots < LOT_TOLERANCE || (symbol.claims[at].identifier == 0 && symbol.claims[at].until < now))
          ArrayRemove(symbol.claims, at, 1);
    AddClaim(symbol.claims, is_long, lots, now + WEEK_SECONDS);
+   GlobalVariableSet(MarkName(symbol, "has ordered"), 1.0);
    return SaveClaims(symbol, InpMagic, symbol.claims);
+  }
+
+// On a hedging account a position's identifier is the ticket of the order that opens it.
+void NameClaim(SymbolRecord &symbol, const ulong order_ticket)
+  {
+   if(InTester() || AccountIsNetting())
+      return;
+   symbol.claims[ArraySize(symbol.claims) - 1].becomes = (long)order_ticket;
+   SaveClaims(symbol, InpMagic, symbol.claims);
   }
 
 // So many lots of the order just claimed will not fill.

@@ -1,7 +1,6 @@
 // Follows the account's history: logs our deals, and notices stops, deposits and withdrawals.
 
 #define HISTORY_LAG_SECONDS 5
-#define FUNDS_TOLERANCE     0.001
 
 // False if the history is not there to be read.
 bool ReadNewDeals(SymbolRecord &symbol, PastDeal &deals[])
@@ -76,6 +75,7 @@ void CountDeals(const SymbolRecord &symbol, const PastDeal &deals[])
          g_account.counted_deal = deals[index].ticket;
      }
    g_account.counted_from = UnseenFrom(symbol);
+   g_account.late_transfer -= transferred;
    if(transferred != 0.0)
       AllowForTransfer(symbol, transferred);
   }
@@ -124,10 +124,21 @@ bool FollowDeals(SymbolRecord &symbol)
    return true;
   }
 
+// Funds that change together with the positions come from trading, and need no deal to say so.
+void WatchFunds(const double funds)
+  {
+   long positions = PositionsChecksum();
+   if(positions == g_account.seen_positions)
+      g_account.late_transfer += funds - g_account.seen_funds;
+   g_account.seen_funds = funds;
+   g_account.seen_positions = positions;
+  }
+
 // The change of funds that no deal explains yet: the account's figures and its history arrive separately.
 double UnexplainedFunds(SymbolRecord &symbol, const long now)
   {
    double funds = AccountInfoDouble(ACCOUNT_BALANCE) + AccountInfoDouble(ACCOUNT_CREDIT);
+   WatchFunds(funds);
    if(!g_account.funds_known || MathAbs(funds - g_account.explained_funds) > FUNDS_TOLERANCE)
       FollowDeals(symbol);
    if(g_account.funds_known && MathAbs(funds - g_account.explained_funds) > FUNDS_TOLERANCE)
@@ -140,5 +151,6 @@ double UnexplainedFunds(SymbolRecord &symbol, const long now)
    g_account.funds_known = true;
    g_account.explained_funds = funds;
    g_account.unexplained_since = 0;
+   g_account.late_transfer = 0.0;
    return 0.0;
   }

@@ -13,13 +13,36 @@ void InsertHolding(Holding &holdings[], const Holding &holding)
    holdings[at] = holding;
   }
 
+// It changes when any position of the account opens, closes or changes its volume.
+long PositionsChecksum()
+  {
+   long checksum = 0;
+   for(int index = PositionsTotal() - 1; index >= 0; index--)
+     {
+      if(PositionGetTicket(index) == 0)
+         continue;
+      long volume = (long)MathRound(PositionGetDouble(POSITION_VOLUME) / LOT_TOLERANCE);
+      bool is_long = PositionGetInteger(POSITION_TYPE) == POSITION_TYPE_BUY;
+      checksum += PositionGetInteger(POSITION_IDENTIFIER) + (is_long ? volume : -volume);
+     }
+   return checksum;
+  }
+
+// The list is empty, and the account's figures show positions. Pending orders take margin too, and a hedge may take none.
+bool PositionsAreLoading()
+  {
+   if(PositionsTotal() > 0 || InTester())
+      return false;
+   return AccountInfoDouble(ACCOUNT_PROFIT) != 0.0 || (OrdersTotal() == 0 && AccountInfoDouble(ACCOUNT_MARGIN) > 0.0);
+  }
+
 // The magic numbers that have positions in this symbol. This and the function below return false
 // if the terminal's list is not there yet, or changed while it was being read.
 bool ListMagics(const SymbolRecord &symbol, long &magics[])
   {
    int total = PositionsTotal();
-   if(total == 0 && !InTester() && OrdersTotal() == 0 && AccountInfoDouble(ACCOUNT_MARGIN) > 0.0)
-      return false; // margin is in use, so the list has yet to arrive
+   if(PositionsAreLoading())
+      return false;
    for(int index = 0; index < total; index++)
      {
       if(PositionGetTicket(index) == 0)

@@ -1,6 +1,7 @@
 // The loss limits. Days are those of the trading clock.
 
-#define WEEKEND_DAYS 3 // from a Friday to the next day with ticks
+#define WEEKEND_DAYS    3 // from a Friday to the next day with ticks
+#define FUNDS_TOLERANCE 0.001
 
 // The day's start and the peak are kept in the terminal's global variables too. From there the next EA on this
 // symbol takes them over, although it has another magic number, or the state is lost or could not be saved.
@@ -74,13 +75,13 @@ string LimitReason()
   }
 
 // Takes note of the equity at this tick. True at the tick that reaches a limit.
-// Funds that no deal explains yet may be a transfer, so they make neither a loss, a peak nor a day's start.
+// Funds that no deal explains yet make no peak. Those that may be a transfer make no loss and no day's start either.
 bool ReachesLimit(const SymbolRecord &symbol, const long day, const double unexplained)
   {
    double equity = AccountInfoDouble(ACCOUNT_EQUITY);
-   double lowest = MathMin(equity, equity - unexplained);
-   double highest = MathMax(equity, equity - unexplained);
-   bool begins_day = day > g_account.losses.day && unexplained == 0.0;
+   double lowest = MathMin(equity, equity - MathMax(unexplained, g_account.late_transfer));
+   double highest = MathMax(equity, equity - g_account.late_transfer);
+   bool begins_day = day > g_account.losses.day && MathAbs(g_account.late_transfer) < FUNDS_TOLERANCE;
    if(begins_day)
      {
       g_account.losses.day = day;

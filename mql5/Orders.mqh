@@ -252,7 +252,9 @@ void SendOrder(SymbolRecord &symbol, const PlannedOrder &order, const MqlTick &t
    if(accepted && (code == TRADE_RETCODE_DONE || code == TRADE_RETCODE_DONE_PARTIAL || code == TRADE_RETCODE_PLACED))
      {
       ForgetFailures(symbol);
-      // Under the return policy the rest of the order is still out.
+      // Under the return policy the rest of the order is still out, and may become another position.
+      if(order.opens && (code != TRADE_RETCODE_DONE_PARTIAL || request.type_filling != ORDER_FILLING_RETURN))
+         NameClaim(symbol, result.order);
       if(code != TRADE_RETCODE_PLACED && result.volume > 0.0 && request.type_filling != ORDER_FILLING_RETURN)
         {
          Expect(symbol, order, result.volume);

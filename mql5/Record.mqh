@@ -23,6 +23,7 @@ struct Lifetime
 struct Claim
   {
    long              identifier; // of the position; 0 for an order
+   long              becomes;    // the identifier of the position that the order opens; 0 if that is not known
    bool              is_long;
    double            lots;       // as last seen, or what the order has yet to open
    long              until;      // the latest time at which the order can have filled

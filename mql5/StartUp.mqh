@@ -123,16 +123,21 @@ bool StartIsDue(const SymbolRecord &symbol, const long now)
    return !symbol.started || (symbol.fault != "" && now >= symbol.started_at + START_RETRY_SECONDS);
   }
 
+// An order may yet fill, under any magic number; the list may yet arrive; or the trader may come back to the account.
+bool MayFindPositions(const SymbolRecord &symbol)
+  {
+   return symbol.ran_here || GlobalVariableGet(MarkName(symbol, "has ordered")) != 0.0 || PositionsAreLoading()
+          || GlobalVariableGet(AwayMark(symbol)) != 0.0;
+  }
+
 // The part of start-up that needs the broker. False if the EA may not trade and has nothing to stay for.
 bool Start(SymbolRecord &symbol, const long now)
   {
    string earlier = symbol.fault;
    symbol.fault = FindFault(symbol, now);
    symbol.started_at = now;
-   // Where it has run, an order of its own may yet fill.
    symbol.holds = !InTester() && MayOwnPositions(symbol);
-   symbol.stays = !InTester() && (symbol.stays || symbol.ran_here || symbol.holds
-                                  || GlobalVariableGet(AwayMark(symbol)) != 0.0);
+   symbol.stays = !InTester() && (symbol.stays || symbol.holds || MayFindPositions(symbol));
    if(symbol.fault == "")
       MentionDifferences();
    if(symbol.fault == "" && earlier != "")

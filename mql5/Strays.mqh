@@ -54,14 +54,12 @@ bool IsAbandoned(const SymbolRecord &symbol, const Stray &stray, const long now)
           || now - stray.since >= GUARD_SECONDS;
   }
 
-// By its ticket, so that an order sent twice cannot close more than the position.
-void CloseStray(SymbolRecord &symbol, const long magic, const Holding &holding, const string reason)
+// False if the order is not accepted.
+bool SendStrayClose(SymbolRecord &symbol, const long magic, const PlannedOrder &order, const string reason)
   {
    MqlTick tick;
    if(!SymbolInfoTick(symbol.name, tick))
-      return;
-   PlannedOrder order;
-   PlanCloseOf(symbol, holding, holding.lots, order);
+      return false;
    MqlTradeRequest request;
    MqlTradeResult result;
    ZeroMemory(result);
@@ -72,9 +70,22 @@ void CloseStray(SymbolRecord &symbol, const long magic, const Holding &holding, 
       symbol.progress.requested_ask = tick.ask;
      }
    string outcome = "closing";
-   if(!OrderSend(request, result))
+   bool accepted = OrderSend(request, result);
+   if(!accepted)
       outcome = "cannot close (" + IntegerToString(result.retcode) + ")";
    Refuse(symbol, tick, reason + ": " + outcome + " positions with magic number " + IntegerToString(magic));
+   return accepted;
+  }
+
+// By its ticket, so that an order sent twice cannot close more than the position. A large one takes several orders.
+void CloseStray(SymbolRecord &symbol, const long magic, const Holding &holding, const string reason)
+  {
+   Holding rest;
+   rest = holding;
+   PlannedOrder order;
+   while(rest.lots > LOT_TOLERANCE && PlanCloseOf(symbol, rest, rest.lots, order)
+         && SendStrayClose(symbol, magic, order, reason))
+      rest.lots = NormalizeDouble(rest.lots - order.lots, 8);
   }
 
 // False if this magic number has no strays.

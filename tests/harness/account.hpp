@@ -124,11 +124,11 @@ int addressed(const MqlTradeRequest &request) {
   return -1;
 }
 
-void execute(const MqlTradeRequest &request, double lots) {
+// A new position's identifier is the ticket of the order that opens it.
+void execute(const MqlTradeRequest &request, double lots, long ticket = ++books.last_ticket) {
   bool buy = request.type == ORDER_TYPE_BUY;
   double price = exit_price(!buy);
   int index = addressed(request);
-  long ticket = ++books.last_ticket;
   Position opened = {ticket, ticket, state.now, (long)request.magic, request.symbol, buy, lots, price, request.sl, request.tp, 0, margin_a_lot(price, buy)};
   if (number("drops_stops")) opened.sl = opened.tp = 0;
   Deal deal = {0, ticket, request.type, DEAL_ENTRY_IN, DEAL_REASON_EXPERT, opened.magic, lots, price, 0, 0, 0, 0, request.sl, request.tp, request.symbol, request.comment};
@@ -245,6 +245,7 @@ string AccountInfoString(ENUM_ACCOUNT_INFO_STRING property) { return host::text(
 double AccountInfoDouble(ENUM_ACCOUNT_INFO_DOUBLE property) {
   if (host::number("account_is_loading")) return 0;
   if (property == ACCOUNT_BALANCE) return account::books.balance;
+  if (property == ACCOUNT_PROFIT) return account::cents(account::equity() - account::books.balance);
   if (property == ACCOUNT_EQUITY) return account::equity();
   return property == ACCOUNT_MARGIN ? account::margin() : host::number(EnumToString(property).text);
 }

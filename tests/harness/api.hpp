@@ -17,7 +17,7 @@ ENUM(ENUM_FILE_POSITION, SEEK_END)
 
 ENUM(ENUM_ACCOUNT_INFO_INTEGER, ACCOUNT_LOGIN, ACCOUNT_TRADE_MODE, ACCOUNT_LEVERAGE, ACCOUNT_MARGIN_MODE,
      ACCOUNT_MARGIN_SO_MODE, ACCOUNT_CURRENCY_DIGITS)
-ENUM(ENUM_ACCOUNT_INFO_DOUBLE, ACCOUNT_BALANCE, ACCOUNT_CREDIT, ACCOUNT_EQUITY, ACCOUNT_MARGIN, ACCOUNT_MARGIN_SO_SO)
+ENUM(ENUM_ACCOUNT_INFO_DOUBLE, ACCOUNT_BALANCE, ACCOUNT_CREDIT, ACCOUNT_PROFIT, ACCOUNT_EQUITY, ACCOUNT_MARGIN, ACCOUNT_MARGIN_SO_SO)
 ENUM(ENUM_ACCOUNT_INFO_STRING, ACCOUNT_SERVER, ACCOUNT_CURRENCY)
 ENUM(ENUM_ACCOUNT_TRADE_MODE, ACCOUNT_TRADE_MODE_DEMO, ACCOUNT_TRADE_MODE_REAL)
 ENUM(ENUM_ACCOUNT_MARGIN_MODE, ACCOUNT_MARGIN_MODE_RETAIL_NETTING, ACCOUNT_MARGIN_MODE_RETAIL_HEDGING)
@@ -84,7 +84,7 @@ struct MqlRates { datetime time; double open; double high; double low; double cl
 struct MqlTradeRequest { ENUM_TRADE_REQUEST_ACTIONS action; ulong magic; string symbol; double volume; double price;
                          double sl; double tp; ulong deviation; ENUM_ORDER_TYPE type;
                          ENUM_ORDER_TYPE_FILLING type_filling; string comment; ulong position; };
-struct MqlTradeResult { uint retcode; double volume; };
+struct MqlTradeResult { uint retcode; ulong order; double volume; };
 
 extern const string &_Symbol;
 extern const ENUM_TIMEFRAMES &_Period;

@@ -14,6 +14,7 @@ struct Delayed {
   MqlTradeRequest request;
   long due;
   bool listed;
+  long ticket;
 };
 struct Dealer {
   std::vector<std::pair<Mishap, long>> mishaps;  // with a delay in seconds; the next is the last
@@ -61,7 +62,7 @@ void fill_what_is_due() {
     desk.delayed.erase(desk.delayed.begin() + index--);
     int held = account::addressed(order.request);
     if (!order.request.position || (held >= 0 && books.positions[held].lots > order.request.volume - DUST))
-      account::execute(order.request, order.request.volume);
+      account::execute(order.request, order.request.volume, order.ticket);
   }
 }
 
@@ -85,13 +86,16 @@ uint answer(const MqlTradeRequest &request, MqlTradeResult &result) {
   double step = number("SYMBOL_VOLUME_STEP"), half = NormalizeDouble(floor(request.volume / 2 / step + DUST) * step, 8);
   if (mishap == PARTIAL && request.type_filling == ORDER_FILLING_FOK) mishap = REJECTED;
   if (mishap == PARTIAL && half == 0) mishap = NONE;
-  if (mishap == NONE || mishap == TIMEOUT_FILLED || mishap == PARTIAL) account::execute(request, mishap == PARTIAL ? half : request.volume);
-  if ((mishap >= TIMEOUT_LATE && mishap <= PLACED) || mishap == CRASH_LATE) desk.delayed.push_back({request, state.now + delay, mishap == PLACED});
+  long ticket = ++books.last_ticket;
+  if (mishap == NONE || mishap == TIMEOUT_FILLED || mishap == PARTIAL) account::execute(request, mishap == PARTIAL ? half : request.volume, ticket);
+  if ((mishap >= TIMEOUT_LATE && mishap <= PLACED) || mishap == CRASH_LATE) desk.delayed.push_back({request, state.now + delay, mishap == PLACED, ticket});
   if (mishap == PARTIAL && request.type_filling == ORDER_FILLING_RETURN) {
-    desk.delayed.push_back({request, state.now + delay, true});
+    // The rest becomes a position of its own, which is the harder reading for the EA.
+    desk.delayed.push_back({request, state.now + delay, true, ++books.last_ticket});
     desk.delayed.back().request.volume = NormalizeDouble(request.volume - half, 8);
   }
   if (mishap == NONE || mishap == DONE_LATE || mishap == PARTIAL) result.volume = mishap == PARTIAL ? half : request.volume;
+  if (mishap == NONE || (mishap >= DONE_LATE && mishap <= PARTIAL)) result.order = ticket;
   const uint codes[] = {TRADE_RETCODE_DONE, TRADE_RETCODE_REQUOTE, TRADE_RETCODE_REJECT, TRADE_RETCODE_TIMEOUT, TRADE_RETCODE_TIMEOUT, TRADE_RETCODE_TIMEOUT,
                         TRADE_RETCODE_CONNECTION, TRADE_RETCODE_DONE, TRADE_RETCODE_PLACED, TRADE_RETCODE_DONE_PARTIAL, 0, 0};
   return codes[mishap];

@@ -100,9 +100,10 @@ void finish_bar() {
   account::trigger_stops(bar.low, bar.high, false);
   set_quote(bar.close, market::terms().spread_points);
 }
-void close_all(const char *comment) {
+// A negative magic number stands for any.
+void close_all(const char *comment, long magic) {
   for (size_t index = books.positions.size(); index-- > 0;)
-    if (books.positions[index].symbol == state.symbol)
+    if (books.positions[index].symbol == state.symbol && (magic < 0 || books.positions[index].magic == magic))
       account::close(index, account::exit_price(books.positions[index].is_long), DEAL_REASON_CLIENT, comment);
 }
 void transfer(double amount) { account::book({0, 0, DEAL_TYPE_BALANCE, DEAL_ENTRY_IN, DEAL_REASON_CLIENT, 0, 0, 0, 0, 0, amount}); }

@@ -73,6 +73,7 @@ def _library():
         ("quote_short_of_levels", double, double),
         ("equity", double),
         ("add_ticks", None, pointer, long),
+        ("close_all", None, text, long),
         ("transfer", None, double),
         ("place", None, text, long, double, text),
         ("queue_mishap", None, long, long),
@@ -188,7 +189,7 @@ class Terminal:
 
     def end_test(self):
         self.library.finish_bar()
-        self.library.close_all(b"end of test")
+        self.close_by_hand("end of test")
         self.stop()
 
     def add_ticks(self, ticks):
@@ -197,8 +198,8 @@ class Terminal:
         records = np.rec.fromarrays([seconds, ticks["bid"], ticks["ask"]], formats=["i8", "f8", "f8"])
         self.library.add_ticks(records.ctypes.data, len(records))
 
-    def close_by_hand(self, comment=""):
-        self.library.close_all(comment.encode())
+    def close_by_hand(self, comment="", magic=-1):
+        self.library.close_all(comment.encode(), magic)
 
     def transfer(self, amount):
         self.library.transfer(amount)

@@ -214,3 +214,57 @@ def test_the_cut_back_after_a_late_fill_outlives_a_restart():
     terminal.start()
     terminal.tick(910)
     assert terminal.held() == (1, 0)
+
+
+def test_it_stays_for_an_order_of_another_magic_number_that_has_yet_to_fill():
+    terminal = live([(1, 0)] * 5, SHORT_LIVED)
+    terminal.queue(Mishap.TIMEOUT_LATE)
+    terminal.tick()
+    FAULTS["other timeframe, same chart"][0](terminal, SHORT_LIVED)
+    terminal.tick(30)
+    assert terminal.held(MAGIC) == (1, 0)
+    terminal.play(3)
+    assert terminal.held(MAGIC) == (0, 0)
+
+
+def test_a_hedge_without_margin_is_not_forgotten_while_the_positions_load():
+    terminal = live([(1, 1)] * 4, SHORT_LIVED, SYMBOL_MARGIN_HEDGED=0)
+    terminal.tick()
+    hedge = terminal.positions
+    terminal.set(positions_are_loading=True)
+    terminal.start()
+    terminal.play(1)
+    terminal.set(positions_are_loading=False)
+    terminal.tick(1)
+    assert terminal.positions == hedge
+    terminal.play(2)
+    assert terminal.positions == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:5],
+        lambda data: bytes(len(data)),
+        lambda data: b"\x7f" * len(data),
+    ],
+    ids=["empty", "short", "zeros", "garbled"],
+)
+def test_the_state_stands_in_for_damaged_claims(damage):
+    terminal = holding()
+    terminal.set(**{name: damage(data) for name, data in terminal.files.items() if name.endswith(".claims")})
+    terminal.start()
+    terminal.play(2)
+    assert terminal.held() == (1, 0)
+    terminal.play(1)
+    assert terminal.held() == (0, 0)
+
+
+def test_a_limit_closes_all_of_an_old_magic_numbers_position_that_is_larger_than_the_largest_order():
+    terminal = live([(3, 0)], LONG_LIVED.replace(account="netting"), SYMBOL_VOLUME_MAX=1)
+    terminal.tick()
+    terminal.change_inputs(InpMagic=9)
+    assert terminal.held(MAGIC) == (3, 0)
+    terminal.tick(1, move_points=-200)
+    assert terminal.held(MAGIC) == (0, 0)

@@ -290,3 +290,48 @@ def test_a_deal_that_the_history_shows_late_excuses_only_its_own_amount(amount):
     assert "at its peak 10000.00" in terminal.said("chart")
     terminal.tick(2, move_points=-388 - max(amount, 0))
     assert terminal.held() == (0, 0)
+
+
+def test_a_close_that_the_history_lacks_excuses_no_loss():
+    terminal = live([(1, 3), (1, 0)], DAILY, specification={"commission_exit": 3.5}, InpLot=1)
+    terminal.tick()
+    terminal.set(history_fails=True)
+    terminal.next_bar(hidden_ticks=False)
+    to_just_above_the_floor = (terminal.equity - 9605) // 2
+    terminal.tick(move_points=to_just_above_the_floor)  # the short's commission does the rest
+    assert 9590 < terminal.equity < 9600
+    assert terminal.held() == (0, 0)
+
+
+def test_another_programs_loss_that_the_history_shows_late_counts_at_once():
+    terminal = live(HOLD_ON, DAILY)
+    terminal.place(5, 1.0)
+    terminal.tick()
+    terminal.library.quote(1, -500, -1)
+    terminal.close_by_hand(magic=5)
+    terminal.set(withheld_deals=1)
+    terminal.tick(1, move_points=-500)
+    assert terminal.held() == (0, 0)
+
+
+def test_a_withdrawal_that_the_history_shows_late_is_no_loss_beside_a_later_trade():
+    terminal = live(HOLD_ON, DAILY, specification={"commission_entry": 3.5})
+    terminal.tick()
+    terminal.transfer(-5_000)
+    terminal.set(withheld_deals=1)
+    terminal.tick(1)
+    terminal.place(5, 0.1)
+    for seconds, withheld in ((2, 2), (3, 1), (4, 0)):
+        terminal.set(withheld_deals=withheld)
+        terminal.tick(seconds)
+    assert terminal.held() == (0.01, 0)
+
+
+def test_a_stop_that_the_history_shows_late_does_not_put_off_the_days_start():
+    terminal = live([(0, 0)] * 13 + [(1, 0)] * 2, DAILY.replace(stop_loss_percent=0.2), InpLot=0.1)
+    terminal.play(13)
+    terminal.next_bar(hidden_ticks=False)  # midnight
+    terminal.set(history_fails=True)
+    terminal.tick(move_points=-1000)
+    assert terminal.held() == (0, 0)
+    assert f"day's start {terminal.equity:.2f}" in terminal.said("chart")

@@ -151,3 +151,17 @@ def test_on_another_account_it_says_what_it_leaves_and_waits_for_the_trader_to_c
     terminal.start(scripted_program(LONG_LIVED))
     terminal.play(3)
     assert terminal.held() == (0, 0)
+
+
+@pytest.mark.parametrize("mishap", [Mishap.DONE_LATE, Mishap.PLACED])
+@pytest.mark.parametrize("later", [{}, {"InpMagic": 9}], ids=str)
+def test_another_terminals_position_that_opens_while_its_order_is_out_is_not_taken_for_its_own(mishap, later):
+    terminal = live([(1, 0)] + [(0, 0)] * 7, SHORT_LIVED)
+    terminal.queue(mishap, delay_seconds=3)
+    terminal.tick()
+    terminal.place(MAGIC, 1, comment="goexplore")
+    theirs = terminal.positions
+    terminal.tick(1)
+    terminal.change_inputs(**later)
+    tempt(terminal)
+    assert terminal.positions == theirs

@@ -146,6 +146,10 @@ def test_no_position_outlives_its_lifetime_and_no_day_passes_the_limit_by_more_t
     assert seen["at the rollover"] > 0
 
 
+def test_the_week_in_which_a_close_reaches_the_limit_while_the_history_of_deals_fails():
+    assert run(48).seen["lost to costs"] > 0
+
+
 @pytest.mark.parametrize(
     ("edit", "words"),
     [

@@ -20,7 +20,7 @@ LOG = (
 )
 
 
-def upgraded(settings, **inputs):
+def upgraded(settings, timeframe="H1", **inputs):
     """The books are as they were when the files were written: 3.15% down on the day."""
     terminal = live([(1, 0)] * 6, busy=".lock", started=False)
     terminal.place(MAGIC, 0.01)
@@ -35,7 +35,7 @@ def upgraded(settings, **inputs):
         f"Common\\goexplore\\EURUSD_H1_{MAGIC}_live3923.csv": LOG,
     }
     terminal.set(**files, **inputs, busy=None, alerts=None)
-    assert terminal.start(scripted_program(settings))
+    assert terminal.start(scripted_program(settings, timeframe=timeframe))
     terminal.tick(60)
     return terminal
 
@@ -88,3 +88,11 @@ def test_its_state_claims_no_position_that_opened_after_it_stopped():
     terminal.place(MAGIC, 0.5, comment="goexplore")
     terminal.play(3)
     assert terminal.held() == (0.5, 0)
+
+
+def test_a_model_that_may_not_trade_stays_until_the_terminal_has_listed_the_positions():
+    terminal = upgraded(Settings(), timeframe="H4", positions_are_loading=True)
+    terminal.set(positions_are_loading=False)
+    for seconds in (65, 70):
+        terminal.tick(seconds)
+    assert terminal.held(MAGIC) == (0, 0)
