@@ -9,6 +9,8 @@ from bridge.cli.output import Json, emit, progress_bars
 from offline.core import atomic
 from offline.core.settings import SearchSettings
 
+NO_LOSS_LIMITS = "The search has no daily loss or drawdown limit. Those in the settings were NOT applied."
+
 
 @grouped
 def explore(
@@ -33,8 +35,10 @@ def explore(
         f"  Exact optimum  {found.optimum:,.2f} {currency}",
         f"  {summary['cells']:,} cells and {found.steps:,} steps in {found.seconds:.2f} s",
     ]
+    notes = [NO_LOSS_LIMITS] if settings.names_a_loss_limit else []
+    lines += notes
     if out:
         with atomic.new_folder(out) as folder:
             found.write(folder, market, settings)
         lines.append(f"The best path is in {out}")
-    emit(as_json, summary | {"hindsight": True, "path": out}, lines)
+    emit(as_json, summary | {"hindsight": True, "notes": notes, "path": out}, lines)

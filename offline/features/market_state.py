@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from offline.core.errors import UserError
 from offline.features import table
 from offline.features.compiled import Features
 from offline.features.expression import parse
@@ -57,6 +58,12 @@ class Reader(nn.Module):
     def __init__(self, market: Market, texts: Sequence[str]) -> None:
         super().__init__()
         self.features = Features(market, texts, WINDOW)
+        for expression in map(parse, texts):
+            if expression.window > WINDOW or expression.context:
+                raise UserError(
+                    f"`{expression.text}` needs more than {WINDOW} closed bars of the traded symbol, which are all "
+                    "that a Reader has. Use Features, which has a window and a context of its own."
+                )
 
     @property
     def scale(self) -> Scale:

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from offline.core import contract
+from offline.core.errors import UserError
 from offline.features import market_state, table
 from offline.features.compiled import Features
 from offline.features.expression import parse
@@ -167,6 +168,12 @@ def test_the_learners_lists_fit_their_use():
     assert all(parse(text).flips for text in table.ECHOES)
     assert set(table.DIRECTION_GATES) <= set(market_state.DIRECTIONS)
     assert len(set(market_state.NAMES)) == market_state.SIZE
+
+
+@pytest.mark.parametrize("text", ["ema(close, 400)", "GBPUSD.close"])
+def test_a_reader_refuses_what_its_bars_cannot_give(text):
+    with pytest.raises(UserError, match="Use Features"):
+        market_state.Reader(MARKET, ["body", text])
 
 
 def test_every_function_says_what_it_means():

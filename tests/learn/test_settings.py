@@ -92,6 +92,15 @@ def test_what_changes_nothing_or_is_used_is_let_through(goexplore, line):
     assert "no history of EURUSD" in goexplore(*line.split()).err
 
 
+def test_explore_says_that_it_has_no_loss_limits_to_whoever_gives_one(goexplore):
+    random_bars(300).to_csv("EURUSD_H1.csv", index=False)
+    Path("mine.toml").write_text("max_daily_loss_percent = 5", encoding="utf-8")
+    command = ["explore", "--data", "EURUSD_H1.csv"]
+    assert "NOT applied" in goexplore(*command, "--max-drawdown-percent", 1).out
+    assert "NOT applied" in goexplore(*command, "--config", "mine.toml", "--json").json["notes"][0]
+    assert goexplore(*command, "--json").json["notes"] == []
+
+
 def test_varied_learners_each_train_with_their_own_settings_once():
     found = variants_of(Settings(rollouts=3), {"learner": ["goexplore", "qtable"], "qtable_levels": [2, 3]})
     assert [(each.learner, each.rollouts, each.qtable_levels) for each in found] == [
