@@ -16,7 +16,7 @@ LEARNERS = {
     "goexplore": {},
     "qtable": {},
     "meta": {},
-    "fqf": {"steps": 30},  # with more it hardly trades
+    "fqf": {"steps": 600},
     **{name: {"steps": 20_000} for name in ("ppo", "a2c", "dqn")},
 }
 BARS = 20_000

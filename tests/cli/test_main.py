@@ -40,7 +40,7 @@ def test_help_groups_the_options_and_each_learner_describes_its_own(goexplore):
     ]
     assert "--symbol" in groups["Bars"]
     assert "--deposit" in groups["Account and limits"]
-    assert "Updates of the network [default: 1,200]" in groups["With --learner fqf"]
+    assert "Updates of the network [default: 6,000" in groups["With --learner fqf"]
     assert "800,000 for ppo" in groups["With --learner ppo, a2c, dqn"]
     assert "--steps" not in groups["With --learner qtable"] + groups["Options"]
 

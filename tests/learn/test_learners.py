@@ -11,6 +11,7 @@ from tests.markets import market_of, momentum, random_bars, random_market
 SETTINGS = {
     "qtable": Settings(learner="qtable", lifetime_bars=6),
     "meta": Settings(learner="meta", meta_horizon_bars=6, lifetime_bars=6),
+    "fqf": Settings(learner="fqf", steps=120, rollouts=8, lifetime_bars=6),
     "article": Settings(preset="article", steps=20, rollouts=8, lifetime_bars=6),
 }
 BARS, SPLIT = random_bars(5500, edge=momentum), 3000

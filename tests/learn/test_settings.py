@@ -22,6 +22,8 @@ USERS = [
     ({"rollout_bars": 3}, SEARCHING),
     ({"phases": "rewards"}, SEARCHING),
     ({"steps": 3}, {"fqf"} | BASELINES),
+    ({"fqf_discount": 0.5}, {"fqf"}),
+    ({"fqf_design": "article"}, {"fqf"}),
     ({"device": "cuda"}, SEARCHING | BASELINES),
     ({"init": "model", "freeze_layers": 1}, {"goexplore"}),
     ({"qtable_update": "sarsa"}, {"qtable"}),

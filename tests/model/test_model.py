@@ -57,17 +57,14 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
         Model.load(folder)
 
 
-@pytest.mark.parametrize("learner", ["goexplore", "fqf", "qtable", "meta", "ppo"])
+@pytest.mark.parametrize("learner", ["goexplore", "fqf", "article", "qtable", "meta", "ppo"])
 def test_an_old_runtime_gives_the_stored_decisions(learner, tmp_path):
     python = os.environ.get("GOEXPLORE_OLD_RUNTIME")
     if not python:
         pytest.skip("GOEXPLORE_OLD_RUNTIME does not name a Python with onnxruntime 1.15")
-    quick = {
-        name: value
-        for name, value in (("steps", 100), ("rollouts", 8))
-        if Settings(learner=learner).uses(name)
-    }
-    model = fit(random_market(1500, edge=momentum), Settings(learner=learner, **quick))
+    settings = Settings(preset=learner) if learner == "article" else Settings(learner=learner)
+    quick = {name: value for name, value in (("steps", 100), ("rollouts", 8)) if settings.uses(name)}
+    model = fit(random_market(1500, edge=momentum), settings.replace(**quick))
     graph = onnx.load_from_string(model.graph)
     assert (graph.ir_version, [(each.domain, each.version) for each in graph.opset_import]) == (8, [("", 17)])
     model.write(tmp_path)

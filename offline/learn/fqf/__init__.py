@@ -3,16 +3,23 @@
 from typing import Any, Literal, TypedDict
 
 from offline.core.settings import DeviceSettings, SearchSettings, setting
+from offline.learn.fqf.designs import DESIGNS
 from offline.learn.shared.learner import Learner, Plot, Section
 
-UPDATES = 1200
+USUAL_UPDATES = f"{DESIGNS['compact'].updates:,}, or {DESIGNS['article'].updates:,} in the article's design"
 
 
 class FqfSettings(DeviceSettings, SearchSettings):
     phases: Literal["all", "archive", "rewards"] = setting(
         "all", "Which get the updates: the search's archive (Phase 2), rewards (Phase 3), or both"
     )
-    steps: int | None = setting(None, "Updates of the network", unset=f"{UPDATES:,}", ge=1)
+    steps: int | None = setting(None, "Updates of the network", unset=USUAL_UPDATES, ge=1)
+    fqf_discount: float = setting(
+        0.85, "What a reward counts for when it comes one tradable bar later", ge=0, lt=1
+    )
+    fqf_design: Literal["compact", "article"] = setting(
+        "compact", "The state, network and reward: a compact set that learns faint edges, or the article's"
+    )
 
 
 class Losses(TypedDict):
@@ -40,10 +47,10 @@ def charts(findings: Findings) -> list[Plot]:
 
 
 LEARNER = Learner(
-    summary="The article's network, state and four actions.",
+    summary="The article's method: FQF on four actions, taught by the archive of paths.",
     learn="offline.learn.fqf.learning:learn",
     settings=FqfSettings,
     section=Section(TEMPLATE, charts),
-    presets={"article": {"stop_loss_percent": 0.0}},
+    presets={"article": {"stop_loss_percent": 0.0, "fqf_discount": 0.3, "fqf_design": "article"}},
     opens_single_units=True,
 )

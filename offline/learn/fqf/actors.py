@@ -4,6 +4,7 @@ import numpy as np
 
 from offline.core.contract import ACCOUNT_COLUMNS, BALANCE, EQUITY
 from offline.core.rules import Rules
+from offline.learn.fqf.designs import Design
 from offline.learn.shared.experience import Experience
 from offline.market.market import Market
 from offline.tester.account import new_accounts
@@ -30,7 +31,8 @@ TRANSITION = np.dtype(
 class Actors:
     """Each episode starts with a new account at a random bar, so that the balance does not tell the date."""
 
-    def __init__(self, market: Market, rules: Rules, steps: Experience, count: int, seed: int) -> None:
+    def __init__(self, market: Market, rules: Rules, steps: Experience, design: Design, seed: int) -> None:
+        self.design, count = design, design.actors
         self.priced, self.bars = price_market(market, rules), steps.bars
         self.random = np.random.default_rng(seed)
         self.accounts = new_accounts(count, self.priced.terms)
@@ -55,11 +57,13 @@ class Actors:
         seen = np.zeros(count, TRANSITION)
         seen["row"], seen["account"] = self.rows, self.states()
         branches, end_bars = self.accounts.repeat(ACTIONS), self.bars[self.rows + 1].repeat(ACTIONS)
-        _branch(branches, *self.priced, self.bars[self.rows].repeat(ACTIONS), end_bars)
+        first_bars = self.bars[self.rows].repeat(ACTIONS)
+        _branch(branches, *self.priced, first_bars, end_bars, self.design.nets_positions)
         after = self._observe(branches, end_bars)
         seen["next_accounts"] = after.reshape(count, ACTIONS, -1)
         changes = seen["next_accounts"] - seen["account"][:, None]
-        seen["rewards"] = (changes[:, :, BALANCE] + changes[:, :, EQUITY]) / 2
+        share = self.design.balance_share
+        seen["rewards"] = share * changes[:, :, BALANCE] + (1 - share) * changes[:, :, EQUITY]
 
         self.accounts = branches[np.arange(count) * ACTIONS + actions]
         self.rows, self.rows_left = self.rows + 1, self.rows_left - 1
@@ -86,11 +90,18 @@ class ReplayBuffer:
 
 @outlined
 def _branch(
-    accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, first_bars: np.ndarray, end_bars: np.ndarray
+    accounts: np.ndarray,
+    bars: np.ndarray,
+    terms: np.ndarray,
+    first_bars: np.ndarray,
+    end_bars: np.ndarray,
+    nets_positions: bool,
 ) -> None:
     """Account `i` takes action `i % ACTIONS`, then waits."""
     for index in range(len(accounts)):
         for now in range(first_bars[index], end_bars[index]):
             action = index % ACTIONS if now == first_bars[index] else WAIT
             longs, shorts = action_target(accounts[index], action)
+            if nets_positions:
+                longs, shorts = max(longs - shorts, 0), max(shorts - longs, 0)
             step(accounts[index], bars, terms[0], now, longs, shorts, None)
