@@ -62,6 +62,14 @@ def maxima(values: Tensor, spans: Sequence[int]) -> Tensor:
     return torch.stack(rolled(values, spans, lambda newer, older, *_: torch.maximum(newer, older)), 1)
 
 
+def ages_of_maxima(values: Tensor, spans: Sequence[int]) -> Tensor:
+    """(rows,) whole numbers to (rows, spans): how many bars ago the largest was. Of equal ones the latest counts."""
+    ageing = 2.0**-14  # too little to change the order within any window, and exact in double
+    aged = rolled(values, spans, lambda newer, older, age, _: torch.maximum(newer, older - age * ageing))
+    largest = torch.stack(aged, 1)
+    return (largest.round() - largest) / ageing
+
+
 def channels(high: Tensor, low: Tensor, spans: Sequence[int]) -> tuple[Tensor, Tensor]:
     """The highest highs and the lowest lows, each (rows, spans), in far fewer nodes of a graph than by `maxima`.
 

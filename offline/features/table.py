@@ -123,6 +123,12 @@ def weekday(chart: Chart) -> Tensor:
     return calendar.weekday(chart.schedule.next_open(chart.seconds))
 
 
+@entry()
+def day(chart: Chart) -> Tensor:
+    """The day of the month of the bar about to open, from 1."""
+    return calendar.month_and_day(chart.schedule.next_open(chart.seconds))[1]
+
+
 # Functions of any series
 
 
@@ -315,6 +321,13 @@ def breakout(chart: Chart, n: Spans) -> Tensor:
 def net_rises(chart: Chart, n: Spans) -> Tensor:
     """How many of the last `n` closes rose, less how many fell."""
     return sums(chart.moves.sign(), n)
+
+
+@entry(lambda n: n, flips=True)
+def aroon(chart: Chart, n: Spans) -> Tensor:
+    """The age of the lowest low of `n` bars less that of their highest high, as a share of `n`."""
+    newer_by = series.ages_of_maxima(-chart.low, n) - series.ages_of_maxima(chart.high, n)
+    return newer_by.float() / torch.tensor(n)
 
 
 @entry(flips=True)

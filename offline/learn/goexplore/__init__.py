@@ -1,19 +1,19 @@
-"""The default learner. Its findings are `exploration`, from Phase 1, and `effects`, the forecast's count of them."""
+"""The default learner. `findings.py` says what it tells the report and `explain`."""
 
 from typing import Literal
 
-from offline.core.settings import DeviceSettings, InitSettings, SearchSettings, setting
+from offline.core.settings import DeviceSettings, InitSettings, setting
 from offline.learn.shared.learner import Learner
 
 
-class GoExploreSettings(DeviceSettings, InitSettings, SearchSettings):
+class GoExploreSettings(DeviceSettings, InitSettings):
     phases: Literal["all", "archive", "rewards"] = setting(
-        "all", "What it learns from: the search's archive (Phase 2), rewards (Phase 3), or both"
+        "all", "What it learns from: the archive of setups (Phases 1 and 2), rewards (Phase 3), or both"
     )
 
 
 LEARNER = Learner(
-    summary="Searches the history, forecasts from it, and trades where that pays its costs.",
+    summary="Searches the history for setups and smooth effects, and trades them where they pay their costs.",
     learn="offline.learn.goexplore.learning:learn",
     settings=GoExploreSettings,
     is_default=True,

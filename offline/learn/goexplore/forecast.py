@@ -32,6 +32,7 @@ GATE_RISES = ((-1.2, -0.8), (-0.2, 0.2), (0.8, 1.2))
 
 MOST_EFFECTS = 10
 PRIOR_OF_AN_EFFECT = 0.3
+LEAST_PROBABILITY = 0.9  # trading on a false effect costs more than a doubtful one would earn
 # Of an effect at its driver's full strength, in deviations of the reward.
 PRIOR_SIZES = (0.04, 0.1, 0.24, 0.6)
 # That an effect's gate is a run of hours, of weekdays or of the month, a level, or a direction. Otherwise it has none.
@@ -168,11 +169,11 @@ class Evidence:
         return torch.cat([((left[:, used].float() @ weights[used]) * right).sum(1) for left, right in chunks])
 
     def effects(self, residual: Tensor, progress: Progress = silent) -> tuple[list[Tensor], Tensor]:
-        """The weights of each effect that is more likely there than not, and what they leave unexplained."""
+        """The weights of each effect that is probably there, and what they leave unexplained."""
         effects: list[Tensor] = []
         while len(effects) < MOST_EFFECTS:
             effect, probability = self.single_effect(residual)
-            if probability < 0.5:
+            if probability < LEAST_PROBABILITY:
                 break
             effects.append(effect)
             residual = residual - self.predict(effect)

@@ -67,8 +67,13 @@ class Rewards(NamedTuple):
             [_shrunk_line(expected_gains[met], earned[met], last_rows[met]) for met in (stopped, taken)]
         )
 
-    def expecting(self, expected_moves: np.ndarray, level_effect: LevelEffect | None = None) -> "Expected":
-        """`expected_moves` is the part of `moves` that the learner has evidence for."""
+    def expecting(
+        self, expected_moves: np.ndarray, level_effect: LevelEffect | None = None, risk_price: float = 0.0
+    ) -> "Expected":
+        """`expected_moves` is the part of `moves` that the learner has evidence for.
+
+        `risk_price` is charged for each row through which a position is held, in usual moves.
+        """
         if level_effect is None:
             level_effect = self.level_effect(expected_moves)
         holds, last_rows = self.holds, self._last_rows()
@@ -78,7 +83,8 @@ class Rewards(NamedTuple):
         # A bar's spread is its least, so a cost below the policy's own estimate is not counted on.
         cost_points = np.maximum(holds.cost_points, self.estimates.cost_points.numpy()[:, None])
         holds = holds._replace(cost_points=cost_points, level_points=level_gains * usual_points[last_rows])
-        return Expected(holds, self.estimates, SIGNS * expected_moves[:, None], self.volatility)
+        gains = SIGNS * expected_moves[:, None] - risk_price
+        return Expected(holds, self.estimates, gains, self.volatility)
 
     def _last_rows(self) -> np.ndarray:
         """The last row through which each position is held."""

@@ -1,0 +1,1 @@
+"""Go-Explore over setups: conditions that pay only when they all hold."""

@@ -1,0 +1,93 @@
+"""The default learner's policy, as it is exported."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from offline.features import market_state
+from offline.features.market_state import MarketState, Readings
+from offline.learn.goexplore import signals
+from offline.learn.goexplore.forecast import Forecast
+from offline.learn.goexplore.signals import Expectations, Signals
+from offline.learn.shared.estimates import Estimates
+from offline.market.market import Market
+from offline.model.policy import Policy, decision, net_units
+
+HIDDEN = 64
+RISK_PRICE = 0.005
+"""What a position must be expected to gain in each bar that it is held, in usual moves.
+
+On hourly bars that is an annual Sharpe ratio of about 0.3 while in the market. Without it, a policy that expects
+nothing would stay in, to save the cost of a later entry.
+"""
+
+
+class Inputs(NamedTuple):
+    """A row for each decision."""
+
+    market: Tensor
+    prospects: Tensor
+    taught: Tensor
+    """(rows, 2): what long and short are worth by the setups alone, in costs."""
+
+
+class Trader(Policy):
+    """Values being long and being short against being flat, and takes the best after the cost of opening.
+
+    A value is what the setups expect until their signals end, plus a network's correction: for the smooth effects,
+    the signals to come, and the rules.
+    """
+
+    window = max(signals.WINDOW, market_state.WINDOW)
+    forecast_size: Tensor
+
+    def __init__(self, market: Market, max_units: int) -> None:
+        super().__init__()
+        self.max_units = max_units
+        self.state, self.forecast = MarketState(market), Forecast()
+        self.signals: Signals | None = None
+        self.register_buffer("forecast_size", torch.ones(1))
+        self.layers = nn.Sequential(
+            nn.Linear(market_state.SIZE + 2, HIDDEN),
+            nn.ReLU(),
+            nn.Linear(HIDDEN, HIDDEN),
+            nn.ReLU(),
+            nn.Linear(HIDDEN, 2),
+        )
+        self.from_prospects = nn.Linear(signals.PROSPECTS, HIDDEN, bias=False)
+        for parameter in self.layers[-1].parameters():
+            nn.init.zeros_(parameter)
+
+    def expectations(self, bars: Tensor) -> Expectations:
+        if self.signals is not None:
+            return self.signals(bars[self.window - signals.WINDOW :])
+        nothing = torch.zeros_like(bars[self.window - 1 :, :1]).float()
+        return Expectations(nothing, nothing[:, 0], nothing.expand(-1, signals.PROSPECTS))
+
+    def inputs(self, readings: Readings, forecast: Tensor, expected: Expectations) -> Inputs:
+        cost = readings.cost_points / readings.move_points
+        market = torch.cat(
+            [readings.values / 4, torch.stack([forecast / self.forecast_size, cost.log()], 1)], 1
+        )
+        taught = (torch.stack([expected.ahead, -expected.ahead], 1) - RISK_PRICE) / cost[:, None]
+        return Inputs(market, expected.prospects, taught)
+
+    def values(self, inputs: Inputs) -> Tensor:
+        """(rows, 2), in costs."""
+        first, *rest = self.layers
+        hidden = first(inputs.market) + self.from_prospects(inputs.prospects)
+        for layer in rest:
+            hidden = layer(hidden)
+        return inputs.taught + hidden
+
+    def forward(self, bars: Tensor, account: Tensor) -> Tensor:
+        state_bars = bars[self.window - market_state.WINDOW :]
+        readings = self.state(state_bars)
+        cost_points = readings.cost_points[:, None]
+        inputs = self.inputs(readings, self.forecast(readings.values), self.expectations(bars))
+        estimates = Estimates.of(readings, self.state.scale, state_bars)
+        side, worth_points = estimates.best_side(
+            self.values(inputs) * cost_points, net_units(account) / self.max_units
+        )
+        return decision(self.max_units * side, worth_points / cost_points)
