@@ -53,14 +53,25 @@ def test_an_unusable_out_is_refused_before_training(goexplore, fits, bars, comma
 
 
 def test_validate_writes_the_stitched_test_and_a_rerun_fits_nothing(goexplore, fits, bars, tmp_path):
-    arguments = ("validate", *DATA, "--folds", 2, "--seeds", 1, "--workers", 1, "--vary", "rollout-bars=1,4")
+    arguments = (
+        "validate",
+        *DATA,
+        "--folds",
+        2,
+        "--seeds",
+        1,
+        "--workers",
+        1,
+        "--vary",
+        "phases=archive,all",
+    )
     result = goexplore(*arguments, "--out", "one", "--json").json
     manifest = json.loads((tmp_path / "one" / "manifest.json").read_bytes())
     assert result["verdict"] == manifest["verdict"] == "edge"
     assert result["judgement"]["overfitting_probability"] == 0
     assert len(pd.read_csv(tmp_path / "one" / "test" / "equity.csv")) == 2400
     fits.clear()
-    assert "rollout_bars=4" in goexplore(*arguments, "--out", "two").out
+    assert "phases=all" in goexplore(*arguments, "--out", "two").out
     assert not fits
 
 

@@ -30,12 +30,12 @@ class Follower(Policy):
 
 @pytest.fixture
 def fits(monkeypatch):
-    """Replaces learning by a rule, and lists the fits. With `rollout_bars=1` or a late seed it trades the other way."""
+    """Replaces learning by a rule, and lists the fits. With `phases="archive"` or a late seed it trades the other way."""
     calls, graphs = [], {}
 
     def fit(market, settings, progress=None, held_out=None):
         calls.append(SimpleNamespace(market=market, settings=settings))
-        side = -1 if settings.rollout_bars == 1 or settings.seed >= FIRST_FADING_SEED else 1
+        side = -1 if settings.phases == "archive" or settings.seed >= FIRST_FADING_SEED else 1
         if side not in graphs:
             graphs[side] = export(Follower(side), market, settings)
         rules = graphs[side].manifest.rules.resolve(settings, market.specification, market.timeframe)

@@ -70,11 +70,11 @@ def test_a_fold_chooses_on_earlier_bars_only(fits):
     market = random_market(
         3000, 22, lambda moves, time: momentum(moves, time) * (0.6 if len(moves) < 1200 else -2)
     )
-    result = validate(market, vary={"rollout_bars": [1, 4]}, seeds=1)
+    result = validate(market, vary={"phases": ["archive", "all"]}, seeds=1)
     folds = result.judgement.folds
-    assert [fold.choice["rollout_bars"] for fold in folds] == [4, 1, 1]
+    assert [fold.choice["phases"] for fold in folds] == ["all", "archive", "archive"]
     assert folds[0].net_profit < 0
-    assert result.model.manifest.settings.rollout_bars == 1
+    assert result.model.manifest.settings.phases == "archive"
     assert result.judgement.overfitting_probability == 0
 
 
@@ -105,7 +105,7 @@ def test_kept_jobs_are_not_used_after_a_change(fits, tmp_path, monkeypatch, chan
         market.history.bars.loc[50, "tick_volume"] += 1
     if change == "version":
         monkeypatch.setattr("offline.workflows.jobs.code_version", lambda: "next")
-    settings = Settings(rollouts=9) if change == "settings" else None
+    settings = Settings(take_profit_percent=9) if change == "settings" else None
     validate(market.slice(100), settings, cache=tmp_path, folds=1, seeds=1)
     assert len(fits) == 4
 

@@ -18,8 +18,8 @@ SEARCHING = {"goexplore", "fqf"}
 BASELINES = {"ppo", "a2c", "dqn"}
 LEARNERS = {"qtable", "meta"} | SEARCHING | BASELINES
 USERS = [
-    ({"rollouts": 3}, SEARCHING),
-    ({"rollout_bars": 3}, SEARCHING),
+    ({"rollouts": 3}, {"fqf"}),
+    ({"rollout_bars": 3}, {"fqf"}),
     ({"phases": "rewards"}, SEARCHING),
     ({"steps": 3}, {"fqf"} | BASELINES),
     ({"fqf_discount": 0.5}, {"fqf"}),
@@ -104,9 +104,9 @@ def test_explore_says_that_it_has_no_loss_limits_to_whoever_gives_one(goexplore)
 
 
 def test_varied_learners_each_train_with_their_own_settings_once():
-    found = variants_of(Settings(rollouts=3), {"learner": ["goexplore", "qtable"], "qtable_levels": [2, 3]})
+    found = variants_of(Settings(rollouts=3), {"learner": ["fqf", "qtable"], "qtable_levels": [2, 3]})
     assert [(each.learner, each.rollouts, each.qtable_levels) for each in found] == [
-        ("goexplore", 3, 5),
+        ("fqf", 3, 5),
         ("qtable", None, 2),
         ("qtable", None, 3),
     ]
