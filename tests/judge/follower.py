@@ -30,7 +30,10 @@ class Follower(Policy):
 
 @pytest.fixture
 def fits(monkeypatch):
-    """Replaces learning by a rule, and lists the fits. With `phases="archive"` or a late seed it trades the other way."""
+    """Puts a rule in place of learning, and lists the fits.
+
+    With `phases="archive"` or a late seed it trades the other way.
+    """
     calls, graphs = [], {}
 
     def fit(market, settings, progress=None, held_out=None):
