@@ -18,7 +18,7 @@ from offline.learn.goexplore import GoExploreSettings
 from offline.learn.goexplore.findings import setup_findings
 from offline.learn.goexplore.forecast import fit_forecast
 from offline.learn.goexplore.signals import Expectations, Signals
-from offline.learn.goexplore.trader import RISK_PRICE, Inputs, Trader
+from offline.learn.goexplore.trader import Inputs, Trader
 from offline.learn.shared.estimates import Estimates
 from offline.learn.shared.experience import experience, training_rules
 from offline.learn.shared.rewards import HELD, Rewards
@@ -32,7 +32,10 @@ BATCH_ROWS = 512
 LEARNING_RATE = 3e-3
 ROUNDS = 8
 FEWEST_UPDATES = 60  # a round
-TRACE_DECAY = 0.7
+TRACE_DECAY = 0.8
+INPUT_PENALTY = (
+    1e-3  # on the squared weights of the market's measures, most of which say nothing of what is to come
+)
 SEARCHED_BARS = range(1000, 150_000)
 """With fewer the search is left out, and of more it takes the latest."""
 
@@ -75,8 +78,7 @@ class _Training:
         if phases != "archive" and (forecast.any() or trader.signals):
             self._fine_tune(forecast)
         else:
-            for parameter in trader.layers[-1].parameters():
-                nn.init.zeros_(parameter)
+            trader.drop_correction()
         return trader
 
     def _discover(self) -> Discovery:
@@ -137,15 +139,14 @@ class _Training:
             self.readings.cost_points[:, None],
         )
         expected_moves = forecast * self.spans + expectations.by_setup.sum(1)
-        expected = self.rewards.expecting(expected_moves.cpu().numpy(), risk_price=RISK_PRICE)
+        expected = self.rewards.expecting(expected_moves.cpu().numpy(), risk_price=trader.risk_price)
         optimiser = torch.optim.AdamW(trader.parameters(), LEARNING_RATE, weight_decay=0.1, fused=True)
         for done in range(ROUNDS):
             with torch.no_grad():
                 value_points = (trader.values(inputs) * costs).cpu()
             sides, _ = self.rewards.estimates.best_side(value_points, HELD)
             targets = costs.new_tensor(expected.targets(value_points, sides, TRACE_DECAY)) / costs
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / ROUNDS)
-            _regress(trader, optimiser, inputs, targets)
+            _regress(trader, optimiser, inputs, targets, done)
             self.progress("Phase 3: the policy", done + 1, ROUNDS)
 
 
@@ -161,12 +162,18 @@ def _start_from(trader: Trader, folder: Path, frozen_layers: int) -> None:
     trader.layers[: 2 * max(0, frozen_layers - 1)].requires_grad_(False)
 
 
-def _regress(trader: Trader, optimiser: torch.optim.Optimizer, inputs: Inputs, targets: Tensor) -> None:
+def _regress(
+    trader: Trader, optimiser: torch.optim.Optimizer, inputs: Inputs, targets: Tensor, rounds_done: int
+) -> None:
+    """The learning rate falls evenly through all the rounds, to nothing."""
     passes = -(-FEWEST_UPDATES * BATCH_ROWS // len(targets))
     order = torch.cat([torch.randperm(len(targets)) for _ in range(passes)])
-    for batch in order.to(targets.device).split(BATCH_ROWS):
+    batches = order.to(targets.device).split(BATCH_ROWS)
+    for done, batch in enumerate(batches):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - (rounds_done + done / len(batches)) / ROUNDS)
         optimiser.zero_grad()
-        nn.functional.mse_loss(
+        error = nn.functional.mse_loss(
             trader.values(Inputs(*(part[batch] for part in inputs))), targets[batch]
-        ).backward()
+        )
+        (error + INPUT_PENALTY * trader.market_weights.square().sum()).backward()
         optimiser.step()

@@ -1,10 +1,12 @@
 """The default learner's policy, as it is exported."""
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from offline.core.timeframe import HOUR
 from offline.features import market_state
 from offline.features.market_state import MarketState, Readings
 from offline.learn.goexplore import signals
@@ -15,12 +17,13 @@ from offline.market.market import Market
 from offline.model.policy import Policy, decision, net_units
 
 HIDDEN = 64
-RISK_PRICE = 0.005
-"""What a position must be expected to gain in each bar that it is held, in usual moves.
+HOURLY_RISK_PRICE = 0.01
+"""What a position must be expected to gain in each hourly bar that it is held, in usual moves.
 
-On hourly bars that is an annual Sharpe ratio of about 0.3 while in the market. Without it, a policy that expects
-nothing would stay in, to save the cost of a later entry.
+That is an annual Sharpe ratio of about 0.6 while in the market. Without it, a policy that expects nothing would stay
+in, to save the cost of a later entry.
 """
+FORECAST_COLUMN = market_state.SIZE  # of the network's first layer
 
 
 class Inputs(NamedTuple):
@@ -29,14 +32,14 @@ class Inputs(NamedTuple):
     market: Tensor
     prospects: Tensor
     taught: Tensor
-    """(rows, 2): what long and short are worth by the setups alone, in costs."""
+    """(rows, 2): what long and short are worth by the present signals and the next bar's forecast, in costs."""
 
 
 class Trader(Policy):
     """Values being long and being short against being flat, and takes the best after the cost of opening.
 
-    A value is what the setups expect until their signals end, plus a network's correction: for the smooth effects,
-    the signals to come, and the rules.
+    A value is what the setups expect until their signals end and the forecast of the next bar, plus a network's
+    correction: for the signals and forecasts to come, and for the rules.
     """
 
     window = max(signals.WINDOW, market_state.WINDOW)
@@ -45,6 +48,7 @@ class Trader(Policy):
     def __init__(self, market: Market, max_units: int) -> None:
         super().__init__()
         self.max_units = max_units
+        self.risk_price = HOURLY_RISK_PRICE * math.sqrt(market.bar_seconds / HOUR)
         self.state, self.forecast = MarketState(market), Forecast()
         self.signals: Signals | None = None
         self.register_buffer("forecast_size", torch.ones(1))
@@ -56,6 +60,16 @@ class Trader(Policy):
             nn.Linear(HIDDEN, 2),
         )
         self.from_prospects = nn.Linear(signals.PROSPECTS, HIDDEN, bias=False)
+        # It starts from the forecast alone, and with no correction: what the bars do not teach, the seed must not.
+        nn.init.zeros_(self.market_weights)
+        nn.init.uniform_(self.layers.get_parameter("0.weight")[:, FORECAST_COLUMN], -0.5, 0.5)
+        self.drop_correction()
+
+    @property
+    def market_weights(self) -> Tensor:
+        return self.layers.get_parameter("0.weight")[:, :FORECAST_COLUMN]
+
+    def drop_correction(self) -> None:
         for parameter in self.layers[-1].parameters():
             nn.init.zeros_(parameter)
 
@@ -70,7 +84,8 @@ class Trader(Policy):
         market = torch.cat(
             [readings.values / 4, torch.stack([forecast / self.forecast_size, cost.log()], 1)], 1
         )
-        taught = (torch.stack([expected.ahead, -expected.ahead], 1) - RISK_PRICE) / cost[:, None]
+        ahead = expected.ahead + forecast
+        taught = (torch.stack([ahead, -ahead], 1) - self.risk_price) / cost[:, None]
         return Inputs(market, expected.prospects, taught)
 
     def values(self, inputs: Inputs) -> Tensor:
