@@ -17,6 +17,7 @@ from offline.core.settings import CommonSettings, StoredSettings
 from offline.market import costs
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
+from offline.model.exposed import name_exposed
 from offline.model.folder import Check, Manifest, Model
 from offline.model.policy import Policy
 from offline.model.runtime import decide, every_position, open_session
@@ -118,6 +119,7 @@ def _to_onnx(policy: Policy, bars: np.ndarray, account: np.ndarray) -> bytes:
             "A policy must read both bars and account, if only for their lengths. Take a length as "
             "account.shape[0]: len(account) is exported as a constant."
         )
+    name_exposed(graph)
     graph.ir_version = IR_VERSION
     onnx.checker.check_model(graph)
     return graph.SerializeToString()

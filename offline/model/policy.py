@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from offline.core import contract
 from offline.core.rules import Rules
 from offline.market.market import Market
+from offline.model.exposed import DOMAIN
 
 
 class Policy(nn.Module):
@@ -27,6 +28,21 @@ class Policy(nn.Module):
     def assess(self, held_out: Market, rules: Rules) -> dict[str, Any]:
         """More findings, from held-out bars. It is called after the export, so it cannot change the model."""
         return {}
+
+
+class _Exposed(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, tensor: Tensor, name: str) -> Tensor:
+        return tensor.clone()
+
+    @staticmethod
+    def symbolic(graph: Any, tensor: Any, name: str) -> Any:
+        return graph.op(f"{DOMAIN}::{name}", tensor).setType(tensor.type())
+
+
+def expose(name: str, tensor: Tensor) -> Tensor:
+    """`tensor`, which `read_exposed` can then find in the graph, provided that the decision depends on it."""
+    return _Exposed.apply(tensor, name) if torch.jit.is_tracing() else tensor
 
 
 def net_units(account: Tensor) -> Tensor:

@@ -2,7 +2,8 @@
 
 import calendar
 import math
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from offline.explore.setups.families import DAYS, HOURS, SIDE, WEEKDAYS
 from offline.explore.setups.setup import LONG, SHORT, Condition, Exit, Setup
@@ -10,68 +11,91 @@ from offline.explore.setups.setup import LONG, SHORT, Condition, Exit, Setup
 CYCLE_NAMES = {HOURS: "hour", WEEKDAYS: "weekday", DAYS: "day"}
 
 
+class Clause(NamedTuple):
+    """Something that holds on some bars. Its `expression` may be joined to others by `and`."""
+
+    expression: str
+    words: str
+
+
+Case = Sequence[Clause]
+"""It holds where all its clauses do."""
+
+
 def as_rule(setup: Setup) -> dict[str, Any]:
-    """`long` and `short` are expressions, or None for a side that it never takes."""
-    long, short = (expression(setup, side) if side in setup.sides else None for side in (LONG, SHORT))
+    on_the_market = [each for each in setup.conditions if each.measure.family is not SIDE]
+    cases = {side: [[_clause(each, side) for each in on_the_market]] for side in setup.sides}
+    return rule_of(cases, setup.exit)
+
+
+def rule_of(cases: Mapping[int, Sequence[Case]], exit: Exit) -> dict[str, Any]:
+    """A side is taken in any of its cases. `long` and `short` are expressions, or None for a side without any."""
+    taken = {side: cases[side] for side in (LONG, SHORT) if cases.get(side)}
+    long, short = (expression(taken[side]) if side in taken else None for side in (LONG, SHORT))
     return {
         "long": long,
         "short": short,
-        "hold_bars": setup.exit.hold,
-        "stop_moves": setup.exit.stop or None,
-        "target_moves": setup.exit.target or None,
-        "text": " ".join([*(_entry_words(setup, side) for side in setup.sides), _exit_words(setup.exit)]),
+        "hold_bars": exit.hold,
+        "stop_moves": exit.stop or None,
+        "target_moves": exit.target or None,
+        "text": " ".join([*(_entry_words(side, own) for side, own in taken.items()), _exit_words(exit)]),
     }
 
 
-def expression(setup: Setup, side: int) -> str:
-    return " and ".join(_condition_text(each, side) for each in _on_the_market(setup)) or "1"
+def expression(cases: Sequence[Case]) -> str:
+    texts = [" and ".join(clause.expression for clause in case) or "1" for case in cases]
+    return texts[0] if len(texts) == 1 else " or ".join(f"({text})" for text in texts)
 
 
-def _on_the_market(setup: Setup) -> list[Condition]:
-    return [each for each in setup.conditions if each.measure.family is not SIDE]
+def comparison(text: str, words: str, above: bool, threshold: float, in_usual_moves: bool) -> Clause:
+    number = f"{threshold + 0.0:g}"  # no -0
+    unit = f" usual move{'s' * (number != '1')}" * in_usual_moves
+    return Clause(
+        f"{text} {'>' if above else '<'} {number}",
+        f"{words} is {'above' if above else 'below'} {number}{unit}",
+    )
 
 
-def _comparison(condition: Condition, side: int) -> tuple[bool, float]:
-    """Whether the side's text must be above or below, and what."""
-    sign = condition.measure.sign(side)
-    return condition.above == (sign > 0), sign * condition.threshold + 0.0  # no -0
-
-
-def _run(condition: Condition) -> tuple[int, int]:
-    """The first and last value of a cycle at which it holds. The last is the smaller if the run wraps round."""
-    (family, start), steps = condition.measure, math.floor(condition.threshold)
-    first, last = (start + steps + 1, start - 1) if condition.above else (start, start + steps)
-    values = family.spans
-    return values[(first - values[0]) % len(values)], values[(last - values[0]) % len(values)]
-
-
-def _condition_text(condition: Condition, side: int) -> str:
-    family = condition.measure.family
-    if not family.is_cycle:
-        above, threshold = _comparison(condition, side)
-        return f"{condition.measure.text(side)} {'>' if above else '<'} {threshold:g}"
-    name, (first, last) = CYCLE_NAMES[family], _run(condition)
+def run_text(name: str, first: int, last: int) -> str:
+    """That `name` is in a run of its cycle. `last` is the smaller if the run wraps round."""
     if first == last:
         return f"{name} == {first}"
     return f"{first} <= {name} <= {last}" if first < last else f"({name} >= {first} or {name} <= {last})"
 
 
-def _condition_words(condition: Condition, side: int) -> str:
-    family = condition.measure.family
+def run_words(first: object, last: object) -> str:
+    return str(first) if first == last else f"from {first} to {last}"
+
+
+def _clause(condition: Condition, side: int) -> Clause:
+    measure, family = condition.measure, condition.measure.family
     if not family.is_cycle:
-        above, threshold = _comparison(condition, side)
-        unit = " usual moves" if family.in_usual_moves else ""
-        return f"{condition.measure.words(side)} is {'above' if above else 'below'} {threshold:g}{unit}"
+        sign = measure.sign(side)
+        above, threshold = condition.above == (sign > 0), sign * condition.threshold
+        return comparison(measure.text(side), measure.words(side), above, threshold, family.in_usual_moves)
     first, last = _run(condition)
     if family is HOURS:
-        return f"the time is from {first:02}:00 to {last:02}:59"
-    names = [calendar.day_name[each] if family is WEEKDAYS else str(each) for each in (first, last)]
-    return f"{family.words} is {names[0] if first == last else f'from {names[0]} to {names[1]}'}"
+        words = f"the time is from {first:02}:00 to {last:02}:59"
+    else:
+        names = (calendar.day_name[each] if family is WEEKDAYS else each for each in (first, last))
+        words = f"{family.words} is {run_words(*names)}"
+    return Clause(run_text(CYCLE_NAMES[family], first, last), words)
 
 
-def _entry_words(setup: Setup, side: int) -> str:
-    *first, last = [_condition_words(each, side) for each in _on_the_market(setup)] or ["a bar closes"]
-    return f"{'Buy' if side == LONG else 'Sell'} when {', '.join(first)}{', and ' if first else ''}{last}."
+def _run(condition: Condition) -> tuple[int, int]:
+    """The first and last value of a cycle at which it holds. As in the graph, the threshold itself is left out."""
+    (family, start), above, threshold = condition
+    first, last = (math.floor(threshold) + 1, -1) if above else (0, math.ceil(threshold) - 1)
+    values = family.spans
+    return values[(start + first - values[0]) % len(values)], values[(start + last - values[0]) % len(values)]
+
+
+def _entry_words(side: int, cases: Sequence[Case]) -> str:
+    def in_words(case: Case) -> str:
+        *first, last = [clause.words for clause in case] or ["a bar closes"]
+        return f"when {', '.join(first)}{', and ' if first else ''}{last}"
+
+    return f"{'Buy' if side == LONG else 'Sell'} {'; or '.join(map(in_words, cases))}."
 
 
 def _exit_words(exit: Exit) -> str:

@@ -1,34 +1,101 @@
-"""What the default learner tells the report and `explain`."""
+"""What the default learner keeps in the manifest for the report and `explain`."""
 
+import math
 from typing import Any
 
+import torch
+
+from offline.core import contract
+from offline.core.settings import CommonSettings
 from offline.explore.setups.archive import Archive
 from offline.explore.setups.discovery import Candidate, Discovery
 from offline.explore.setups.text import as_rule
+from offline.features.market_state import CHUNK_ROWS
+from offline.learn.goexplore.effects import effect_rules
+from offline.learn.goexplore.forecast import Forecast
+from offline.learn.goexplore.records import with_records
+from offline.learn.goexplore.trader import Trader
+from offline.learn.shared.experience import training_rules
+from offline.market import costs
+from offline.market.graph_input import graph_bars
+from offline.market.market import Market
+from offline.model.runtime import every_position
 
 SHOWN_CELLS = 60  # of each depth
+INHERITED = {
+    "long": None,
+    "short": None,
+    "hold_bars": 1,
+    "text": "Follow the smooth effects of the model that --init named. Explain that model to read them.",
+    "kind": "inherited",
+}
 
 
 def setup_findings(discovery: Discovery) -> dict[str, Any]:
-    """`setups` are traded, in the order of `Expectations.by_setup`. `candidates` are not, each for its `obstacle`."""
+    """`rules` are traded; `column` is their place in `Expectations.by_setup`. `candidates` are not."""
     return {
-        "setups": [_candidate(each) for each in discovery.kept],
-        "candidates": [_candidate(each) for each in discovery.candidates if each.obstacle],
+        "rules": [_described(each) | {"column": column} for column, each in enumerate(discovery.kept)],
+        "candidates": [
+            _described(each) | {"obstacle": each.obstacle} | _expected(each)
+            for each in discovery.candidates
+            if each.obstacle
+        ],
         "needed_evidence": round(discovery.needed_evidence, 1),
         "archive": _archive(discovery.archive),
         "noise_archive": _archive(discovery.noise) if discovery.noise else None,
     }
 
 
-def _candidate(candidate: Candidate) -> dict[str, Any]:
-    return as_rule(candidate.setup) | {
-        "evidence": round(candidate.evidence, 1),
-        "obstacle": candidate.obstacle,
-        "variants": len(candidate.variants),
-        "trades": candidate.trades,
-        "gain_points": round(candidate.gain_points, 1),
-        "cost_points": round(candidate.cost_points, 1),
+def rule_findings(trader: Trader, market: Market, settings: CommonSettings) -> dict[str, Any]:
+    """The effects join the setups in `rules`, strongest first, and all get their `training` record.
+
+    `opens` is whether the policy would open a position at any training bar.
+    """
+    findings, rules = trader.cpu().findings, training_rules(settings, market)
+    found = [*findings.get("rules", ()), *effect_rules(trader.forecast, trader.state, market)]
+    found = sorted(with_records(found, "training", market, rules), key=_strength, reverse=True)
+    found += [INHERITED] * _has_inherited(trader.forecast)
+    return {
+        "rules": found,
+        "candidates": with_records(findings.get("candidates", ()), "training", market, rules),
+        "opens": bool(found) and _ever_opens(trader, market, rules.rollover_end_hour),
     }
+
+
+def _described(candidate: Candidate) -> dict[str, Any]:
+    return as_rule(candidate.setup) | {"kind": "setup", "evidence": round(candidate.evidence, 1)}
+
+
+def _expected(candidate: Candidate) -> dict[str, float]:
+    """What the search weighed against each other, where costs were the obstacle."""
+    points = {"expected_points": candidate.gain_points, "expected_cost_points": candidate.cost_points}
+    return {name: round(each, 1) for name, each in points.items() if candidate.obstacle == "costs"}
+
+
+def _strength(rule: dict[str, Any]) -> float:
+    """Its net result for the risk that it took."""
+    record = rule["training"]
+    if not record["trades"]:
+        return -math.inf
+    return record["net_points"] * record["trades"] / math.sqrt(record["held_bars"])
+
+
+def _has_inherited(forecast: Forecast) -> bool:
+    own = sum((effect.weights.cpu() for effect in forecast.effects), torch.zeros_like(forecast.weights))
+    return not torch.allclose(forecast.weights, own)
+
+
+@torch.no_grad()
+def _ever_opens(trader: Trader, market: Market, rollover_end_hour: int) -> bool:
+    bars, flat = (torch.from_numpy(each) for each in (graph_bars(market, trader.window), every_position(0)))
+    decisions = len(bars) - trader.window + 1
+    tradable = costs.tradable(market, rollover_end_hour)[-decisions:]
+    for row in range(0, decisions, CHUNK_ROWS):
+        decided = trader(bars[row : row + CHUNK_ROWS + trader.window - 1], flat)[:, 0].numpy()
+        asks = decided[:, [contract.LONG_UNITS, contract.SHORT_UNITS]].any(1)
+        if (asks & tradable[row : row + CHUNK_ROWS]).any():
+            return True
+    return False
 
 
 def _archive(archive: Archive) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from offline.core.progress import Progress, silent
 from offline.features import market_state as state
 from offline.features import table
 from offline.features.market_state import CHUNK_ROWS
+from offline.model.policy import expose
 
 DIRECTION_COLUMNS = state.columns(state.DIRECTIONS)
 PROPORTIONAL_COLUMNS = state.columns([*table.ECHOES, *state.LEVELS])
@@ -63,6 +64,14 @@ def conditions(values: Tensor) -> Tensor:
     return torch.cat([torch.ones_like(values[:, :1]), values[:, CALENDAR_COLUMNS], levels, directions], 1)
 
 
+class Effect(NamedTuple):
+    weights: Tensor
+    """(drivers, conditions): its posterior mean."""
+    driver: int
+    gate: Tensor
+    """With `driver`, its leading pair: a sum of conditions, with the sign of the pair's slope."""
+
+
 class Forecast(nn.Module):
     """`Readings.values` to the expected move of a bar, in usual moves."""
 
@@ -75,10 +84,14 @@ class Forecast(nn.Module):
         blank = torch.zeros(1, state.SIZE)
         self.register_buffer("weights", torch.zeros(drivers(blank).shape[1], conditions(blank).shape[1]))
         self.register_buffer("emphasis", torch.zeros(conditions(blank).shape[1], 1))
+        self.effects: list[Effect] = []
+        self.emphases: list[Effect] = []
+        """What the last fit added to `weights` and to `emphasis`."""
 
     def forward(self, values: Tensor) -> Tensor:
-        holding = conditions(values)
-        return ((drivers(values) @ self.weights) * holding).sum(1) * (1 + (holding @ self.emphasis)[:, 0])
+        driving, holding = expose("drivers", drivers(values)), expose("conditions", conditions(values))
+        emphasis = expose("emphasis", 1 + (holding @ self.emphasis)[:, 0])
+        return expose("forecast", ((driving @ self.weights) * holding).sum(1) * emphasis)
 
 
 class Gates(NamedTuple):
@@ -147,8 +160,8 @@ class Evidence:
             total.addmm_(left.float().pow_(power).T, right.float().mul_(scale[:, None]))
         return total
 
-    def single_effect(self, residual: Tensor) -> tuple[Tensor, float]:
-        """The posterior mean of one effect as forecast weights, and the probability that there is one."""
+    def single_effect(self, residual: Tensor) -> tuple[Effect, float]:
+        """One effect, and the probability that there is one."""
         slopes = self._products(self.weights * residual) @ self.mix / self.energy
         shrinks = torch.stack([prior / (prior + self.variance) for prior in self.prior_variances])
         # The Bayes factor of each pair at each prior size: its fit, less a charge for the freedom to fit.
@@ -161,29 +174,31 @@ class Evidence:
         tempered, pairs = (log_odds.flatten() / TEMPERATURE).topk(KEPT_PAIRS)
         sizes = (slopes * (log_factors.softmax(0) * shrinks).sum(0)).flatten()
         means = torch.zeros_like(sizes).index_put_((pairs,), probability * tempered.softmax(0) * sizes[pairs])
-        return means.view_as(slopes) @ self.mix.T, float(probability)
+        driver, gate = divmod(int(pairs[0]), slopes.shape[1])
+        leading_gate = self.mix[:, gate] * slopes[driver, gate].sign()
+        return Effect(means.view_as(slopes) @ self.mix.T, driver, leading_gate), float(probability)
 
     def predict(self, weights: Tensor) -> Tensor:
         used = weights.any(1)
         chunks = zip(self.drivers, self.conditions, strict=True)
         return torch.cat([((left[:, used].float() @ weights[used]) * right).sum(1) for left, right in chunks])
 
-    def effects(self, residual: Tensor, progress: Progress = silent) -> tuple[list[Tensor], Tensor]:
-        """The weights of each effect that is probably there, and what they leave unexplained."""
-        effects: list[Tensor] = []
+    def effects(self, residual: Tensor, progress: Progress = silent) -> tuple[list[Effect], Tensor]:
+        """Each effect that is probably there, and what they leave unexplained."""
+        effects: list[Effect] = []
         while len(effects) < MOST_EFFECTS:
             effect, probability = self.single_effect(residual)
             if probability < LEAST_PROBABILITY:
                 break
             effects.append(effect)
-            residual = residual - self.predict(effect)
+            residual = residual - self.predict(effect.weights)
             progress(STAGE, len(effects), MOST_EFFECTS + 1)
         # Each effect but the last was found without knowing the later ones.
         if len(effects) > 1:
             for index in range(len(effects)):
-                residual = residual + self.predict(effects[index])
+                residual = residual + self.predict(effects[index].weights)
                 effects[index], _ = self.single_effect(residual)
-                residual = residual - self.predict(effects[index])
+                residual = residual - self.predict(effects[index].weights)
         return effects, residual
 
 
@@ -210,13 +225,15 @@ def fit_forecast(
         forecast.weights *= trust
         known = known * trust
     effects, residual = evidence.effects(rewards - known, progress)
-    forecast.weights += sum(effects)
+    forecast.weights += sum(effect.weights for effect in effects)
+    forecast.effects, forecast.emphases = effects, []
     forecast.emphasis.zero_()
     if effects:
         summed = rewards - residual
         size = 2 * summed.square().mean().sqrt()
         pieces = [chunk[:, None].half() for chunk in (summed / size).split(CHUNK_ROWS)]
-        for effect in Evidence(pieces, holding, rewards, weights).effects(residual)[0]:
-            forecast.emphasis += effect.T / size
+        forecast.emphases = Evidence(pieces, holding, rewards, weights).effects(residual)[0]
+        for effect in forecast.emphases:
+            forecast.emphasis += effect.weights.T / size
     progress(STAGE, MOST_EFFECTS + 1, MOST_EFFECTS + 1)
     return len(effects)

@@ -15,7 +15,7 @@ from offline.explore.setups.outcomes import Outcomes, noise_scales
 from offline.features import market_state
 from offline.features.market_state import CHUNK_ROWS, Readings
 from offline.learn.goexplore import GoExploreSettings
-from offline.learn.goexplore.findings import setup_findings
+from offline.learn.goexplore.findings import rule_findings, setup_findings
 from offline.learn.goexplore.forecast import fit_forecast
 from offline.learn.goexplore.signals import Expectations, Signals
 from offline.learn.goexplore.trader import Inputs, Trader
@@ -79,6 +79,7 @@ class _Training:
             self._fine_tune(forecast)
         else:
             trader.drop_correction()
+        trader.findings |= rule_findings(trader, self.market, self.settings)
         return trader
 
     def _discover(self) -> Discovery:

@@ -11,6 +11,7 @@ from offline.explore.setups.setup import HOLDS, SIDES, Setup
 from offline.features.compiled import Features
 from offline.features.series import lagged, maxima
 from offline.market.market import Market
+from offline.model.policy import expose
 
 WINDOW = families.WINDOW + max(HOLDS) - 1
 """A signal's own window, and the bars for which it may last."""
@@ -97,11 +98,11 @@ class Signals(nn.Module):
         decided = slice(WINDOW - families.WINDOW, None)
         bars_left, fires, failures = bars_left[decided].amax(1), fires[decided], failures[decided]
 
-        lasts = bars_left.clamp(max=1)
+        by_setup = expose("setup_moves", bars_left.clamp(max=1) @ self.moves_by_setup)
         nearness = torch.exp(-failures) @ self.sizes_by_side
-        prospects = torch.stack([each @ self.moves for each in (fires, lasts, bars_left.sqrt())], 1)
+        prospects = torch.stack([fires @ self.moves, by_setup.sum(1), bars_left.sqrt() @ self.moves], 1)
         return Expectations(
-            lasts @ self.moves_by_setup,
+            by_setup,
             bars_left @ self.moves,
             torch.cat([prospects, nearness], 1) / self.usual_size,
         )

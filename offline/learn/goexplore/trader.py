@@ -1,20 +1,22 @@
 """The default learner's policy, as it is exported."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from offline.core.rules import Rules
 from offline.core.timeframe import HOUR
 from offline.features import market_state
 from offline.features.market_state import MarketState, Readings
 from offline.learn.goexplore import signals
 from offline.learn.goexplore.forecast import Forecast
+from offline.learn.goexplore.records import with_records
 from offline.learn.goexplore.signals import Expectations, Signals
 from offline.learn.shared.estimates import Estimates
 from offline.market.market import Market
-from offline.model.policy import Policy, decision, net_units
+from offline.model.policy import Policy, decision, expose, net_units
 
 HIDDEN = 64
 HOURLY_RISK_PRICE = 0.01
@@ -80,7 +82,7 @@ class Trader(Policy):
         return Expectations(nothing, nothing[:, 0], nothing.expand(-1, signals.PROSPECTS))
 
     def inputs(self, readings: Readings, forecast: Tensor, expected: Expectations) -> Inputs:
-        cost = readings.cost_points / readings.move_points
+        cost = expose("cost_points", readings.cost_points) / expose("usual_points", readings.move_points)
         market = torch.cat(
             [readings.values / 4, torch.stack([forecast / self.forecast_size, cost.log()], 1)], 1
         )
@@ -95,6 +97,9 @@ class Trader(Policy):
         for layer in rest:
             hidden = layer(hidden)
         return inputs.taught + hidden
+
+    def assess(self, held_out: Market, rules: Rules) -> dict[str, Any]:
+        return {"rules": with_records(self.findings["rules"], "held_out", held_out, rules)}
 
     def forward(self, bars: Tensor, account: Tensor) -> Tensor:
         state_bars = bars[self.window - market_state.WINDOW :]

@@ -1,0 +1,82 @@
+"""The forecast's smooth effects as rules that a trader can read."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from offline.explore.setups.setup import HOLDS, SIDES, Exit
+from offline.explore.setups.text import Case, Clause, expression, rule_of
+from offline.features.compiled import Features
+from offline.features.market_state import CHUNK_ROWS, WINDOW, MarketState
+from offline.learn.goexplore.effect_text import effect_cases, gate_parts
+from offline.learn.goexplore.forecast import Effect, Forecast, conditions, drivers
+from offline.learn.goexplore.records import held_sides
+from offline.learn.goexplore.shares import packed_weights
+from offline.market.graph_input import graph_bars
+from offline.market.market import Market
+
+SAMPLED_BARS = 4 * CHUNK_ROWS
+"""The latest training bars, on which an effect is compared with its printed rule."""
+WEAK_EMPHASIS = 0.5
+"""A rule leaves out the bars on which the emphasis is below this share of that on the others."""
+
+
+def effect_rules(forecast: Forecast, scaling: MarketState, market: Market) -> list[dict[str, Any]]:
+    if not forecast.effects:
+        return []
+    sample = _Sample(forecast, scaling, market)
+    emphasised = [clause for emphasis in forecast.emphases for clause in sample.emphasised(emphasis)]
+    return [sample.rule(effect, emphasised) for effect in forecast.effects]
+
+
+class _Sample:
+    def __init__(self, forecast: Forecast, scaling: MarketState, market: Market) -> None:
+        self.scaling, self.market = scaling, market
+        self.bars = torch.from_numpy(graph_bars(market.slice(-SAMPLED_BARS), WINDOW))
+        values, usual_points, cost_points = scaling(self.bars)
+        self.costs = (cost_points / usual_points).numpy()
+        self.drivers, self.conditions = drivers(values), conditions(values)
+        self.emphasis = 1 + (self.conditions @ forecast.emphasis)[:, 0]
+
+    def emphasised(self, emphasis: Effect) -> list[Clause]:
+        """Where the effects count, if this emphasis all but switches them off elsewhere."""
+        parts = gate_parts(emphasis.gate, self.scaling)
+        if len(parts) < 2:
+            return []
+        sizes = [float(self.emphasis[self._holds([part.clauses])].mean()) for part in parts]
+        return list(parts[int(np.argmax(sizes))].clauses) if min(sizes) < WEAK_EMPHASIS * max(sizes) else []
+
+    def rule(self, effect: Effect, emphasised: list[Clause]) -> dict[str, Any]:
+        weights = effect.weights.cpu()
+        used = weights.any(1)
+        moves = (((self.drivers[:, used] @ weights[used]) * self.conditions).sum(1) * self.emphasis).numpy()
+        plain = effect_cases(effect, self.scaling)
+        narrowed: dict[int, list[Case]] = {
+            side: [list(dict.fromkeys([*case, *emphasised])) for case in own] for side, own in plain.items()
+        }
+        # An emphasis may belong to one effect, and lie wholly apart from another.
+        cases = max(plain, narrowed, key=lambda each: _likeness(self._signals(each), moves))
+        signals = self._signals(cases)
+        # The policy keeps a position while the effect fades, to save the cost of the next entry. So does the rule.
+        exit = max((Exit(hold) for hold in HOLDS), key=lambda each: self._expected_net(signals, each, moves))
+        return rule_of(cases, exit) | {"kind": "effect", "weights": packed_weights(weights.numpy())}
+
+    def _holds(self, cases: list[Case]) -> Tensor:
+        return Features(self.market, [expression(cases) if cases else "0"], WINDOW)(self.bars)[:, 0] != 0
+
+    def _signals(self, cases: dict[int, list[Case]]) -> np.ndarray:
+        return np.column_stack([self._holds(cases[side]) for side in SIDES])
+
+    def _expected_net(self, signals: np.ndarray, exit: Exit, moves: np.ndarray) -> float:
+        no_levels = np.ones(len(moves))
+        sides = held_sides(signals, exit, no_levels, no_levels)
+        opened = (sides != 0) & (np.diff(sides, prepend=0) != 0)
+        return float(np.sum(sides * moves) - self.costs[opened].sum())
+
+
+def _likeness(signals: np.ndarray, moves: np.ndarray) -> float:
+    """In proportion to the cosine between the signals and the moves that the effect expects."""
+    sides = (signals * SIDES).sum(1)
+    return float(np.sum(sides * moves) / np.sqrt(max(1, np.abs(sides).sum())))
