@@ -12,12 +12,17 @@ import offline
 from offline import Settings
 from offline.core.errors import UserError
 from offline.core.rules import Rules
+from offline.explore.setups.families import FAMILIES
+from offline.explore.setups.setup import Exit, Measure, Setup
 from offline.history import sample
+from offline.learn.goexplore.signals import Signals
+from offline.learn.goexplore.trader import Trader
 from offline.learn.shared.fit import fit
 from offline.model.export import export
 from offline.model.folder import Model
 from tests.markets import EURUSD, market_of, momentum, random_bars, random_market
 from tests.policies import Busy, busy_model
+from tests.setups import levels_of
 
 MARKET = random_market(900)
 RUN_CHECKS = """
@@ -57,14 +62,34 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
         Model.load(folder)
 
 
-@pytest.mark.parametrize("learner", ["goexplore", "fqf", "article", "qtable", "meta", "ppo"])
-def test_an_old_runtime_gives_the_stored_decisions(learner, tmp_path):
-    python = os.environ.get("GOEXPLORE_OLD_RUNTIME")
-    if not python:
+@pytest.fixture
+def old_python():
+    if not (python := os.environ.get("GOEXPLORE_OLD_RUNTIME")):
         pytest.skip("GOEXPLORE_OLD_RUNTIME does not name a Python with onnxruntime 1.15")
+    return python
+
+
+@pytest.mark.parametrize("learner", ["goexplore", "fqf", "article", "qtable", "meta", "ppo"])
+def test_an_old_runtime_gives_the_stored_decisions(learner, old_python, tmp_path):
     settings = Settings(preset=learner) if learner == "article" else Settings(learner=learner)
     quick = {name: value for name, value in (("steps", 100), ("rollouts", 8)) if settings.uses(name)}
     model = fit(random_market(1500, edge=momentum), settings.replace(**quick))
+    assert_runs_on(old_python, model, tmp_path)
+
+
+def test_an_old_runtime_runs_a_setup_of_every_family(old_python, tmp_path):
+    measures = [Measure(family, family.spans[len(family.spans) // 2]) for family in FAMILIES]
+    market = random_market(600)
+    levels = levels_of(market, measures)
+    variants = {
+        Setup((levels.condition(column, True, 0),), Exit(4, 1, 2)): 0.1 for column in range(len(measures))
+    }
+    trader = Trader(market, 10)
+    trader.signals = Signals(market, [variants])
+    assert_runs_on(old_python, export(trader, market, Settings()), tmp_path)
+
+
+def assert_runs_on(python, model, tmp_path):
     graph = onnx.load_from_string(model.graph)
     assert (graph.ir_version, [(each.domain, each.version) for each in graph.opset_import]) == (8, [("", 17)])
     model.write(tmp_path)

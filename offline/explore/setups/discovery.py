@@ -5,13 +5,13 @@ import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from offline.core.progress import Progress
 from offline.explore.setups import prior
 from offline.explore.setups.archive import SURE_EVIDENCE, Archive, Cell
+from offline.explore.setups.candidates import Candidate, Weighed, overlap, priced, weigh
 from offline.explore.setups.families import FAMILIES
 from offline.explore.setups.levels import Levels
 from offline.explore.setups.outcomes import Outcomes
@@ -35,22 +35,8 @@ RIVAL_CELLS, SAME_SETUP_OVERLAP = 60, 0.3
 SHOWN_CANDIDATES = 3
 STAGE = "Phase 1: searching for setups"
 
-Obstacle = Literal["evidence", "costs"]
 SmoothEffects = Callable[[np.ndarray], np.ndarray]
 """From the moves that setups explain to the moves that smooth effects then expect, a row for each decision."""
-
-
-class Candidate(NamedTuple):
-    setup: Setup
-    """The most typical of its variants."""
-    evidence: float
-    trades: int
-    gain_points: float
-    """Expected of a trade, before its cost."""
-    cost_points: float
-    variants: dict[Setup, float]
-    """What each adds to the expected move of a bar that it covers, in usual moves."""
-    obstacle: Obstacle | None = None
 
 
 @dataclass
@@ -141,30 +127,15 @@ class _Discoverer:
             families = frozenset(measure.family for measure in cell.setup.measures)
             if (
                 families not in rivals
-                and _overlap(first, self._sides(archive, cell.setup)) > SAME_SETUP_OVERLAP
+                and overlap(first, self._sides(archive, cell.setup)) > SAME_SETUP_OVERLAP
             ):
                 rivals[families] = cell.setup
         return list(rivals.values())[:CHAINS] or [cells[0].setup]
 
-    def _weigh(
-        self, archive: Archive, evidence: float, outcomes: Outcomes
-    ) -> tuple[Candidate, np.ndarray, np.ndarray]:
-        """The candidate, how far it shifts the middle of the moves, and the moves that it can be expected to earn."""
+    def _weigh(self, archive: Archive, evidence: float, outcomes: Outcomes) -> Weighed:
         scorer, rivals = Scorer(outcomes), self._rivals(archive)
         counts, levels = draw_variants(rivals, self.levels, scorer, self.levels_of, self.seed, self.pool)
-        sides = {each: scorer.sides(levels.entries(each), each.exit) for each in counts}
-        # A broad variant spreads the same gain over more bars.
-        shares = {
-            each: count / math.sqrt(max(1, np.abs(sides[each]).sum())) for each, count in counts.items()
-        }
-        pattern = functools.reduce(np.add, (share * sides[each] for each, share in shares.items()))
-        typical = max(sides, key=lambda each: _overlap(sides[each], pattern))
-        shift = float(outcomes.multiples(pattern)[0])
-        # Skewed moves can shift the middle and not the mean, and only the mean is money.
-        size = max(0.0, min(shift, outcomes.mean_multiple(pattern))) * _kept_of_a_find(typical, evidence)
-        candidate = _priced(typical, evidence, sides[typical], size * pattern, outcomes)
-        variants = {each: size * share for each, share in shares.items()}
-        return candidate._replace(variants=variants), shift * pattern, size * pattern
+        return weigh(counts, levels, scorer, evidence, outcomes)
 
     def _unproven(self, archive: Archive, outcomes: Outcomes) -> list[Candidate]:
         """The best cells that differ from each other, with what they made on these bars."""
@@ -172,39 +143,14 @@ class _Discoverer:
         for cell in archive.best(RIVAL_CELLS):
             sides = self._sides(archive, cell.setup)
             if cell.evidence <= self.discovery.needed_evidence and all(
-                _overlap(sides, other) < SAME_SETUP_OVERLAP for _, other in shown
+                overlap(sides, other) < SAME_SETUP_OVERLAP for _, other in shown
             ):
                 shown.append((cell, sides))
             if len(shown) == SHOWN_CANDIDATES:
                 break
-        made = [_priced(cell.setup, cell.evidence, sides, outcomes.moves, outcomes) for cell, sides in shown]
+        made = [priced(cell.setup, cell.evidence, sides, outcomes.moves, outcomes) for cell, sides in shown]
         return [each._replace(obstacle="evidence") for each in made]
 
 
 def wide_measures() -> list[Measure]:
     return [Measure(family, span) for family in FAMILIES for span in prior.distinct_spans(family)]
-
-
-def _overlap(one: np.ndarray, other: np.ndarray) -> float:
-    """The cosine: 1 for the same positions, and 0 for unrelated ones."""
-    return float(np.sum(one * other) / max(math.sqrt(np.sum(one**2) * np.sum(other**2)), 1e-12))
-
-
-def _kept_of_a_find(setup: Setup, evidence: float) -> float:
-    """The best of many looks better than it is. One that barely stands out keeps half its size, a sure one all."""
-    charge = -prior.log_prior(setup)
-    return 1 - 0.5 * (charge / (charge + max(0.0, evidence))) ** 2
-
-
-def _priced(
-    setup: Setup, evidence: float, sides: np.ndarray, moves: np.ndarray, outcomes: Outcomes
-) -> Candidate:
-    tradable = outcomes.tradable
-    held = sides[tradable]
-    opened = (held != 0) & (np.diff(held, prepend=0) != 0)
-    trades = int(opened.sum())
-    gain_points = float(np.sum(held * (moves * outcomes.usual_points)[tradable])) / max(1, trades)
-    cost_points = float(np.sum(outcomes.cost_points[tradable][opened])) / max(1, trades)
-    return Candidate(
-        setup, evidence, trades, gain_points, cost_points, {}, None if gain_points > cost_points else "costs"
-    )

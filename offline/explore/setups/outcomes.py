@@ -53,10 +53,6 @@ class Outcomes(NamedTuple):
             multiples += _least_squares(columns, information, scores)
         return multiples
 
-    def mean_multiple(self, pattern: np.ndarray) -> float:
-        """The same by plain least squares, which is what the moves paid."""
-        return float(_least_squares(pattern[:, None], self.tradable, self.tradable * self.moves)[0])
-
     def fit(self, *patterns: np.ndarray) -> float:
         """What the best sum of their multiples adds to the log-likelihood."""
         columns, (scores, information) = np.column_stack(patterns), self.weights()

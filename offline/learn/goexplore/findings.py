@@ -8,7 +8,8 @@ import torch
 from offline.core import contract
 from offline.core.settings import CommonSettings
 from offline.explore.setups.archive import Archive
-from offline.explore.setups.discovery import Candidate, Discovery
+from offline.explore.setups.candidates import Candidate
+from offline.explore.setups.discovery import Discovery
 from offline.explore.setups.text import as_rule
 from offline.features.market_state import CHUNK_ROWS
 from offline.learn.goexplore.effects import effect_rules
@@ -31,10 +32,13 @@ INHERITED = {
 }
 
 
-def setup_findings(discovery: Discovery) -> dict[str, Any]:
+def setup_findings(kept: list[Candidate], discovery: Discovery | None) -> dict[str, Any]:
     """`rules` are traded; `column` is their place in `Expectations.by_setup`. `candidates` are not."""
+    rules = [_described(each) | {"column": column} for column, each in enumerate(kept)]
+    if discovery is None:
+        return {"rules": rules}
     return {
-        "rules": [_described(each) | {"column": column} for column, each in enumerate(discovery.kept)],
+        "rules": rules,
         "candidates": [
             _described(each) | {"obstacle": each.obstacle} | _expected(each)
             for each in discovery.candidates

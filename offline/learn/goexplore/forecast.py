@@ -202,7 +202,7 @@ class Evidence:
         return effects, residual
 
 
-def _trust(known: Tensor, rewards: Tensor, weights: Tensor) -> Tensor:
+def trust(known: Tensor, rewards: Tensor, weights: Tensor) -> Tensor:
     """What share of another market's effects holds here: a half, until this market's bars say more or less."""
     noise = (weights * rewards.square()).mean()
     prior_weight = noise / TRANSFER_DEVIATION**2
@@ -221,9 +221,9 @@ def fit_forecast(
     )
     known = evidence.predict(forecast.weights)
     if known.any():
-        trust = _trust(known, rewards, weights)
-        forecast.weights *= trust
-        known = known * trust
+        share = trust(known, rewards, weights)
+        forecast.weights *= share
+        known = known * share
     effects, residual = evidence.effects(rewards - known, progress)
     forecast.weights += sum(effect.weights for effect in effects)
     forecast.effects, forecast.emphases = effects, []

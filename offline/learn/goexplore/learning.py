@@ -1,31 +1,30 @@
 """The default learner: search for setups (Phase 1), keep what stands out (Phase 2), fine-tune on rewards (Phase 3)."""
 
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from offline.core import contract
-from offline.core.errors import UserError
 from offline.core.progress import Progress
 from offline.explore.setups import families
+from offline.explore.setups.candidates import Candidate, adopted
 from offline.explore.setups.discovery import Discovery, discover
 from offline.explore.setups.outcomes import Outcomes, noise_scales
 from offline.features import market_state
 from offline.features.market_state import CHUNK_ROWS, Readings
 from offline.learn.goexplore import GoExploreSettings
 from offline.learn.goexplore.findings import rule_findings, setup_findings
-from offline.learn.goexplore.forecast import fit_forecast
+from offline.learn.goexplore.forecast import fit_forecast, trust
 from offline.learn.goexplore.signals import Expectations, Signals
 from offline.learn.goexplore.trader import Inputs, Trader
+from offline.learn.goexplore.transfer import STORED, start_from, stored
 from offline.learn.shared.estimates import Estimates
 from offline.learn.shared.experience import experience, training_rules
 from offline.learn.shared.rewards import HELD, Rewards
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
-from offline.model.export import weights_of
-from offline.model.folder import Model
 from offline.model.policy import Policy
 
 BATCH_ROWS = 512
@@ -33,9 +32,8 @@ LEARNING_RATE = 3e-3
 ROUNDS = 8
 FEWEST_UPDATES = 60  # a round
 TRACE_DECAY = 0.8
-INPUT_PENALTY = (
-    1e-3  # on the squared weights of the market's measures, most of which say nothing of what is to come
-)
+INPUT_PENALTY = 1e-3
+"""On the squared weights of the market's measures, most of which say nothing of what is to come."""
 SEARCHED_BARS = range(1000, 150_000)
 """With fewer the search is left out, and of more it takes the latest."""
 
@@ -61,20 +59,22 @@ class _Training:
         self.rewards = Rewards.of(market, rules, steps, self.estimates.at(steps.rows))
         self.readings = Readings(*(part[steps.rows].to(settings.device) for part in readings))
         self.spans = self.readings.values.new_tensor(steps.spans)
-        if settings.init:
-            _start_from(trader, settings.init, settings.freeze_layers)
+        self.inherited = start_from(trader, settings.init, settings.freeze_layers) if settings.init else []
         trader.to(settings.device)
         self.inherited_weights = trader.forecast.weights.clone()
         self.forecast: Tensor | None = None
 
     def run(self) -> Trader:
         trader, phases = self.trader, self.settings.phases
-        if phases != "rewards" and self.decisions >= SEARCHED_BARS.start:
-            discovery = self._discover()
-            trader.findings |= setup_findings(discovery)
-            if discovery.kept:
-                trader.signals = Signals(self.market, [each.variants for each in discovery.kept])
-        forecast = self._fit_forecast(np.zeros(self.decisions)) if self.forecast is None else self.forecast
+        kept, explained = self._inherit()
+        discovery = None
+        if phases != "rewards" and self.decisions >= SEARCHED_BARS.start and not self.settings.freeze_layers:
+            discovery = self._discover(explained)
+            kept += discovery.kept
+        setups = [each.variants for each in kept]
+        trader.signals = Signals(self.market, setups) if setups else None
+        trader.findings |= setup_findings(kept, discovery) | {STORED: stored(setups)}
+        forecast = self._fit_forecast(explained) if self.forecast is None else self.forecast
         if phases != "archive" and (forecast.any() or trader.signals):
             self._fine_tune(forecast)
         else:
@@ -82,14 +82,30 @@ class _Training:
         trader.findings |= rule_findings(trader, self.market, self.settings)
         return trader
 
-    def _discover(self) -> Discovery:
+    def _inherit(self) -> tuple[list[Candidate], np.ndarray]:
+        """The setups of `--init`, each as far as it is trusted here, and the moves that they explain."""
+        kept, explained = [], np.zeros(self.decisions)
+        for variants in self.inherited:
+            self.trader.signals = Signals(self.market, [variants])
+            known = self._expectations().by_setup[:, 0]
+            moves = known.new_tensor(self.rewards.moves - explained[self.steps.rows])
+            share = 1.0 if self.settings.freeze_layers else float(trust(known, moves, 1 / self.spans))
+            if share:
+                pattern = self._by_decision(known.cpu().numpy())
+                kept.append(adopted(variants, share, pattern, self.outcomes))
+                explained += share * pattern
+        return kept, explained
+
+    def _discover(self, inherited_moves: np.ndarray) -> Discovery:
         count = min(self.decisions, SEARCHED_BARS.stop)
 
         def smooth_effects(explained: np.ndarray) -> np.ndarray:
-            self.forecast = self._fit_forecast(np.pad(explained, (self.decisions - count, 0)))
+            self.forecast = self._fit_forecast(
+                inherited_moves + np.pad(explained, (self.decisions - count, 0))
+            )
             return self._by_decision((self.forecast * self.spans).cpu().numpy())[-count:]
 
-        outcomes = Outcomes(*(column[-count:] for column in self._outcomes()))
+        outcomes = Outcomes(*(column[-count:] for column in self.outcomes.less(inherited_moves)))
         bars = self.bars[-(count + families.WINDOW - 1) :].numpy()
         return discover(self.market, bars, outcomes, smooth_effects, self.settings.seed, self.progress)
 
@@ -98,12 +114,11 @@ class _Training:
         values[self.steps.rows] = by_step
         return values
 
-    def _outcomes(self) -> Outcomes:
+    @cached_property
+    def outcomes(self) -> Outcomes:
         decided = self.market.slice(-self.decisions)
-        usual_points, moves = (
-            self.estimates.usual_points.double().numpy(),
-            self._by_decision(self.rewards.moves),
-        )
+        usual_points = self.estimates.usual_points.double().numpy()
+        moves = self._by_decision(self.rewards.moves)
         tradable = self._by_decision(np.ones(len(self.spans), bool))
         return Outcomes(
             moves,
@@ -135,11 +150,10 @@ class _Training:
     def _fine_tune(self, forecast: Tensor) -> None:
         trader, expectations = self.trader, self._expectations()
         trader.forecast_size.fill_(float(forecast.square().mean().sqrt()) or 1.0)
-        inputs, costs = (
-            trader.inputs(self.readings, forecast, expectations),
-            self.readings.cost_points[:, None],
-        )
         expected_moves = forecast * self.spans + expectations.by_setup.sum(1)
+        trader.price_risk(expected_moves / self.spans)
+        inputs = trader.inputs(self.readings, forecast, expectations)
+        costs = self.readings.cost_points[:, None]
         expected = self.rewards.expecting(expected_moves.cpu().numpy(), risk_price=trader.risk_price)
         optimiser = torch.optim.AdamW(trader.parameters(), LEARNING_RATE, weight_decay=0.1, fused=True)
         for done in range(ROUNDS):
@@ -149,18 +163,6 @@ class _Training:
             targets = costs.new_tensor(expected.targets(value_points, sides, TRACE_DECAY)) / costs
             _regress(trader, optimiser, inputs, targets, done)
             self.progress("Phase 3: the policy", done + 1, ROUNDS)
-
-
-def _start_from(trader: Trader, folder: Path, frozen_layers: int) -> None:
-    """Take another model's forecast and network; the scaling stays this market's. The forecast is layer 1."""
-    stored = weights_of(Model.load(folder).graph)
-    own = {
-        name: value for name, value in trader.state_dict().items() if name.startswith(("forecast", "layers."))
-    }
-    if any(name not in stored or stored[name].shape != value.shape for name, value in own.items()):
-        raise UserError(f"--init needs a model of this version's goexplore learner, and {folder} is not one.")
-    trader.load_state_dict({name: torch.tensor(stored[name]) for name in own}, strict=False)
-    trader.layers[: 2 * max(0, frozen_layers - 1)].requires_grad_(False)
 
 
 def _regress(

@@ -25,6 +25,8 @@ HOURLY_RISK_PRICE = 0.01
 That is an annual Sharpe ratio of about 0.6 while in the market. Without it, a policy that expects nothing would stay
 in, to save the cost of a later entry.
 """
+RISK_SHARE = 0.06
+"""And at least this share of what the policy typically expects of a bar: idle bars would dilute a strong edge."""
 FORECAST_COLUMN = market_state.SIZE  # of the network's first layer
 
 
@@ -70,6 +72,10 @@ class Trader(Policy):
     @property
     def market_weights(self) -> Tensor:
         return self.layers.get_parameter("0.weight")[:, :FORECAST_COLUMN]
+
+    def price_risk(self, expected_moves: Tensor) -> None:
+        typical = expected_moves.square().sum() / expected_moves.abs().sum().clamp(min=1e-9)
+        self.risk_price = max(self.risk_price, RISK_SHARE * float(typical))
 
     def drop_correction(self) -> None:
         for parameter in self.layers[-1].parameters():

@@ -1,0 +1,95 @@
+"""What a setup that stands out can be expected to earn, and whether that pays its costs."""
+
+import functools
+import math
+from collections import Counter
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from offline.explore.setups import prior
+from offline.explore.setups.levels import Levels
+from offline.explore.setups.outcomes import Outcomes
+from offline.explore.setups.scoring import Scorer
+from offline.explore.setups.setup import Setup
+
+Obstacle = Literal["evidence", "costs"]
+LUCKY_T = 2.5
+
+
+class Candidate(NamedTuple):
+    setup: Setup
+    """The most typical of its variants."""
+    evidence: float
+    trades: int
+    gain_points: float
+    """Expected of a trade, before its cost."""
+    cost_points: float
+    variants: dict[Setup, float]
+    """What each adds to the expected move of a bar that it covers, in usual moves. The typical one is first."""
+    obstacle: Obstacle | None = None
+
+
+class Weighed(NamedTuple):
+    """The arrays have a row for each decision, in usual moves."""
+
+    candidate: Candidate
+    shifts: np.ndarray
+    """Of the middle of the moves, which is what the search sees."""
+    expected_moves: np.ndarray
+
+
+def weigh(
+    counts: Counter[Setup], levels: Levels, scorer: Scorer, evidence: float, outcomes: Outcomes
+) -> Weighed:
+    """`counts` says how often each variant was drawn."""
+    sides = {each: scorer.sides(levels.entries(each), each.exit) for each in counts}
+    # A broad variant spreads the same evidence over more bars.
+    shares = {each: count / math.sqrt(max(1, np.abs(sides[each]).sum())) for each, count in counts.items()}
+    pattern = functools.reduce(np.add, (share * sides[each] for each, share in shares.items()))
+    typical = max(sides, key=lambda each: overlap(sides[each], pattern))
+    shift = float(outcomes.multiples(pattern)[0])
+    size = max(0.0, min(shift, _believed_mean(pattern, outcomes))) * _kept_of_a_find(typical, evidence)
+    variants = {each: size * shares[each] for each in (typical, *shares)}
+    candidate = priced(typical, evidence, sides[typical], size * pattern, outcomes)
+    return Weighed(candidate._replace(variants=variants), shift * pattern, size * pattern)
+
+
+def adopted(variants: dict[Setup, float], share: float, pattern: np.ndarray, outcomes: Outcomes) -> Candidate:
+    """Another model's setup at a `share` of its size. `pattern` is what it expects at its whole size."""
+    sides = np.sign(pattern) * (np.abs(pattern) > sum(variants.values()) / 2)
+    candidate = priced(next(iter(variants)), outcomes.fit(pattern), sides, share * pattern, outcomes)
+    return candidate._replace(variants={each: share * size for each, size in variants.items()}, obstacle=None)
+
+
+def priced(
+    setup: Setup, evidence: float, sides: np.ndarray, moves: np.ndarray, outcomes: Outcomes
+) -> Candidate:
+    """What holding `sides` gains from `moves`, and costs."""
+    tradable = outcomes.tradable
+    held = sides[tradable]
+    opened = (held != 0) & (np.diff(held, prepend=0) != 0)
+    trades = int(opened.sum())
+    gain_points = float(np.sum(held * (moves * outcomes.usual_points)[tradable])) / max(1, trades)
+    cost_points = float(np.sum(outcomes.cost_points[tradable][opened])) / max(1, trades)
+    obstacle: Obstacle | None = None if gain_points > cost_points else "costs"
+    return Candidate(setup, evidence, trades, gain_points, cost_points, {}, obstacle)
+
+
+def overlap(one: np.ndarray, other: np.ndarray) -> float:
+    """The cosine: 1 for the same positions, and 0 for unrelated ones."""
+    return float(np.sum(one * other) / max(math.sqrt(np.sum(one**2) * np.sum(other**2)), 1e-12))
+
+
+def _believed_mean(pattern: np.ndarray, outcomes: Outcomes) -> float:
+    """Skewed moves can shift the middle and not the mean. Only the mean is money, so it must stand out too."""
+    gains = pattern * outcomes.moves
+    if (t_statistic := gains.sum() / max(math.sqrt(np.sum(gains**2)), 1e-12)) <= LUCKY_T:
+        return 0.0
+    return float(gains.sum() / np.sum(pattern[outcomes.tradable] ** 2) * (1 - (LUCKY_T / t_statistic) ** 2))
+
+
+def _kept_of_a_find(setup: Setup, evidence: float) -> float:
+    """The best of many looks better than it is. One that barely stands out keeps half its size, a sure one all."""
+    charge = -prior.log_prior(setup)
+    return 1 - 0.5 * (charge / (charge + max(0.0, evidence))) ** 2

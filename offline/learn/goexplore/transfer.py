@@ -1,0 +1,55 @@
+"""`--init`: what a model takes over from one of another symbol or timeframe."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from offline.core.errors import UserError
+from offline.explore.setups.families import FAMILIES
+from offline.explore.setups.setup import Condition, Exit, Measure, Setup
+from offline.learn.goexplore.trader import Trader
+from offline.model.export import weights_of
+from offline.model.folder import Model
+
+Variants = dict[Setup, float]
+"""One setup: what each of its variants adds to the expected move."""
+STORED = "variants"
+"""The key in the findings."""
+
+
+def stored(setups: list[Variants]) -> list[Any]:
+    def as_json(setup: Setup, size: float) -> list[Any]:
+        conditions = [[family.name, span, *rest] for (family, span), *rest in setup.conditions]
+        return [conditions, list(setup.exit), size]
+
+    return [[as_json(*each) for each in variants.items()] for variants in setups]
+
+
+def start_from(trader: Trader, folder: Path, frozen_layers: int) -> list[Variants]:
+    """Take another model's forecast and network, and give its setups. The scaling stays this market's.
+
+    The setups and the forecast are layer 1.
+    """
+    model = Model.load(folder)
+    weights = weights_of(model.graph)
+    own = {
+        name: value for name, value in trader.state_dict().items() if name.startswith(("forecast", "layers."))
+    }
+    if any(name not in weights or weights[name].shape != value.shape for name, value in own.items()):
+        raise UserError(f"--init needs a model of this version's goexplore learner, and {folder} is not one.")
+    trader.load_state_dict({name: torch.tensor(weights[name]) for name in own}, strict=False)
+    trader.layers[: 2 * max(0, frozen_layers - 1)].requires_grad_(False)
+    return [_variants(each) for each in model.manifest.findings.get(STORED, ())]
+
+
+def _variants(values: list[Any]) -> Variants:
+    families = {family.name: family for family in FAMILIES}
+
+    def condition(name: str, span: int, above: bool, threshold: float) -> Condition:
+        return Condition(Measure(families[name], span), above, threshold)
+
+    return {
+        Setup(tuple(condition(*each) for each in conditions), Exit(*exit)): size
+        for conditions, exit, size in values
+    }
