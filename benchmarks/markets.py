@@ -1,8 +1,9 @@
-"""Markets with a known edge: those of the reference data's planted.py, and further kinds of our own."""
+"""Markets with a known edge: those of the reference data's planted.py and setups.py, and kinds of our own."""
 
 import functools
-import importlib.util
+import importlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,9 +13,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from benchmarks import aside
 from offline.core import atomic
 
 CACHE = Path(tempfile.gettempdir()) / "goexplore-benchmarks"
+BARS = "EURUSD_H1.csv"
 PLANTED = ("trend", "snapback", "session", "switch", "faint", "regime")
 
 
@@ -75,11 +78,9 @@ def reference_data() -> Path:
 
 @functools.cache
 def reference_tool(name: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(name, reference_data().parent / "tools" / f"{name}.py")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    """The tools import one another, so their folder goes on the path."""
+    sys.path.append(str(reference_data().parent / "tools"))
+    return importlib.import_module(name)
 
 
 def planted_tool() -> ModuleType:
@@ -87,14 +88,38 @@ def planted_tool() -> ModuleType:
 
 
 def planted(kind: str, seed: int) -> Path:
-    """The folder with the market's EURUSD_H1.csv and truth.csv, made on first use."""
-    folder = CACHE / f"{kind}-{seed}"
+    if kind in OWN:
+        return _cached(f"{kind}-{seed}", functools.partial(_make, OWN[kind], seed))
+    tool = planted_tool()
+    return _cached(f"{kind}-{seed}", functools.partial(tool.make, tool.EDGES[kind], seed))
+
+
+class SetupMarket(NamedTuple):
+    """A market of setups.py."""
+
+    seed: int
+    strength: int
+    conditions: int = 4
+    aside: bool = False
+    """Its setup is made of the measures in aside.py."""
+
+    def folder(self) -> Path:
+        tool = reference_tool("setups")
+        measures = tool.MEASURES
+        if self.aside:
+            measures = {name: tool.Measure(*fields) for name, fields in aside.MEASURES.items()}
+        return _cached(
+            f"{'aside' if self.aside else 'setup'}-{self.conditions}-{self.strength}-{self.seed}",
+            lambda folder: tool.make(self.seed, folder, self.conditions, self.strength, measures),
+        )
+
+
+def _cached(name: str, make: Callable[[Path], None]) -> Path:
+    """The folder with the market's `BARS` and truth.csv, made on first use."""
+    folder = CACHE / name
     if not folder.exists():
         with atomic.new_folder(folder) as draft:
-            if kind in OWN:
-                _make(OWN[kind], seed, draft)
-            else:
-                planted_tool().make(planted_tool().EDGES[kind], seed, draft)
+            make(draft)
     return folder
 
 
@@ -127,7 +152,7 @@ def _make(edge: Edge, seed: int, folder: Path) -> None:
         "tick_volume": (1500 * volumes[lead:]).astype(int),
         "spread": tool.SPREAD,
     }
-    pd.DataFrame(bars).to_csv(folder / "EURUSD_H1.csv", index=False, float_format="%.5f")
+    pd.DataFrame(bars).to_csv(folder / BARS, index=False, float_format="%.5f")
     pd.DataFrame({"time": times, "expected": (expected * size)[lead:]}).to_csv(
         folder / "truth.csv", index=False
     )

@@ -13,24 +13,16 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from benchmarks import markets
-from benchmarks.process import goexplore, python
+from benchmarks import markets, runs
 
 PEER, REAL = "PPO, 60 s", "EURUSD"
-PEER_PROGRAM = """
-import sys, pathlib, offline
-from benchmarks.ppo import train_ppo
-market = offline.Market.load(sys.argv[1])
-model = train_ppo(market.between(None, sys.argv[2]), offline.Settings(max_position=0.01, seed=int(sys.argv[3])), 60)
-offline.backtest(model, market.between(sys.argv[2])).write(pathlib.Path(sys.argv[4]))
-"""
 VARIANTS = {
     "default": (),
     "cap of 0.1 lot": ("--max-position", 0.1),
     "Phase 2 alone": ("--phases", "archive"),
     "Phase 3 alone": ("--phases", "rewards"),
     "article preset": ("--preset", "article"),
-    **{name: ("--learner", name) for name in ("qtable", "meta", "ppo", "a2c", "dqn")},
+    **{name: ("--learner", name) for name in ("fqf", "qtable", "meta", "ppo", "a2c", "dqn")},
 }
 ALL = (*markets.PLANTED, "none")
 
@@ -47,25 +39,23 @@ SUITES = {
     "own": Suite(("default",), tuple(markets.OWN), (2,)),
     "ablation": Suite(("Phase 2 alone", "Phase 3 alone"), ALL, (1, 2, 3)),
     "learners": Suite(
-        ("default", "article preset", "qtable", "meta", "ppo", "a2c", "dqn"), (*ALL, REAL), (1,)
+        ("default", "article preset", "fqf", "qtable", "meta", "ppo", "a2c", "dqn"), (*ALL, REAL), (1,)
     ),
 }
 
 
 def run(variant: str, kind: str, seed: int) -> dict[str, Any]:
-    tool, row = markets.planted_tool(), {"variant": variant, "market": kind, "seed": seed}
-    with tempfile.TemporaryDirectory() as folder:
+    row = {"variant": variant, "market": kind, "seed": seed}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
         if kind == REAL:
             data = ("--data", markets.reference_data() / "history" / "EURUSD_H1_vantage.csv")
         else:
-            data = ("--data", markets.planted(kind, seed) / "EURUSD_H1.csv", "--test-from", tool.SPLIT)
-        test = Path(folder, "model", "test")
+            data = runs.split_data(markets.planted(kind, seed))
         if variant == PEER:
-            test.parent.mkdir()
-            done = python(PEER_PROGRAM, data[1], tool.SPLIT, seed, test, folder=Path(__file__).parents[1])
+            done = runs.peer("benchmarks.ppo", markets.planted(kind, seed), seed, 60, folder)
         else:
-            options = ("--max-position", 0.01, *VARIANTS[variant], "--out", "model", "--json")
-            done = goexplore("train", *data, *options, folder=folder)
+            done = runs.train(*data, *VARIANTS[variant], folder=folder)
             row |= {
                 "verdict": done.json["verdict"],
                 **{name: done.json["statistics"][name] for name in ("trades", "net_profit")},
@@ -73,9 +63,7 @@ def run(variant: str, kind: str, seed: int) -> dict[str, Any]:
         if kind == REAL:
             row["score"] = row["net_profit"]
         else:
-            points, reference = tool.score(
-                markets.planted(kind, seed), pd.read_csv(test / "equity.csv", parse_dates=["time"])
-            )
+            points, reference = runs.expected_points(markets.planted(kind, seed), folder)
             row["score"] = points if kind == "none" else points / reference
     print(row | {"seconds": round(done.seconds, 1)}, flush=True)
     return row | {"seconds": done.seconds}
@@ -99,9 +87,7 @@ def main() -> None:
         table = rows.pivot_table("score", "variant", "market", sort=False)
         edges = rows[~rows["market"].isin(["none", REAL])].groupby("variant")
         table["mean"], table["lowest"] = edges["score"].mean(), edges["score"].min()
-        table["edge verdicts"] = edges["verdict"].agg(
-            lambda verdicts: f"{(verdicts == 'edge').sum()} of {verdicts.count()}"
-        )
+        table["edge verdicts"] = edges["verdict"].agg(runs.edge_count)
         table["longest run, s"] = rows.groupby("variant")["seconds"].max()
         print(f"\n{name}: share captured; `none` in points, {REAL} in USD\n{table.round(2).to_string()}\n")
 

@@ -1,15 +1,22 @@
-"""The peer on the planted markets: stable-baselines3's PPO as `--learner ppo` tunes it, on a budget of time."""
+"""A peer on markets with a known edge: stable-baselines3's PPO as `--learner ppo` tunes it, on a budget of time."""
 
 import sys
 import time
+from pathlib import Path
 
 import torch
 
-from offline import Settings
+from offline import Settings, backtest
 from offline.learn.baselines.learning import train_agent
 from offline.market.market import Market
 from offline.model.export import export
 from offline.model.folder import Model
+
+
+def trade(bars: Path, split: str, seed: int, seconds: float, equity: Path) -> None:
+    market = Market.load(bars)
+    model = train_ppo(market.between(None, split), Settings(max_position=0.01, seed=seed), seconds)
+    backtest(model, market.between(split)).write(equity.parent)
 
 
 def train_ppo(market: Market, settings: Settings, seconds: float) -> Model:
