@@ -83,7 +83,7 @@ def run(variant: str, market: SetupMarket, reads_rule: bool) -> dict[str, Any]:
 
 def _first_rule(folder: Path) -> dict[str, Any] | None:
     manifest = json.loads((folder / runs.MODEL / "manifest.json").read_text("utf-8"))
-    return next(iter(manifest["findings"]["setups"]), None)
+    return next(iter(manifest["findings"]["rules"]), None)
 
 
 def rule_shares(rule: dict[str, Any] | None, source: Path) -> dict[str, float]:
@@ -98,7 +98,7 @@ def rule_shares(rule: dict[str, Any] | None, source: Path) -> dict[str, float]:
     paying = np.sign(truth["expected"].to_numpy())[tradable]
     held = (rule_sides(rule, market) if rule else np.zeros(len(market)))[tradable]
     both = int((paying * held > 0).sum())
-    return {"holds": both / np.count_nonzero(paying), "pay": both / max(1, np.count_nonzero(held))}
+    return {"holds": both / int(np.count_nonzero(paying)), "pay": both / max(1, int(np.count_nonzero(held)))}
 
 
 def rule_sides(rule: dict[str, Any], market: Market) -> np.ndarray:

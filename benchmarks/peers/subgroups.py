@@ -17,7 +17,7 @@ import pysubgroup
 from benchmarks.peers.table import HOLDS, MEASURES, Table, held_sides, trade_with
 
 # Tuned on seeds 101 to 106, which no suite uses. One wide beam beat many narrow ones in the same time.
-DEPTH, BEAM_WIDTH = 5, 100
+DEPTH, BEAM_WIDTH = 5, 180
 TAIL_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)
 RUN_HOURS = (4, 6, 8, 12)
 CONDITION_PRICE = 3.0

@@ -68,7 +68,7 @@ def held_sides(buys: np.ndarray, hold: int) -> np.ndarray:
 def trade_with(learn: Learn, bars: Path, split: str, equity: Path) -> None:
     """Write what `learn` holds from `split` on, in the form that planted.py scores."""
     tool, market = planted_tool(), Market.load(bars)
-    table, times = _table(market, split)
+    table, times = table_of(market, split)
     first_unseen = times.searchsorted(pd.Timestamp(split))
     # The last training bar's move ends at an unseen open.
     sides = learn(table.part(slice(first_unseen - 1)), table.part(slice(first_unseen, None)).features)
@@ -78,7 +78,7 @@ def trade_with(learn: Learn, bars: Path, split: str, equity: Path) -> None:
     pd.DataFrame(lots).to_csv(equity, index_label="time")
 
 
-def _table(market: Market, split: str) -> tuple[Table, pd.DatetimeIndex]:
+def table_of(market: Market, split: str) -> tuple[Table, pd.DatetimeIndex]:
     texts = [*MEASURES, *CALENDAR, "usual_move"]
     compiled = Features(market, texts)
     bars = graph_bars(market, compiled.window)
