@@ -4,7 +4,8 @@ import functools
 import shutil
 import tempfile
 import threading
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 from offline.core import atomic, contract
 from offline.core.errors import UserError
 from offline.core.records import key
+from offline.learn.shared.seedless import shared_between_seeds
 from offline.learn.shared.settings import Settings
 from offline.market.market import Market
 from offline.model.backtest import backtest
@@ -52,8 +54,26 @@ def code_version() -> str:
     return key(sources, [version(name) for name in ("torch", "numba", "onnxruntime")])
 
 
-def run(market: Market, start: Model | None, job: Job) -> Done:
+def batches(jobs: Sequence[Job]) -> list[list[Job]]:
+    """Jobs that differ only in their seed go together, if their learner can share work between them."""
+    found: dict[Job, list[Job]] = {}
+    for job in jobs:
+        shares_work = job.settings.chosen_learner.has_seedless_work
+        alike = replace(job, settings=job.settings.replace(seed=0)) if shares_work else job
+        found.setdefault(alike, []).append(job)
+    return list(found.values())
+
+
+def run(market: Market, start: Model | None, batch: Sequence[Job]) -> Iterator[tuple[Job, Done]]:
     """`start` is the `init` model itself, since a worker need not see our files."""
+    store: list[object] = []
+    for job in batch:
+        with shared_between_seeds(store):
+            done = _run_one(market, start, job)
+        yield job, done
+
+
+def _run_one(market: Market, start: Model | None, job: Job) -> Done:
     from offline.learn.shared.fit import fit
 
     settings = job.settings

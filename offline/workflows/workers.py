@@ -11,7 +11,7 @@ from offline.core.errors import UserError, import_extra
 from offline.market.market import Market
 from offline.model.folder import Model
 from offline.tester.replay import core_count
-from offline.workflows.jobs import Done, Job, run
+from offline.workflows.jobs import Done, Job, batches, run
 
 Workers = Callable[[Sequence[Job]], Iterator[tuple[Job, Done]]]
 """Runs jobs, and gives each as it finishes."""
@@ -30,19 +30,24 @@ def workers_for(
         return _cluster(market, start, scheduler)
     processes = processes or min(core_count(), loky.cpu_count())
     if processes == 1:
-        return nullcontext(lambda jobs: ((job, run(market, start, job)) for job in jobs))
-    return nullcontext(lambda jobs: _in_processes(market, start, jobs, processes))
+        return nullcontext(
+            lambda jobs: (done for batch in batches(jobs) for done in run(market, start, batch))
+        )
+    return nullcontext(lambda jobs: _in_processes(market, start, batches(jobs), processes))
+
+
+def _run_whole(market: Market, start: Model | None, batch: Sequence[Job]) -> list[tuple[Job, Done]]:
+    return list(run(market, start, batch))
 
 
 def _in_processes(
-    market: Market, start: Model | None, jobs: Sequence[Job], processes: int
+    market: Market, start: Model | None, work: Sequence[Sequence[Job]], processes: int
 ) -> Iterator[tuple[Job, Done]]:
     # Unlike multiprocessing, loky does not run the user's script again in each worker.
-    pool = loky.ProcessPoolExecutor(min(processes, len(jobs)), timeout=IDLE_SECONDS, env=ONE_THREAD)
+    pool = loky.ProcessPoolExecutor(min(processes, len(work)), timeout=IDLE_SECONDS, env=ONE_THREAD)
     try:
-        futures = {pool.submit(run, market, start, job): job for job in jobs}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
+        for future in as_completed([pool.submit(_run_whole, market, start, batch) for batch in work]):
+            yield from future.result()
     except BrokenExecutor as error:
         raise UserError(
             "A worker process died, most likely for lack of memory. Run it again with fewer --workers."
@@ -76,10 +81,10 @@ def _cluster(market: Market, start: Model | None, scheduler: str) -> Iterator[Wo
             ) from error
         # A task, unlike scattered data, is made again when the worker that held it is lost.
         shared = client.submit(_installed, market, version("mt5-goexplore"), pure=False)
-        futures = {client.submit(run, shared, start, job, pure=False): job for job in jobs}
+        futures = [client.submit(_run_whole, shared, start, batch, pure=False) for batch in batches(jobs)]
         try:
             for future in distributed.as_completed(futures, loop=client.loop):
-                yield futures[future], future.result()
+                yield from future.result()
         except (distributed.KilledWorker, CancelledError) as error:
             raise UserError(
                 "The cluster lost its scheduler, or its workers keep dying. Mend it and run this again."

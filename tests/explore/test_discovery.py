@@ -28,7 +28,7 @@ PULLBACK, BREAKOUT = pattern(pullback), pattern(breakout)
 
 
 def discovered(outcomes, smooth=np.zeros_like):
-    return discovery.discover(MARKET, graph_bars(MARKET, families.WINDOW), outcomes, smooth, 0, silent)
+    return discovery.discover(MARKET, graph_bars(MARKET, families.WINDOW), outcomes, smooth, silent)
 
 
 def held(candidate, setup=None):

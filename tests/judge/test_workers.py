@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 
 import offline
+from offline import Settings
 from offline.workflows import workers
+from offline.workflows.jobs import Job, batches
 from tests.markets import momentum, random_market
 
 MARKET = random_market(1500, 31, momentum)
@@ -71,3 +73,13 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(offline.UserError, match=address):
             offline.validate(MARKET, scheduler=address)
+
+
+def test_only_the_seeds_of_one_fold_of_a_learner_that_shares_work_run_together():
+    settings = [
+        Settings(seed=seed, **other)
+        for other in ({}, {"phases": "archive"}, {"learner": "ppo"})
+        for seed in (0, 1)
+    ]
+    jobs = [Job(each, bars) for bars in (100, 200) for each in settings]
+    assert [len(batch) for batch in batches(jobs)] == [2, 2, 1, 1] * 2

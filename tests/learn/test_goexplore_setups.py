@@ -5,7 +5,9 @@ import pytest
 
 import offline
 from offline import Settings
+from offline.learn.goexplore import learning
 from offline.learn.shared.fit import fit
+from offline.learn.shared.seedless import shared_between_seeds
 from tests.harness import assert_matches_replica
 from tests.setups import expected_moves, market_with, pullback
 
@@ -57,8 +59,12 @@ def test_it_is_flat_where_it_expects_nothing(model):
     assert np.count_nonzero(sides(model, MARKET.slice(SPLIT))) < 2 * paying
 
 
-def test_another_seed_trades_much_the_same(model):
-    one, other = (sides(each, MARKET.slice(SPLIT)) for each in (model, trained(seed=1)))
+def test_another_seed_trades_much_the_same_and_can_share_the_search(model, monkeypatch):
+    with shared_between_seeds([]):
+        another = trained(seed=1)
+        monkeypatch.delattr(learning, "discover")
+        assert trained().graph == model.graph != another.graph
+    one, other = (sides(each, MARKET.slice(SPLIT)) for each in (model, another))
     assert np.corrcoef(one, other)[0, 1] > 0.9
 
 

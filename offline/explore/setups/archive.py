@@ -4,6 +4,7 @@ Nothing in it is random, and a round's results are taken in the order of their s
 same for every seed and on any number of cores.
 """
 
+import functools
 import heapq
 import itertools
 import math
@@ -158,6 +159,7 @@ def _starting_points(setup: Setup) -> Iterable[Setup]:
         yield from map(setup.dropping, setup.conditions)
 
 
+@functools.cache
 def _band(measure: Measure) -> int:
     if measure.family.is_cycle:
         return measure.span // CYCLE_BAND

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -23,14 +24,14 @@ from offline.tester.replay import core_count
 
 MOST_SETUPS = 4
 LEVELS = 16
-MOST_ROUNDS, BARS_A_ROUND = 40, 1200
+MOST_ROUNDS, BARS_A_ROUND = 32, 1200
 """Few bars cannot bear out a deep setup, so they get few rounds."""
-LATER_ROUNDS_SHARE = 0.3
+LATER_ROUNDS_SHARE = 0.2
 CARRIED_CELLS = 400
 LEAST_EVIDENCE = -4.0
 """The prior charges each setup in full, though its neighbours share its evidence. Noise reaches about -8."""
 NOISE_MARGIN = 4.5
-NOISE_SEED = 0  # the same for every run, so that the seed does not decide what stands out
+SEED = 0  # of the noise and of the variants. A run's own seed must not decide what stands out.
 RIVAL_CELLS, SAME_SETUP_OVERLAP = 60, 0.3
 SHOWN_CANDIDATES = 3
 STAGE = "Phase 1: searching for setups"
@@ -43,9 +44,9 @@ SmoothEffects = Callable[[np.ndarray], np.ndarray]
 class Discovery:
     archive: Archive
     """Of the first search."""
+    needed_evidence: float
     noise: Archive | None = None
     """The same search on scrambled moves. It is left out where it could change nothing."""
-    needed_evidence: float = LEAST_EVIDENCE
     candidates: list[Candidate] = field(default_factory=list)
 
     @property
@@ -54,11 +55,11 @@ class Discovery:
 
 
 def discover(
-    market: Market, bars: np.ndarray, outcomes: Outcomes, smooth: SmoothEffects, seed: int, progress: Progress
+    market: Market, bars: np.ndarray, outcomes: Outcomes, smooth: SmoothEffects, progress: Progress
 ) -> Discovery:
     """`bars` is the graph's input for the rows of `outcomes`."""
     with ThreadPoolExecutor(core_count()) as pool:
-        return _Discoverer(market, bars, outcomes, seed, progress, pool).run(smooth)
+        return _Discoverer(market, bars, outcomes, progress, pool).run(smooth)
 
 
 class _Discoverer:
@@ -67,34 +68,31 @@ class _Discoverer:
         market: Market,
         bars: np.ndarray,
         outcomes: Outcomes,
-        seed: int,
         progress: Progress,
         pool: Executor,
     ) -> None:
-        self.outcomes, self.seed, self.progress, self.pool = outcomes, seed, progress, pool
+        self.outcomes, self.progress, self.pool = outcomes, progress, pool
         self.levels_of = functools.partial(Levels, market, bars, pool=pool)
         self.levels = self.levels_of(wide_measures(), LEVELS)
         self.rounds = min(MOST_ROUNDS, math.ceil(len(outcomes.moves) / BARS_A_ROUND))
-        self.discovery = Discovery(self._search(outcomes, self.rounds, STAGE))
+        self.discovery = Discovery(self._search(outcomes, self.rounds, STAGE), LEAST_EVIDENCE)
 
     def run(self, smooth_effects: SmoothEffects) -> Discovery:
         """The first search sees the plain moves: a smooth effect may be the very step that leads to a setup."""
         archive, left, earned = self.discovery.archive, self.outcomes, np.zeros(len(self.outcomes.moves))
         smooth = smooth_effects(earned)
-        while len(self.discovery.candidates) < MOST_SETUPS and self._stands_out(archive.best_evidence):
-            sides, evidence = self._sides(archive, archive.best(1)[0].setup), archive.best_evidence
-            if archive is self.discovery.archive:
-                evidence -= left.fit(sides) + left.fit(smooth) - left.fit(sides, smooth)  # what the two share
-            if self._stands_out(evidence):
-                _, smooth_share = left.multiples(sides, smooth)
-                candidate, shifted, expected = self._weigh(
-                    archive, evidence, left.less(smooth_share * smooth)
-                )
-                self.discovery.candidates.append(candidate)
-                left = left.less(shifted)
-                if candidate.obstacle is None:
-                    earned = earned + expected
+        while (
+            len(self.discovery.candidates) < MOST_SETUPS
+            and archive.best_evidence > self.discovery.needed_evidence
+        ):
+            if weighed := self._weigh_the_best(archive, left, smooth):
+                self.discovery.candidates.append(weighed.candidate)
+                left = left.less(weighed.shifts)
+                if weighed.candidate.obstacle is None:
+                    earned = earned + weighed.expected_moves
                     smooth = smooth_effects(earned) if smooth.any() else smooth
+            elif archive is not self.discovery.archive or not smooth.any():
+                break  # another search would see the same moves
             carried = [cell.setup for cell in archive.best(CARRIED_CELLS)]
             rounds = math.ceil(LATER_ROUNDS_SHARE * self.rounds)
             archive = self._search(left.less(smooth), rounds, "Phase 1: searching for more", carried)
@@ -110,8 +108,8 @@ class _Discoverer:
 
     def _stands_out(self, evidence: float) -> bool:
         discovery = self.discovery
-        if LEAST_EVIDENCE < evidence <= SURE_EVIDENCE and discovery.noise is None:
-            scrambled = self.outcomes.scrambled(NOISE_SEED)
+        if evidence <= SURE_EVIDENCE and discovery.noise is None:
+            scrambled = self.outcomes.scrambled(SEED)
             discovery.noise = self._search(scrambled, self.rounds, "Phase 2: the same search on noise")
             discovery.needed_evidence = max(LEAST_EVIDENCE, discovery.noise.best_evidence + NOISE_MARGIN)
         return evidence > discovery.needed_evidence
@@ -132,9 +130,23 @@ class _Discoverer:
                 rivals[families] = cell.setup
         return list(rivals.values())[:CHAINS] or [cells[0].setup]
 
-    def _weigh(self, archive: Archive, evidence: float, outcomes: Outcomes) -> Weighed:
-        scorer, rivals = Scorer(outcomes), self._rivals(archive)
-        counts, levels = draw_variants(rivals, self.levels, scorer, self.levels_of, self.seed, self.pool)
+    def _weigh_the_best(self, archive: Archive, left: Outcomes, smooth: np.ndarray) -> Weighed | None:
+        """None if it does not stand out. The search on noise and the variants are spared where it cannot pay."""
+        best = archive.best(1)[0]
+        sides, evidence = self._sides(archive, best.setup), best.evidence
+        if archive is self.discovery.archive:
+            evidence -= left.fit(sides) + left.fit(smooth) - left.fit(sides, smooth)  # what the two share
+        if evidence <= self.discovery.needed_evidence:
+            return None
+        _, smooth_share = left.multiples(sides, smooth)
+        outcomes = left.less(smooth_share * smooth)
+        scorer, counts, levels = Scorer(outcomes), Counter([best.setup]), self.levels
+        if priced(best.setup, evidence, sides, outcomes.moves, outcomes).obstacle is None:
+            if not self._stands_out(evidence):
+                return None
+            counts, levels = draw_variants(
+                self._rivals(archive), levels, scorer, self.levels_of, SEED, self.pool
+            )
         return weigh(counts, levels, scorer, evidence, outcomes)
 
     def _unproven(self, archive: Archive, outcomes: Outcomes) -> list[Candidate]:

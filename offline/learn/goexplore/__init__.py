@@ -17,4 +17,5 @@ LEARNER = Learner(
     learn="offline.learn.goexplore.learning:learn",
     settings=GoExploreSettings,
     is_default=True,
+    has_seedless_work=True,
 )

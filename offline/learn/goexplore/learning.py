@@ -1,6 +1,7 @@
 """The default learner: search for setups (Phase 1), keep what stands out (Phase 2), fine-tune on rewards (Phase 3)."""
 
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,13 +17,14 @@ from offline.features import market_state
 from offline.features.market_state import CHUNK_ROWS, Readings
 from offline.learn.goexplore import GoExploreSettings
 from offline.learn.goexplore.findings import rule_findings, setup_findings
-from offline.learn.goexplore.forecast import fit_forecast, trust
+from offline.learn.goexplore.forecast import Forecast, fit_forecast, trust
 from offline.learn.goexplore.signals import Expectations, Signals
 from offline.learn.goexplore.trader import Inputs, Trader
-from offline.learn.goexplore.transfer import STORED, start_from, stored
+from offline.learn.goexplore.transfer import STORED, Variants, start_from, stored
 from offline.learn.shared.estimates import Estimates
 from offline.learn.shared.experience import experience, training_rules
 from offline.learn.shared.rewards import HELD, Rewards
+from offline.learn.shared.seedless import seedless
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 from offline.model.policy import Policy
@@ -40,6 +42,16 @@ SEARCHED_BARS = range(1000, 150_000)
 
 def learn(market: Market, settings: GoExploreSettings, progress: Progress) -> Policy:
     return _Training(market, settings, progress).run()
+
+
+class _Knowledge(NamedTuple):
+    """What the bars say of the market. No seed changes it."""
+
+    setups: list[Variants]
+    forecast: Forecast
+    forecasts: Tensor
+    """Of a bar at each step."""
+    findings: dict[str, Any]
 
 
 class _Training:
@@ -62,25 +74,33 @@ class _Training:
         self.inherited = start_from(trader, settings.init, settings.freeze_layers) if settings.init else []
         trader.to(settings.device)
         self.inherited_weights = trader.forecast.weights.clone()
-        self.forecast: Tensor | None = None
+        self.forecasts: Tensor | None = None
 
     def run(self) -> Trader:
-        trader, phases = self.trader, self.settings.phases
-        kept, explained = self._inherit()
-        discovery = None
-        if phases != "rewards" and self.decisions >= SEARCHED_BARS.start and not self.settings.freeze_layers:
-            discovery = self._discover(explained)
-            kept += discovery.kept
-        setups = [each.variants for each in kept]
-        trader.signals = Signals(self.market, setups) if setups else None
-        trader.findings |= setup_findings(kept, discovery) | {STORED: stored(setups)}
-        forecast = self._fit_forecast(explained) if self.forecast is None else self.forecast
-        if phases != "archive" and (forecast.any() or trader.signals):
-            self._fine_tune(forecast)
+        trader, knowledge = self.trader, seedless(self._learn_the_market)
+        trader.forecast, trader.findings = knowledge.forecast, dict(knowledge.findings)
+        trader.signals = Signals(self.market, knowledge.setups) if knowledge.setups else None
+        if self.settings.phases != "archive" and (knowledge.forecasts.any() or knowledge.setups):
+            self._fine_tune(knowledge.forecasts)
         else:
             trader.drop_correction()
         trader.findings |= rule_findings(trader, self.market, self.settings)
         return trader
+
+    def _learn_the_market(self) -> _Knowledge:
+        settings, (kept, explained) = self.settings, self._inherit()
+        discovery = None
+        if (
+            settings.phases != "rewards"
+            and self.decisions >= SEARCHED_BARS.start
+            and not settings.freeze_layers
+        ):
+            discovery = self._discover(explained)
+            kept += discovery.kept
+        forecasts = self._fit_forecast(explained) if self.forecasts is None else self.forecasts
+        setups = [each.variants for each in kept]
+        findings = self.trader.findings | setup_findings(kept, discovery) | {STORED: stored(setups)}
+        return _Knowledge(setups, self.trader.forecast, forecasts, findings)
 
     def _inherit(self) -> tuple[list[Candidate], np.ndarray]:
         """The setups of `--init`, each as far as it is trusted here, and the moves that they explain."""
@@ -100,14 +120,14 @@ class _Training:
         count = min(self.decisions, SEARCHED_BARS.stop)
 
         def smooth_effects(explained: np.ndarray) -> np.ndarray:
-            self.forecast = self._fit_forecast(
+            self.forecasts = self._fit_forecast(
                 inherited_moves + np.pad(explained, (self.decisions - count, 0))
             )
-            return self._by_decision((self.forecast * self.spans).cpu().numpy())[-count:]
+            return self._by_decision((self.forecasts * self.spans).cpu().numpy())[-count:]
 
         outcomes = Outcomes(*(column[-count:] for column in self.outcomes.less(inherited_moves)))
         bars = self.bars[-(count + families.WINDOW - 1) :].numpy()
-        return discover(self.market, bars, outcomes, smooth_effects, self.settings.seed, self.progress)
+        return discover(self.market, bars, outcomes, smooth_effects, self.progress)
 
     def _by_decision(self, by_step: np.ndarray) -> np.ndarray:
         values = np.zeros(self.decisions, by_step.dtype if by_step.dtype == bool else float)

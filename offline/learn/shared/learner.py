@@ -50,5 +50,7 @@ class Learner:
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Values of `--preset` that choose this learner, each with the settings that it starts from."""
     is_default: bool = False
+    has_seedless_work: bool = False
+    """Whether it calls `seedless`. Then `validate` fits all the seeds of a fold in one place."""
     opens_single_units: bool = False
     """Whether it adds one unit at a time, and so can trade without the margin for a full position."""
