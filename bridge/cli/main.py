@@ -14,7 +14,7 @@ COMMANDS = {
     "demo": "Sync, train and deploy the bundled sample.",
     "sync": "Copy history from the terminal, or from a file, into the store.",
     "train": "Train a policy, test it on held-out bars and give a verdict.",
-    "explore": "Run Phase 1 alone: the best profit in hindsight.",
+    "explore": "Run the article's search of paths: the best profit in hindsight.",
     "backtest": "Run a model over history in the replica.",
     "validate": "Walk forward through history, then refit on all of it.",
     "deploy": "Install a model as an Expert Advisor.",
