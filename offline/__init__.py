@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from offline.model.backtest import backtest as backtest
     from offline.model.folder import Model as Model
     from offline.tester.replay import replay as replay
+    from offline.workflows.explain import explain as explain
     from offline.workflows.train import train as train
     from offline.workflows.validate import validate as validate
 
@@ -21,6 +22,7 @@ _HOMES = {
     "Settings": "learn.shared.settings",
     "UserError": "core.errors",
     "backtest": "model.backtest",
+    "explain": "workflows.explain",
     "judge_agent": "workflows.agent",
     "replay": "tester.replay",
     "train": "workflows.train",

@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": "Sync, train and deploy the bundled sample.",
     "sync": "Copy history from the terminal, or from a file, into the store.",
     "train": "Train a policy, test it on held-out bars and give a verdict.",
+    "explain": "Say what a model does, and why it held what it did at a time.",
     "explore": "Run the article's search of paths: the best profit in hindsight.",
     "backtest": "Run a model over history in the replica.",
     "validate": "Walk forward through history, then refit on all of it.",

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from offline.workflows.result import Result
 
 MODELS = Path("models")
+SHOWN_RULES = 2
 ModelOut = Annotated[Path | None, option("A new folder for the model", "an unused name in models/")]
 
 
@@ -111,6 +112,16 @@ def _choice(settings: dict[str, Any]) -> str:
     return "".join(f", {name}={value}" for name, value in settings.items())
 
 
+def _rule_lines(result: "Result", folder: Path) -> Iterator[str]:
+    from offline.report.explanation import explanation_of
+
+    told = explanation_of(result.model.manifest)
+    if told.rules or told.candidates:
+        yield f"{'After the refit: ' * bool(result.judgement.folds)}{told.summary}"
+        yield from (f"  {number}. {rule['text']}" for number, rule in enumerate(told.rules[:SHOWN_RULES], 1))
+        yield f"  More: goexplore explain {quoted(folder)}"
+
+
 def result_lines(result: "Result", folder: Path) -> Iterator[str]:
     judgement, manifest = result.judgement, result.model.manifest
     yield f"Verdict: {result.verdict.upper()}"
@@ -126,6 +137,7 @@ def result_lines(result: "Result", folder: Path) -> Iterator[str]:
         varied = [name for fold in judgement.folds for name in fold.choice]
         final = _choice({name: getattr(refit, name) for name in varied if refit.uses(name)})
         yield from table([("Refit", f"on all bars{final}")])
+    yield from _rule_lines(result, folder)
     yield f"The model, trained up to {manifest.last_trained:%Y-%m-%d}, is in {folder}"
     yield f"The report, with {len(manifest.assumptions)} assumptions to check, is {folder / REPORT_FILE}"
 

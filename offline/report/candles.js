@@ -2,11 +2,14 @@
 const FIRST_VIEW_BARS = 150, FEWEST_BARS = 20, PIXELS_A_CANDLE = 4, MOST_DEALS_IN_VIEW = 600;
 const ARRAYS = { int8: Int8Array, int16: Int16Array, int32: Int32Array, float64: Float64Array };
 
-async function unpack({ first, unit, type, steps }) {
-  const text = atob(steps), bytes = new Uint8Array(text.length);
+function inflated(deflated) {
+  const text = atob(deflated), bytes = new Uint8Array(text.length);
   for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const values = new Float64Array(new ARRAYS[type](await new Response(stream).arrayBuffer()));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
+}
+
+async function unpack({ first, unit, type, steps }) {
+  const values = new Float64Array(new ARRAYS[type](await inflated(steps).arrayBuffer()));
   for (let index = 0, whole = first; index < values.length; index++) values[index] = (whole += values[index]) * unit;
   return values;
 }
@@ -47,10 +50,14 @@ function candleTrace({ bars, price }, first, stop, size) {
   return { ...trace, type: "candlestick", hoverinfo: "text", showlegend: false, increasing: look(colour("paper")), decreasing: look(colour("faint")) };
 }
 
-function dealText({ bars, deals, price, directions, comments }, row) {
+const dealName = ({ deals, price }, row) => `${deals.buys[row] ? "Buy" : "Sell"} ${+deals.volume[row].toFixed(8)} at ${price(deals.price[row])}`;
+const dealsOfBar = (deals, bar) => between(countBelow(deals.bar, bar), countBelow(deals.bar, bar + 1));
+
+function dealText(book, row) {
+  const { bars, deals, price, directions, comments } = book;
   const entry = deals.entry[row], comment = comments[deals.comment[row]];
   const lines = [
-    `<b>${deals.buys[row] ? "Buy" : "Sell"} ${+deals.volume[row].toFixed(8)} at ${price(deals.price[row])}</b>`,
+    `<b>${dealName(book, row)}</b>`,
     `${stamp(bars.time[deals.bar[row]])}, ${directions[deals.direction[row]]}${comment && `, ${comment}`}`,
   ];
   if (entry !== row) lines.push(`entered at ${price(deals.price[entry])}, held ${deals.bar[row] - deals.bar[entry]} bars`);
@@ -62,7 +69,7 @@ function dealText({ bars, deals, price, directions, comments }, row) {
 function dealTraces(book, rows) {
   const { deals, directions } = book;
   // Deals of one bar lie on top of each other, so each marker tells of them all.
-  const text = row => between(countBelow(deals.bar, deals.bar[row]), countBelow(deals.bar, deals.bar[row] + 1)).map(other => dealText(book, other)).join("<br>");
+  const text = row => dealsOfBar(deals, deals.bar[row]).map(other => dealText(book, other)).join("<br>");
   const markers = (name, symbol, tone, chosen) => ({
     name, mode: "markers", cliponaxis: false, hoverinfo: "text", text: chosen.map(text),
     x: chosen.map(row => deals.bar[row]), y: chosen.map(row => deals.price[row]),
@@ -84,7 +91,22 @@ function dealTraces(book, rows) {
   ];
 }
 
-async function drawCandles(packed, seen) {
+// Tells why the deals of a bar were made, after the entries that they close.
+function showCauses(book, causes, bar) {
+  const { bars, deals, directions } = book, panel = element("deal-causes"), own = dealsOfBar(deals, bar);
+  const rows = [...new Set([...own.map(row => deals.entry[row]), ...own])].sort((a, b) => a - b);
+  const node = (tag, textContent, className = "") => Object.assign(document.createElement(tag), { textContent, className });
+  const told = rows.flatMap(row => [
+    node("h3", `${stamp(bars.time[deals.bar[row]])}: ${dealName(book, row)}, ${directions[deals.direction[row]]}`),
+    node("p", causes.deals[row][0]),
+  ]);
+  const rules = [...new Set(rows.flatMap(row => causes.deals[row][1]))];
+  panel.replaceChildren(...told, ...rules.map(place => node("p", causes.rules[place], "note")));
+  panel.hidden = false;
+  panel.scrollIntoView({ block: "nearest" });
+}
+
+async function drawCandles(packed, seen, packedCauses) {
   const [bars, deals] = await Promise.all([packed.bars, packed.deals].map(unpackTable));
   const book = { ...packed, bars, deals, price: value => value.toFixed(packed.digits) };
   const [chart, slider, status] = ["chart", "place", "status"].map(name => element(`candles-${name}`));
@@ -124,6 +146,9 @@ async function drawCandles(packed, seen) {
     const [from, to] = [0, 1].map(end => change[`xaxis.range[${end}]`]);
     if (from !== undefined && to !== undefined) later((from + to + 1) / 2, to - from - 1);
   });
+  const causes = packedCauses && await inflated(packedCauses).json();
+  // By the bar, not the marker: a candle under the pointer may take the click.
+  if (causes) chart.on("plotly_click", ({ points: [point] }) => dealsOfBar(deals, point.x).length && Number.isInteger(point.x) && showCauses(book, causes, point.x));
   slider.oninput = () => show(+slider.value + (stop - first) / 2);
   element("zoom-in").onclick = () => show(centre(), (stop - first) / 2);
   element("zoom-out").onclick = () => show(centre(), (stop - first) * 2);

@@ -76,6 +76,22 @@ function drawHindsight({ times: x, profit, coverage, optimum }) {
   ]);
 }
 
+function drawArchive({ searched, noise, needed_evidence }) {
+  const searches = [["These bars", "hindsight", searched, -0.12], ["Noise", "faint", noise, 0.12]].filter(([, , archive]) => archive);
+  const cells = searches.map(([name, tone, { evidence_by_depth: depths }, offset]) => ({
+    name, mode: "markers", marker: { color: tint(tone, 0.55), size: 6 }, hovertemplate: "evidence %{y}<extra></extra>",
+    // Fanned out a little, so that cells of like evidence do not hide each other.
+    x: depths.flatMap((own, index) => own.map((_, place) => index + 1 + (noise ? offset : 0) + 0.02 * ((place * 4) % 9 - 4))), y: depths.flat(),
+  }));
+  const rounds = searches.map(([name, tone, { best_by_round: y }]) => line(name, tone, { x: y.map((_, index) => index + 1), y }, { mode: "lines+markers", marker: { size: 4 } }));
+  const chart = (id, traces, title, more) => {
+    const last = Math.max(...traces.flatMap(trace => trace.x));
+    const bar = line("Needed", "loss", { x: [0.5, last + 0.5], y: [needed_evidence, needed_evidence] }, { line: { color: colour("loss"), width: 1, dash: "dash" }, hoverinfo: "skip" });
+    return draw(element(id), [...traces, bar], { hovermode: "closest", xaxis: titled(title, { zeroline: false, ...more }), yaxis: titled("Evidence", { zeroline: false }) });
+  };
+  return Promise.all([chart("depth-chart", cells, "Conditions", { dtick: 1 }), chart("round-chart", rounds, "Round")]);
+}
+
 const plain = text => typeof text === "string" ? text.replaceAll("&", "&amp;").replaceAll("<", "&lt;") : text;
 
 function drawLearnerChart(number, { x_title, y_title, series, kind }) {
@@ -88,10 +104,11 @@ function drawLearnerChart(number, { x_title, y_title, series, kind }) {
 }
 
 async function drawAll() {
-  const { equity, candles, habits, learner, exploration } = JSON.parse(element("figures").textContent);
+  const { equity, candles, habits, learner, exploration, archive, causes } = JSON.parse(element("figures").textContent);
   await drawEquity(equity);
-  await drawCandles(candles, equity.seen);
+  await drawCandles(candles, equity.seen, causes);
   for (const period in habits) await drawHabits(period, habits[period]);
   for (const [index, chart] of learner.entries()) await drawLearnerChart(index + 1, chart);
+  if (archive) await drawArchive(archive);
   if (exploration) await drawHindsight(exploration);
 }

@@ -3,6 +3,8 @@
 import calendar
 import functools
 import importlib.resources
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from offline.market.market import Market
 from offline.model.backtest import rules_on
 from offline.model.folder import Manifest
 from offline.report import cautions, series, tables, trades
+from offline.report.causes import deal_causes
+from offline.report.explanation import RECORD_COLUMNS, explanation_of, learner_of, record_cells, records_of
 from offline.report.learner import learner_part
 from offline.report.unseen import PartedBacktest
 from offline.tester.run import Backtest
@@ -38,10 +42,12 @@ def write_report(
     *,
     name: str,
     parted: PartedBacktest | None = None,
+    runs: Sequence[ModelRun] = (),
 ) -> None:
     """`market` is the bars that `backtest` covers. Without a `judgement` the verdict is the manifest's.
 
-    `parted` says which runs the backtest is made of, if it is not one.
+    `parted` says which runs the backtest is made of, if it is not one. The models of its parts, or else of `runs`,
+    tell what caused each deal.
     """
     rules, statistics = rules_on(market, manifest), backtest.statistics
     span = _seen_span(manifest, market, judgement)
@@ -58,11 +64,14 @@ def write_report(
         }
     holding, results = buy_and_hold(market, rules), trades.net_results(market, rules, backtest.deals)
     learner = learner_part(manifest, _templates())
+    causes, declared = deal_causes(parted.parts if parted else runs), learner_of(manifest)
     figures = {
         "equity": _equity_figure(market, backtest, holding, span, judgement),
         "candles": series.candles(market, backtest, results),
         "habits": series.habits(market, backtest, results) if statistics["trades"] else {},
         "exploration": manifest.findings.get("exploration"),
+        "archive": _archive_figure(manifest.findings),
+        "causes": causes and series.deflated(json.dumps(causes).encode()),
         "learner": learner.charts,
     }
     currency = market.specification.deposit_currency
@@ -91,6 +100,7 @@ def write_report(
             month_names=calendar.month_abbr[1:],
             statistics_tables=tables.statistics_tables(statistics),
             rules_table=tables.rules_table(rules, currency),
+            explanation=explanation_of(manifest) if declared and declared.explanation else None,
             learner_html=learner.html,
             figures=figures,
             style=(FOLDER / "report.css").read_text(encoding="utf-8"),
@@ -106,6 +116,13 @@ def _seen_span(manifest: Manifest, market: Market, judgement: Judgement | None) 
     if judgement is None:
         return trained_span(market, manifest)
     return trained_span(market, ancestor_of(manifest.settings)) if judgement.seen_bars else range(0)
+
+
+def _archive_figure(findings: dict[str, Any]) -> dict[str, Any] | None:
+    if "noise_archive" not in findings or not findings["archive"]["cells"]:
+        return None
+    searches = {"searched": findings["archive"], "noise": findings["noise_archive"]}
+    return searches | {"needed_evidence": findings["needed_evidence"]}
 
 
 def _equity_figure(
@@ -140,5 +157,10 @@ def _templates() -> jinja2.Environment:
         "signed": lambda amount: f"{amount:+,.2f}" if round(amount, 2) else "0.00",
         "share": lambda share: "none" if share is None else f"{share:.1%}",
         "day": "{:%Y-%m-%d}".format,
+    }
+    environment.globals |= {
+        "record_columns": RECORD_COLUMNS,
+        "record_cells": record_cells,
+        "records_of": records_of,
     }
     return environment

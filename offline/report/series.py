@@ -76,14 +76,22 @@ def habits(market: Market, backtest: Backtest, results: np.ndarray) -> dict[str,
     return found
 
 
+def deflated(data: bytes) -> str:
+    return base64.b64encode(zlib.compress(data, 1)).decode("ascii")
+
+
 def packed(values: Any, unit: float = 1) -> dict[str, Any]:
     """Whole multiples of `unit`, as the deflated differences between them, in the narrowest type that fits."""
     wholes = np.rint(np.asarray(values, float) / unit)
     steps = np.diff(wholes, prepend=wholes[:1])
     widest = np.abs(steps).max(initial=0)
     kind = next((f"int{bits}" for bits in (8, 16, 32) if widest < 2 ** (bits - 1)), "float64")
-    text = base64.b64encode(zlib.compress(steps.astype(kind).tobytes(), 1)).decode("ascii")
-    return {"first": wholes[:1].sum(), "unit": unit, "type": kind, "steps": text}
+    return {
+        "first": wholes[:1].sum(),
+        "unit": unit,
+        "type": kind,
+        "steps": deflated(steps.astype(kind).tobytes()),
+    }
 
 
 def candles(market: Market, backtest: Backtest, results: np.ndarray) -> dict[str, Any]:

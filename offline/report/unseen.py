@@ -39,7 +39,7 @@ def backtest_in_parts(model: Model, market: Market) -> PartedBacktest:
     """The unseen bars get a run of their own, the same whatever other bars come with them."""
     rules, unseen = rules_on(market, model.manifest), unseen_span(market, model.manifest)
     if len(unseen) in (0, len(market)):
-        only = ModelRun(market, rules, backtest(model, market))
+        only = ModelRun(market, rules, backtest(model, market), model)
         return PartedBacktest(only.backtest, (only,), only if unseen else None)
 
     cut = unseen.start or unseen.stop
@@ -49,7 +49,7 @@ def backtest_in_parts(model: Model, market: Market) -> PartedBacktest:
         run_targets(early, rules, np.zeros((cut, 2))) if only_warms_up else backtest(model, early),
         backtest(model, late),
     )
-    parts = (ModelRun(early, rules, runs[0]), ModelRun(late, rules, runs[1]))
+    parts = (ModelRun(early, rules, runs[0], model), ModelRun(late, rules, runs[1], model))
     whole = stitch(parts)
     warnings_of_parts = in_sample_warning(model, early) + in_sample_warning(model, late)
     notes = (

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from offline.core import atomic
 from offline.judge import ledger
+from offline.judge.runs import ModelRun
 from offline.judge.trials import Trial, effective_count
 from offline.judge.verdict import Judgement
 from offline.market.market import Market
@@ -26,6 +27,8 @@ class Result:
     trials: tuple[Trial, ...]
     ledger_folder: Path | None = None
     """Where its trials are counted, if not in the user's ledger."""
+    runs: tuple[ModelRun, ...] = ()
+    """What `backtest` is made of, each with the model that traded it."""
 
     def __repr__(self) -> str:
         return f"<Result: {self.verdict}. {' '.join(self.judgement.reasons)}>"
@@ -67,5 +70,6 @@ class Result:
                 saved.backtest,
                 saved.judgement,
                 name=folder.name,
+                runs=saved.runs,
             )
         return saved

@@ -79,6 +79,5 @@ def judged(model: Model, held_out: Market) -> Result:
     tested = _tested(model, held_out)
     judgement = measure(held_out, tested.backtest, [tested])
     model = model.amended(first_tested=held_out.time(0), last_tested=held_out.time(-1))
-    return Result(
-        model, judgement, held_out, tested.backtest, (Trial.of(held_out, tested.unlimited.backtest),)
-    )
+    trials = (Trial.of(held_out, tested.unlimited.backtest),)
+    return Result(model, judgement, held_out, tested.backtest, trials, runs=(tested,))

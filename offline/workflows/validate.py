@@ -113,7 +113,8 @@ def validate(
     )
     trials = (Trial.of(held_out, stitch(unlimited)),)
     model = split.inherit(model.amended(settings=refit.settings), ancestor)
-    return Result(model, judgement, held_out, stitched, trials, ledger_folder).noting(gaps).counted()
+    result = Result(model, judgement, held_out, stitched, trials, ledger_folder, tuple(median))
+    return result.noting(gaps).counted()
 
 
 def variants_of(settings: Settings, vary: Mapping[str, Sequence[Any]]) -> list[Settings]:

@@ -54,7 +54,7 @@ def test_saving_counts_the_runs_made_since(fits, tmp_path):
 
 
 def test_a_failed_save_leaves_no_folder(fits, tmp_path, monkeypatch):
-    monkeypatch.setattr("offline.report.page.write_report", lambda *arguments, name: 1 / 0)
+    monkeypatch.setattr("offline.report.page.write_report", lambda *arguments, **options: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         offline.train(MARKET).save(tmp_path / "model")
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]

@@ -48,7 +48,7 @@ def expression(cases: Sequence[Case]) -> str:
 
 
 def comparison(text: str, words: str, above: bool, threshold: float, in_usual_moves: bool) -> Clause:
-    number = f"{threshold + 0.0:g}"  # no -0
+    number, words = f"{threshold + 0.0:g}", words.replace(" 1 bars", " 1 bar")  # no -0
     unit = f" usual move{'s' * (number != '1')}" * in_usual_moves
     return Clause(
         f"{text} {'>' if above else '<'} {number}",

@@ -16,6 +16,8 @@ LEARNER = Learner(
     summary="Searches the history for setups and smooth effects, and trades them where they pay their costs.",
     learn="offline.learn.goexplore.learning:learn",
     settings=GoExploreSettings,
+    explanation="offline.learn.goexplore.explanation:explanation",
+    expectation="offline.learn.goexplore.shares:expectation",
     is_default=True,
     has_seedless_work=True,
 )

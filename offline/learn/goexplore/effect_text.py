@@ -65,6 +65,8 @@ CONDITIONS: list[Cut | str | None] = [
     *_cuts(state.LEVELS, LEVEL_RISES),
     *_cuts(table.DIRECTION_GATES, GATE_RISES),
 ]
+CYCLE_COLUMNS = [range(CONDITIONS.index(cycle[0]), CONDITIONS.index(cycle[-1]) + 1) for cycle in table.CYCLES]
+HOUR_COLUMNS, WEEKDAY_COLUMNS, _ = CYCLE_COLUMNS
 
 
 class Part(NamedTuple):
@@ -84,19 +86,26 @@ def effect_cases(effect: Effect, scaling: MarketState) -> dict[int, list[Case]]:
 
 
 def gate_parts(gate: Tensor, scaling: MarketState) -> list[Part]:
-    """The bars on which its conditions hold and the others; or all of them, for a gate without conditions."""
-    columns = [column for column in gate.nonzero()[:, 0].tolist() if column]
+    """A part for each value that it takes."""
     always = float(gate[0])
-    if not columns:
-        return [Part([], always)]
-    first = CONDITIONS[columns[0]]
-    if isinstance(first, Cut):
-        inside, outside = (_passing(first, above, scaling) for above in (True, False))
-    else:
-        cycle = next(each for each in table.CYCLES if first in each)
-        held = [CONDITIONS.index(name) in columns for name in cycle]
-        inside, outside = _in_run(cycle, held), _in_run(cycle, [not each for each in held])
-    return [Part([inside], always + float(gate[columns[0]])), Part([outside], always)]
+    if cycle := cycle_columns(gate):
+        values = (always + gate[list(cycle)]).tolist()
+        return [
+            Part([_in_cycle(cycle, [each == value for each in values])], value)
+            for value in dict.fromkeys(values)
+        ]
+    for cut, added in zip(CONDITIONS, gate.tolist(), strict=True):
+        if added and isinstance(cut, Cut):
+            return [
+                Part([_passing(cut, True, scaling)], always + added),
+                Part([_passing(cut, False, scaling)], always),
+            ]
+    return [Part([], always)]
+
+
+def cycle_columns(gate: Tensor) -> range:
+    """Those of the calendar's cycle that it depends on; empty if there is none."""
+    return next((columns for columns in CYCLE_COLUMNS if gate[list(columns)].any()), range(0))
 
 
 def _driver_parts(effect: Effect, scaling: MarketState) -> list[Part]:
@@ -104,7 +113,7 @@ def _driver_parts(effect: Effect, scaling: MarketState) -> list[Part]:
     if driver is None:
         return [Part([], 1)]
     if isinstance(driver, str):
-        return [Part([_in_run(table.WEEKDAY_CYCLE, [name == driver for name in table.WEEKDAY_CYCLE])], 1)]
+        return [Part([_in_cycle(WEEKDAY_COLUMNS, [name == driver for name in table.WEEKDAY_CYCLE])], 1)]
     mirrored = driver._replace(deviations=-driver.deviations)
     return [Part([_passing(driver, True, scaling)], 1), Part([_passing(mirrored, False, scaling)], -1)]
 
@@ -124,17 +133,27 @@ def _passing(cut: Cut, above: bool, scaling: MarketState) -> Clause:
     )
 
 
-def _in_run(cycle: list[str], held: list[bool]) -> Clause:
-    """`held` marks a run of the cycle, which may wrap round."""
-    first = next(place for place in range(len(held)) if held[place] and not held[place - 1])
-    last = (first + sum(held) - 1) % len(held)
-    if cycle is table.HOUR_CYCLE:
-        return Clause(
-            run_text("bar_hour", first, last), f"the last bar opened from {first:02}:00 to {last:02}:59"
+def _in_cycle(cycle: range, held: list[bool]) -> Clause:
+    """`held` marks runs of the cycle, of which one may wrap round."""
+    size = len(held)
+    firsts = [place for place in range(size) if held[place] and not held[place - 1]] or [0]
+    lengths = (len(list(itertools.takewhile(bool, held[first:] + held[:first]))) for first in firsts)
+    runs = [(first, (first + length - 1) % size) for first, length in zip(firsts, lengths, strict=True)]
+    if cycle == HOUR_COLUMNS:
+        subject, texts = "the last bar opened", [run_text("bar_hour", *run) for run in runs]
+        words = [f"from {first:02}:00 to {last:02}:59" for first, last in runs]
+    elif cycle == WEEKDAY_COLUMNS:
+        subject, texts = "the last bar's weekday is", [run_text("bar_weekday", *run) for run in runs]
+        words = [run_words(calendar.day_name[first], calendar.day_name[last]) for first, last in runs]
+    else:
+        subject, texts = (
+            "the last bar's day of the month is",
+            list(itertools.compress(table.MONTH_CYCLE, held)),
         )
-    if cycle is table.WEEKDAY_CYCLE:
-        days = run_words(calendar.day_name[first], calendar.day_name[last])
-        return Clause(run_text("bar_weekday", first, last), f"the last bar's weekday is {days}")
-    days = run_words(first * MONTH_PART_DAYS + 1, min(LONGEST_MONTH, (last + 1) * MONTH_PART_DAYS))
-    parts = " or ".join(itertools.compress(cycle, held))
-    return Clause(f"({parts})", f"the last bar's day of the month is {days}")
+        words = [
+            run_words(first * MONTH_PART_DAYS + 1, min(LONGEST_MONTH, (last + 1) * MONTH_PART_DAYS))
+            for first, last in runs
+        ]
+    return Clause(
+        f"({' or '.join(texts)})" if len(texts) > 1 else texts[0], f"{subject} {' or '.join(words)}"
+    )

@@ -10,7 +10,7 @@ from offline.explore.setups.setup import HOLDS, SIDES, Exit
 from offline.explore.setups.text import Case, Clause, expression, rule_of
 from offline.features.compiled import Features
 from offline.features.market_state import CHUNK_ROWS, WINDOW, MarketState
-from offline.learn.goexplore.effect_text import effect_cases, gate_parts
+from offline.learn.goexplore.effect_text import cycle_columns, effect_cases, gate_parts
 from offline.learn.goexplore.forecast import Effect, Forecast, conditions, drivers
 from offline.learn.goexplore.records import held_sides
 from offline.learn.goexplore.shares import packed_weights
@@ -21,6 +21,10 @@ SAMPLED_BARS = 4 * CHUNK_ROWS
 """The latest training bars, on which an effect is compared with its printed rule."""
 WEAK_EMPHASIS = 0.5
 """A rule leaves out the bars on which the emphasis is below this share of that on the others."""
+NEARLY_BEST = 0.95
+"""A rule has the shortest hold that is expected to earn this share of the best."""
+STRONG_SHARE = 0.5
+"""Effects that are one rule are strong at the hours or days where their sum has this share of its largest size."""
 
 
 def effect_rules(forecast: Forecast, scaling: MarketState, market: Market) -> list[dict[str, Any]]:
@@ -28,7 +32,16 @@ def effect_rules(forecast: Forecast, scaling: MarketState, market: Market) -> li
         return []
     sample = _Sample(forecast, scaling, market)
     emphasised = [clause for emphasis in forecast.emphases for clause in sample.emphasised(emphasis)]
-    return [sample.rule(effect, emphasised) for effect in forecast.effects]
+    return [sample.rule(sample.joined(group), emphasised) for group in _groups(forecast.effects)]
+
+
+def _groups(effects: list[Effect]) -> list[list[Effect]]:
+    """Effects of one driver on one cycle draw a single profile, in which one may only cancel a part of another."""
+    groups: dict[object, list[Effect]] = {}
+    for place, effect in enumerate(effects):
+        cycle = cycle_columns(effect.gate)
+        groups.setdefault((effect.driver, cycle) if cycle else place, []).append(effect)
+    return list(groups.values())
 
 
 class _Sample:
@@ -45,13 +58,25 @@ class _Sample:
         parts = gate_parts(emphasis.gate, self.scaling)
         if len(parts) < 2:
             return []
-        sizes = [float(self.emphasis[self._holds([part.clauses])].mean()) for part in parts]
+        sizes = [float(self.emphasis[self._holds([part.clauses])].mean().nan_to_num(1)) for part in parts]
         return list(parts[int(np.argmax(sizes))].clauses) if min(sizes) < WEAK_EMPHASIS * max(sizes) else []
 
+    def joined(self, group: list[Effect]) -> Effect:
+        first, *others = group
+        if not others:
+            return first
+        weights, cycle = (
+            sum((each.weights for each in others), first.weights),
+            list(cycle_columns(first.gate)),
+        )
+        driver, places = self.drivers[:, first.driver], self.conditions[:, cycle]
+        slopes = (self._moves(weights) * driver) @ places / (driver.square() @ places).clamp(min=1e-6)
+        gate = torch.zeros(len(first.gate))
+        gate[cycle] = slopes.sign() * (slopes.abs() > STRONG_SHARE * slopes.abs().max())
+        return Effect(weights, first.driver, gate)
+
     def rule(self, effect: Effect, emphasised: list[Clause]) -> dict[str, Any]:
-        weights = effect.weights.cpu()
-        used = weights.any(1)
-        moves = (((self.drivers[:, used] @ weights[used]) * self.conditions).sum(1) * self.emphasis).numpy()
+        moves = self._moves(effect.weights).numpy()
         plain = effect_cases(effect, self.scaling)
         narrowed: dict[int, list[Case]] = {
             side: [list(dict.fromkeys([*case, *emphasised])) for case in own] for side, own in plain.items()
@@ -60,8 +85,16 @@ class _Sample:
         cases = max(plain, narrowed, key=lambda each: _likeness(self._signals(each), moves))
         signals = self._signals(cases)
         # The policy keeps a position while the effect fades, to save the cost of the next entry. So does the rule.
-        exit = max((Exit(hold) for hold in HOLDS), key=lambda each: self._expected_net(signals, each, moves))
-        return rule_of(cases, exit) | {"kind": "effect", "weights": packed_weights(weights.numpy())}
+        nets = {hold: max(0.0, self._expected_net(signals, Exit(hold), moves)) for hold in HOLDS}
+        exit = Exit(min(hold for hold, net in nets.items() if net >= NEARLY_BEST * max(nets.values())))
+        return rule_of(cases, exit) | {
+            "kind": "effect",
+            "weights": packed_weights(effect.weights.cpu().numpy()),
+        }
+
+    def _moves(self, weights: Tensor) -> Tensor:
+        used = weights.any(1).cpu()
+        return ((self.drivers[:, used] @ weights.cpu()[used]) * self.conditions).sum(1) * self.emphasis
 
     def _holds(self, cases: list[Case]) -> Tensor:
         return Features(self.market, [expression(cases) if cases else "0"], WINDOW)(self.bars)[:, 0] != 0

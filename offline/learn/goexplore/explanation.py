@@ -17,8 +17,7 @@ def explanation(findings: Mapping[str, Any]) -> Explanation:
         return Explanation("An earlier version made this model, and kept no rules. Train again to see them.")
     rules = [{key: rule[key] for key in rule if key not in INTERNAL} for rule in findings["rules"]]
     candidates = [
-        each | {"reason": _reason(each, findings["needed_evidence"])}
-        for each in findings.get("candidates", ())
+        each | {"reason": _reason(each, findings["needed_evidence"])} for each in findings["candidates"]
     ]
     return Explanation(_summary(findings), rules, candidates, [APPROXIMATE] if rules else [])
 
@@ -35,7 +34,7 @@ def _summary(findings: Mapping[str, Any]) -> str:
             f"It stays out, because of costs. It found {found}, but at no training bar did it expect a position "
             "to pay for itself. It can still trade where moves are larger or costs lower."
         )
-    if any(each["obstacle"] == "costs" for each in findings.get("candidates", ())):
+    if any(each["obstacle"] == "costs" for each in findings["candidates"]):
         return (
             "It stays out, because of costs: what stood out from noise is not expected to pay for its trades."
         )

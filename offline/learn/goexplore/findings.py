@@ -59,11 +59,10 @@ def rule_findings(trader: Trader, market: Market, settings: CommonSettings) -> d
     found = [*findings.get("rules", ()), *effect_rules(trader.forecast, trader.state, market)]
     found = sorted(with_records(found, "training", market, rules), key=_strength, reverse=True)
     found += [INHERITED] * _has_inherited(trader.forecast)
-    return {
-        "rules": found,
-        "candidates": with_records(findings.get("candidates", ()), "training", market, rules),
-        "opens": bool(found) and _ever_opens(trader, market, rules.rollover_end_hour),
-    }
+    opens = bool(found) and _ever_opens(trader, market, rules.rollover_end_hour)
+    # Beside rules that trade, the best of what is left is only noise.
+    candidates = [each for each in findings.get("candidates", ()) if not opens or each["obstacle"] == "costs"]
+    return {"rules": found, "candidates": with_records(candidates, "training", market, rules), "opens": opens}
 
 
 def _described(candidate: Candidate) -> dict[str, Any]:

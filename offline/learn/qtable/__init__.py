@@ -21,4 +21,5 @@ LEARNER = Learner(
     learn="offline.learn.qtable.learning:learn",
     settings=QTableSettings,
     section=Section(Path(__file__).with_name("section.jinja")),
+    explanation="offline.learn.qtable.explanation:explanation",
 )

@@ -45,6 +45,10 @@ class Learner:
     settings: type[CommonSettings] = CommonSettings
     """What `learn` is given. Any other setting is refused with this learner."""
     section: Section | None = None
+    explanation: str = ""
+    """The place, as "module:function", of what makes an `Explanation` of its findings. It may not import torch."""
+    expectation: str = ""
+    """Likewise, of what gives the `Expectation` of a model at some bars of a market."""
     names: tuple[str, ...] = ()
     """Its values of `--learner`; by default the name of its file or folder."""
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
