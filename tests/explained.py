@@ -11,8 +11,9 @@ SPLIT = 6000
 
 
 def setup_move(moves, time):
-    """In the morning, a large move of the last bar turns back."""
-    return -130 * np.sign(moves[-1]) * (abs(moves[-1]) > 100) * (8 <= time.hour < 12) if len(moves) else 0
+    """In the morning, a move of the last bar goes on if it is against both the 6-bar and the 40-bar move."""
+    side = np.sign(moves[-1:].sum())
+    return 250 * side * (side * moves[-6:].sum() < 0) * (side * moves[-40:].sum() < 0) * (6 <= time.hour < 12)
 
 
 def evening_drift(moves, time):

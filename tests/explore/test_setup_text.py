@@ -108,3 +108,11 @@ def test_a_setup_of_one_side_has_no_expression_for_the_other():
     assert rule["text"].startswith(
         "Sell when the weekday is Friday, and the day of the month is from 30 to 2."
     )
+
+
+@pytest.mark.parametrize("above", [True, False])
+@pytest.mark.parametrize(("name", "span"), [("aroon", 10), ("persistence", 10), ("rises", 4)])
+def test_a_value_that_equals_the_threshold_is_left_out_as_in_the_graph(name, span, above):
+    threshold = 2.0 if name == "rises" else 0.2
+    setup = Setup((Condition(Measure(BY_NAME[name], span), above, threshold),))
+    assert np.array_equal(sides_of(as_rule(setup), MARKET)[-COMPARED:], graph_sides(setup))

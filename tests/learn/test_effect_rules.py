@@ -60,6 +60,6 @@ def test_every_driver_and_gate_is_printed_as_what_it_is():
         is_proportion = getattr(DRIVERS[driver], "deviations", 0) == STRONG_PROPORTION
         strength = drivers[:, driver].abs() - (STRONG_PROPORTION / 3 if is_proportion else 0.5)
         expected = drivers[:, driver].sign() * (strength > 0) * ((conditions > 0.5).float() @ gate)
-        # Thresholds are printed to three digits.
+        # Thresholds are rounded.
         clear = (strength.abs() > 0.03) & ((conditions[:, gate != 0] - 0.5).abs() > 0.1).all(1)
         assert torch.equal(printed[clear], expected[clear]), texts

@@ -19,6 +19,7 @@ from offline.features.market_state import MarketState
 from offline.learn.goexplore.forecast import DRIVER_RISES, GATE_RISES, LEVEL_RISES, Effect
 
 STRONG_PROPORTION = 1.0  # deviations
+COARSEST_STEP = 0.04  # of a printed threshold, in deviations
 LOG_OFFSET = 0.1
 """What the table adds to a measure before it takes the logarithm."""
 LONGEST_MONTH = 31
@@ -120,16 +121,17 @@ def _driver_parts(effect: Effect, scaling: MarketState) -> list[Part]:
 
 def _passing(cut: Cut, above: bool, scaling: MarketState) -> Clause:
     column, call = state.NAMES.index(cut.measure), parse(cut.measure)
-    threshold = float(scaling.centre[column] + cut.deviations * scaling.deviation[column])
-    name = call.function.name
+    centre, deviation = float(scaling.centre[column]), float(scaling.deviation[column])
+    threshold, name = centre + cut.deviations * deviation, call.function.name
     if name in LOGARITHMS:
-        family, threshold = LOGARITHMS[name], math.exp(threshold) - LOG_OFFSET
+        family = LOGARITHMS[name]
+        threshold, deviation = math.exp(threshold) - LOG_OFFSET, math.exp(threshold) * deviation
     else:
         known = BY_TEXT.get(f"{name}({{n}})") or BY_TEXT.get(name)
         family = known or Family(name, cut.measure, OTHER_WORDS.get(name, cut.measure))
-    measure = Measure(family, call.number)
+    measure, decimals = Measure(family, call.number), math.ceil(-math.log10(COARSEST_STEP * deviation))
     return comparison(
-        measure.text(LONG), measure.words(LONG), above, float(f"{threshold:.3g}"), family.in_usual_moves
+        measure.text(LONG), measure.words(LONG), above, round(threshold, decimals), family.in_usual_moves
     )
 
 

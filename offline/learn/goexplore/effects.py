@@ -9,11 +9,12 @@ from torch import Tensor
 from offline.explore.setups.setup import HOLDS, SIDES, Exit
 from offline.explore.setups.text import Case, Clause, expression, rule_of
 from offline.features.compiled import Features
-from offline.features.market_state import CHUNK_ROWS, WINDOW, MarketState
+from offline.features.market_state import CHUNK_ROWS, WINDOW
 from offline.learn.goexplore.effect_text import cycle_columns, effect_cases, gate_parts
-from offline.learn.goexplore.forecast import Effect, Forecast, conditions, drivers
+from offline.learn.goexplore.forecast import Effect, conditions, drivers
 from offline.learn.goexplore.records import held_sides
 from offline.learn.goexplore.shares import packed_weights
+from offline.learn.goexplore.trader import Trader
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 
@@ -21,16 +22,17 @@ SAMPLED_BARS = 4 * CHUNK_ROWS
 """The latest training bars, on which an effect is compared with its printed rule."""
 WEAK_EMPHASIS = 0.5
 """A rule leaves out the bars on which the emphasis is below this share of that on the others."""
-NEARLY_BEST = 0.95
+NEARLY_BEST = 0.9
 """A rule has the shortest hold that is expected to earn this share of the best."""
 STRONG_SHARE = 0.5
 """Effects that are one rule are strong at the hours or days where their sum has this share of its largest size."""
 
 
-def effect_rules(forecast: Forecast, scaling: MarketState, market: Market) -> list[dict[str, Any]]:
+def effect_rules(trader: Trader, market: Market) -> list[dict[str, Any]]:
+    forecast = trader.forecast
     if not forecast.effects:
         return []
-    sample = _Sample(forecast, scaling, market)
+    sample = _Sample(trader, market)
     emphasised = [clause for emphasis in forecast.emphases for clause in sample.emphasised(emphasis)]
     return [sample.rule(sample.joined(group), emphasised) for group in _groups(forecast.effects)]
 
@@ -45,13 +47,13 @@ def _groups(effects: list[Effect]) -> list[list[Effect]]:
 
 
 class _Sample:
-    def __init__(self, forecast: Forecast, scaling: MarketState, market: Market) -> None:
-        self.scaling, self.market = scaling, market
+    def __init__(self, trader: Trader, market: Market) -> None:
+        self.scaling, self.risk_price, self.market = trader.state, trader.risk_price, market
         self.bars = torch.from_numpy(graph_bars(market.slice(-SAMPLED_BARS), WINDOW))
-        values, usual_points, cost_points = scaling(self.bars)
+        values, usual_points, cost_points = self.scaling(self.bars)
         self.costs = (cost_points / usual_points).numpy()
         self.drivers, self.conditions = drivers(values), conditions(values)
-        self.emphasis = 1 + (self.conditions @ forecast.emphasis)[:, 0]
+        self.emphasis = 1 + (self.conditions @ trader.forecast.emphasis)[:, 0]
 
     def emphasised(self, emphasis: Effect) -> list[Clause]:
         """Where the effects count, if this emphasis all but switches them off elsewhere."""
@@ -106,7 +108,7 @@ class _Sample:
         no_levels = np.ones(len(moves))
         sides = held_sides(signals, exit, no_levels, no_levels)
         opened = (sides != 0) & (np.diff(sides, prepend=0) != 0)
-        return float(np.sum(sides * moves) - self.costs[opened].sum())
+        return float(np.sum(sides * moves - self.risk_price * np.abs(sides)) - self.costs[opened].sum())
 
 
 def _likeness(signals: np.ndarray, moves: np.ndarray) -> float:

@@ -56,7 +56,7 @@ def rule_findings(trader: Trader, market: Market, settings: CommonSettings) -> d
     `opens` is whether the policy would open a position at any training bar.
     """
     findings, rules = trader.cpu().findings, training_rules(settings, market)
-    found = [*findings.get("rules", ()), *effect_rules(trader.forecast, trader.state, market)]
+    found = [*findings.get("rules", ()), *effect_rules(trader, market)]
     found = sorted(with_records(found, "training", market, rules), key=_strength, reverse=True)
     found += [INHERITED] * _has_inherited(trader.forecast)
     opens = bool(found) and _ever_opens(trader, market, rules.rollover_end_hour)
