@@ -10,6 +10,7 @@ from offline.features.calendar import Schedule
 from offline.features.chart import Chart
 from offline.features.expression import Expression, parse
 from offline.features.function import Spans
+from offline.features.operators import COMPARISONS
 from offline.features.scale import Scale
 from offline.features.series import as_columns
 from offline.market.market import Market
@@ -56,7 +57,10 @@ def _value(chart: Chart, expression: Expression) -> Tensor:
 
 def _call(chart: Chart, expression: Expression, numbers: Spans) -> Tensor:
     function = expression.function
-    series = [_value(chart, each).reshape(-1).double() for each in expression.series]
+    series = [_value(chart, each).reshape(-1) for each in expression.series]
+    if function.name in COMPARISONS and any(each.dtype == torch.float32 for each in series):
+        series = [each.float() for each in series]  # or a measure of 0.2 in float would be above 0.2
+    series = [each.double() for each in series]
     if not function.takes_number:
         return function.code(chart, *series)
     return function.code(chart, *series, numbers if function.takes_spans else expression.number)

@@ -14,6 +14,7 @@ ROUNDING = 1e-9
 """Numbers that differ by less than this share are equal, so that rounding decides no tie between prices."""
 LARGEST = 1e30
 """Float, which graphs put out, ends soon after."""
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 FLIPS, STAYS, PRICE = Mirror.FLIPS, Mirror.STAYS, Mirror.PRICE
 SUM: Mirrors = {(FLIPS, FLIPS): FLIPS, (PRICE, FLIPS): PRICE, (FLIPS, PRICE): PRICE}

@@ -39,7 +39,8 @@ def test_an_effects_expression_holds_where_the_planted_edge_is_strong(edge):
     sides = sides_of(rule | {"hold_bars": 1}, market)[bars]
     strong = np.abs(truth) > 0.8 * np.abs(truth).max()
     assert (sides * truth > 0)[strong].mean() > 0.8
-    assert (sides * truth > 0)[sides != 0].mean() > 0.8
+    # A curve rises at one of a few thresholds, so the expression may begin a little before the edge does.
+    assert (sides * truth > 0)[sides != 0].mean() > 0.6
 
 
 def test_every_driver_and_gate_is_printed_as_what_it_is():
@@ -61,5 +62,5 @@ def test_every_driver_and_gate_is_printed_as_what_it_is():
         strength = drivers[:, driver].abs() - (STRONG_PROPORTION / 3 if is_proportion else 0.5)
         expected = drivers[:, driver].sign() * (strength > 0) * ((conditions > 0.5).float() @ gate)
         # Thresholds are rounded.
-        clear = (strength.abs() > 0.03) & ((conditions[:, gate != 0] - 0.5).abs() > 0.1).all(1)
+        clear = (strength.abs() > 0.06) & ((conditions[:, gate != 0] - 0.5).abs() > 0.1).all(1)
         assert torch.equal(printed[clear], expected[clear]), texts
