@@ -55,7 +55,7 @@ def _no_rules(manifest: Manifest) -> str:
         return "This model is an agent of your own, and has no rules to print."
     if name not in learners_by_name():
         return f"The learner {name} is not installed, so its rules cannot be printed."
-    return f"The learner {name} does not put its policy as rules. The default learner and qtable do."
+    return f"The learner {name} does not put its policy as rules. The default learner does."
 
 
 def _held_out(rule: Mapping[str, Any], manifest: Manifest) -> Mapping[str, Any] | None:

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -125,7 +126,7 @@ def test_a_moment_that_cannot_be_explained_is_refused(goexplore, folder, store, 
 
 @pytest.mark.parametrize("at", ["noon", "2022-08-01 10:00+02:00", None])
 def test_python_refuses_what_is_no_time_of_the_bars(folder, at):
-    with pytest.raises(UserError, match="time on the bars|give both"):
+    with pytest.raises(UserError, match=r"time on the bars|give both"):
         offline.explain(folder, MARKET, at)
 
 
@@ -159,8 +160,9 @@ def test_bars_that_were_trained_on_are_never_shown_as_held_out():
 def test_the_effects_of_the_model_that_it_started_from_are_a_rule(folder):
     model = fit(MARKET.slice(0, 1500), Settings(init=folder, phases="rewards", freeze_layers=1))
     told = offline.explain(model, MARKET, first_entry(16)["time"])
-    assert [rule["kind"] for rule in told["rules"]] == ["inherited"]
-    assert told["at"]["causes"][0]["expected_points"] > 10
+    assert [rule["kind"] for rule in told["rules"]] == ["setup", "inherited"]
+    assert json.dumps(told, default=str, allow_nan=False)
+    assert told["at"]["causes"] == [{"rule": 2, "expected_points": pytest.approx(40, abs=15)}]
 
 
 def test_a_model_that_found_nothing_names_its_best_candidates():

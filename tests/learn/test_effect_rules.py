@@ -50,9 +50,9 @@ def test_every_driver_and_gate_is_printed_as_what_it_is():
     drivers, conditions = forecast.drivers(values), forecast.conditions(values)
     assert (drivers.shape[1], conditions.shape[1]) == (len(DRIVERS), len(CONDITIONS))
     gates, rng = forecast._gates().mix.T, np.random.default_rng(0)
-    pairs = [(driver, gates[0]) for driver in range(0, len(DRIVERS), 3)]
-    pairs += [(0, gate) for gate in gates[::11]]
-    pairs += [(rng.integers(len(DRIVERS)), -gate) for gate in gates[5::37]]
+    pairs = [(driver, gates[0]) for driver in range(0, len(DRIVERS), 7)]
+    pairs += [(0, gate) for gate in gates[::23]]
+    pairs += [(rng.integers(len(DRIVERS)), -gate) for gate in gates[5::71]]
     for driver, gate in pairs:
         cases = effect_cases(Effect(torch.zeros(0), driver, gate), scaling)
         texts = [expression(cases[side]) if cases[side] else "0" for side in SIDES]

@@ -128,7 +128,8 @@ def test_the_q_table_shows_sign_size_unseen_states_and_the_cells_that_trade(repo
         ("unseen", ["unseen"], None),
         ("0", [], "--size: 0.0"),
     ]
-    assert all(text in section(page, "learner") for text in ("Buy when text.", "deployed +101.00", "+202.00"))
+    assert "Buy when text." in section(page, "rules")
+    assert all(text in section(page, "learner") for text in ("deployed +101.00", "+202.00"))
 
 
 def test_a_stored_table_that_can_trade_is_not_said_to_stay_out(report, held_out):
