@@ -7,7 +7,6 @@ The markets are those of setups.py. Each run of the product is
 """
 
 import argparse
-import json
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +18,7 @@ import torch
 from benchmarks import markets, runs
 from benchmarks.markets import SetupMarket
 from benchmarks.peers.table import held_sides
+from benchmarks.process import goexplore
 from offline.features.compiled import Features
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
@@ -82,8 +82,8 @@ def run(variant: str, market: SetupMarket, reads_rule: bool) -> dict[str, Any]:
 
 
 def _first_rule(folder: Path) -> dict[str, Any] | None:
-    manifest = json.loads((folder / runs.MODEL / "manifest.json").read_text("utf-8"))
-    return next(iter(manifest["findings"]["rules"]), None)
+    rules = goexplore("explain", runs.MODEL, "--json", folder=folder).json["rules"]
+    return rules[0] if rules else None
 
 
 def rule_shares(rule: dict[str, Any] | None, source: Path) -> dict[str, float]:
