@@ -36,6 +36,15 @@ SIDE = np.dtype(
         ("positions", POSITION, MAX_POSITIONS),  # oldest first
     ]
 )
+PATH = np.dtype(
+    [
+        ("row", "i8"),
+        ("moves", "i8"),  # whether it leaves that row in this step
+        ("start", "f8"),  # falls: points from the open, against the larger side
+        ("end", "f8"),
+    ]
+)
+"""Where a symbol is while the account lives through a row."""
 ACCOUNT = np.dtype(
     [
         ("balance_cents", "i8"),
@@ -53,6 +62,7 @@ ACCOUNT = np.dtype(
         ("refused_orders", "i4"),  # opening orders: for lack of margin,
         ("held_back_orders", "i4"),  # by the spread limit,
         ("surplus_orders", "i8"),  # and beyond `MAX_POSITIONS`
+        ("path", PATH),
     ]
 )
 
@@ -73,7 +83,7 @@ def copy_account(source: Row, copy: Row, terms: Row) -> None:
     copy.stopped_out, copy.deals = source.stopped_out, source.deals
     copy.other_equity_cents, copy.other_margin_cents = source.other_equity_cents, source.other_margin_cents
     copy.refused_orders, copy.held_back_orders = source.refused_orders, source.held_back_orders
-    copy.surplus_orders = source.surplus_orders
+    copy.surplus_orders, copy.path = source.surplus_orders, source.path
     for side in range(2):
         held, copied = source.sides[side], copy.sides[side]
         copy.floors[side] = source.floors[side]
@@ -81,6 +91,16 @@ def copy_account(source: Row, copy: Row, terms: Row) -> None:
         copied.entries, copied.margin_cents = held.entries, held.margin_cents
         for slot in range(slots):
             copied.positions[slot] = held.positions[slot]
+
+
+@inlined
+def holds(account: Row) -> bool:
+    return account.sides[LONG].units + account.sides[SHORT].units > 0
+
+
+@inlined
+def is_hedged(account: Row) -> bool:
+    return account.sides[LONG].units > 0 and account.sides[SHORT].units > 0
 
 
 @inlined

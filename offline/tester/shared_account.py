@@ -7,10 +7,11 @@ fields. `here` and `following` are the symbols' places at this moment and at the
 import numpy as np
 
 from offline.tester.account import equity_cents, margin_cents
+from offline.tester.broker import settle_all
 from offline.tester.compiled import inlined, outlined
-from offline.tester.deals import END_OF_TEST, STOP_OUT, Distances, reduce_to
+from offline.tester.deals import END_OF_TEST, Distances, reduce_to
 from offline.tester.limits import limit_reached, live_through
-from offline.tester.step import act, advance, arrive, finish
+from offline.tester.step import act, advance, book_swap, finish
 
 TARGET = np.dtype([("longs", "i8"), ("shorts", "i8"), ("stop_points", "f8"), ("take_points", "f8")])
 """The units that a symbol is to hold, and the `Distances` that any order for them carries."""
@@ -49,7 +50,7 @@ def act_all(
                 equity_cents(account, bars[row], terms[symbol]),
                 margin_cents(account, terms[symbol]),
             )
-    _share(accounts, here, here, 0, bars, terms)
+    _share(accounts, here, bars, terms)
 
 
 @inlined
@@ -82,7 +83,7 @@ def _close_all_in_session(
         row = here[symbol].row
         if here[symbol].opens and bars[row].in_session:
             reduce_to(accounts[symbol], bars, terms[symbol], row, 0, 0, journals[symbol])
-    _share(accounts, here, here, 0, bars, terms)
+    _share(accounts, here, bars, terms)
 
 
 @inlined
@@ -97,30 +98,37 @@ def advance_all(
 ) -> None:
     """Live until the next moment, under the loss `limits` if there are any. A stop-out closes every symbol.
 
-    The symbols move a row at a time: first each bar's extremes with the others at their opens, then all the
-    closes together.
+    The symbols move a row at a time, and arrive together. So each waits for as long as it can, and none is on a
+    bar that has yet to open while the others live through theirs.
     """
     most_rows = 0
     for symbol in range(len(accounts)):
         most_rows = max(most_rows, following[symbol].row - here[symbol].row)
-    for moved in range(most_rows):
-        stopped_out = False
+        accounts[symbol].path.row = here[symbol].row
+    for rows_left in range(most_rows, 0, -1):
+        if limits is None and len(accounts) == 1:  # the same, and quicker
+            advance(accounts[0], bars, terms[0], following[0].row - rows_left, journals[0])
+            continue
         for symbol in range(len(accounts)):
-            account, row = accounts[symbol], here[symbol].row + moved
-            if row >= following[symbol].row:
-                continue
-            if limits is None:
-                advance(account, bars, terms[symbol], row, journals[symbol])
-            else:
-                live_through(account, limits[0], bars, terms[symbol], row, journals[symbol])
-                arrive(account, bars, terms[symbol], row + 1, False, journals[symbol])
-            stopped_out |= account.stopped_out != 0
-        if stopped_out:
-            for symbol in range(len(accounts)):
-                accounts[symbol].stopped_out = 1
-                row = _row_after(here, following, symbol, moved + 1)
-                finish(accounts[symbol], bars, terms[symbol], row, journals[symbol], STOP_OUT)
-        _share(accounts, here, following, moved + 1, bars, terms)
+            path = accounts[symbol].path
+            path.moves = following[symbol].row - path.row == rows_left
+        if limits is None:
+            settle_all(accounts, bars, terms, np.False_, journals)
+        else:
+            live_through(accounts, limits[0], bars, terms, journals)
+        _arrive_all(accounts, bars, terms, journals)
+    _share(accounts, following, bars, terms)
+
+
+@inlined
+def _arrive_all(accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, journals: np.ndarray) -> None:
+    """Swap and gaps at the next rows."""
+    for symbol in range(len(accounts)):
+        account, path = accounts[symbol], accounts[symbol].path
+        path.row += path.moves
+        if path.moves and bars[path.row].rollover:
+            book_swap(account, bars[path.row], terms[symbol])
+    settle_all(accounts, bars, terms, np.True_, journals)
 
 
 @outlined
@@ -129,7 +137,7 @@ def finish_all(
 ) -> None:
     for symbol in range(len(accounts)):
         finish(accounts[symbol], bars, terms[symbol], here[symbol].row, journals[symbol], END_OF_TEST)
-    _share(accounts, here, here, 0, bars, terms)
+    _share(accounts, here, bars, terms)
 
 
 @inlined
@@ -149,27 +157,15 @@ def equity_and_margin(
 
 
 @inlined
-def _row_after(here: np.ndarray, following: np.ndarray, symbol: int, moved: int) -> int:
-    return min(here[symbol].row + moved, following[symbol].row)
-
-
-@inlined
-def _share(
-    accounts: np.ndarray,
-    here: np.ndarray,
-    following: np.ndarray,
-    moved: int,
-    bars: np.ndarray,
-    terms: np.ndarray,
-) -> None:
-    """Tell each symbol what the others add, once all have `moved` so many rows."""
+def _share(accounts: np.ndarray, places: np.ndarray, bars: np.ndarray, terms: np.ndarray) -> None:
+    """Tell each symbol what the others add."""
     if len(accounts) == 1:
         return
     equity = margin = 0
     for symbol in range(len(accounts)):
         account = accounts[symbol]
         account.other_equity_cents = account.other_margin_cents = 0
-        own_equity = equity_cents(account, bars[_row_after(here, following, symbol, moved)], terms[symbol])
+        own_equity = equity_cents(account, bars[places[symbol].row], terms[symbol])
         own_margin = margin_cents(account, terms[symbol])
         account.other_equity_cents, account.other_margin_cents = -own_equity, -own_margin
         equity, margin = equity + own_equity, margin + own_margin

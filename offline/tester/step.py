@@ -162,7 +162,7 @@ def arrive(account: Row, bars: np.ndarray, terms: Row, now: int, calm: bool, jou
     """Swap and gaps at the open of bar `now`. `calm` is whether it is known that no gap matters."""
     bar = bars[np.uint64(now)]
     if bar.rollover:
-        _book_swap(account, bar, terms)
+        book_swap(account, bar, terms)
         calm = calm and spare_cents(account) > 0
     if not calm:
         settle(account, bars, terms, now, np.True_, journal)
@@ -223,7 +223,7 @@ def _can_reverse(account: Row, bar: Row, terms: Row, longs: int, shorts: int) ->
 
 
 @outlined
-def _book_swap(account: Row, bar: Row, terms: Row) -> None:
+def book_swap(account: Row, bar: Row, terms: Row) -> None:
     for side in range(2):
         held = account.sides[side]
         for slot in range(held.count):
@@ -269,28 +269,43 @@ def settle(account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.boo
 def _settle_once(
     account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.bool_, journal: Journal
 ) -> None:
+    equity = exposed_equity_cents(account, bars[now], terms, at_open) + account.other_equity_cents
+    if equity <= terms.stop_out_share * margin_cents(account, terms):
+        account.stopped_out = 1
+    for wanted in range(STOP_LOSS, TAKE_PROFIT + 1):
+        fill_levels(account, bars, terms, now, at_open, wanted, journal)
+    recount(account)
+
+
+@inlined
+def exposed_equity_cents(account: Row, bar: Row, terms: Row, at_open: np.bool_) -> int:
+    """The symbol's own part of the equity, at the open or at the extreme that hurts its larger side."""
     exposed = larger_side(account)
-    equity = account.balance_cents + account.swap_cents + account.other_equity_cents
+    equity = account.balance_cents + account.swap_cents
     for side in range(2):
-        held, quote = account.sides[side], bars[now].sides[side]
+        held, quote = account.sides[side], bar.sides[side]
         price = quote.exit if at_open else quote.worst if side == exposed else quote.best
         for slot in range(held.count):
             position = held.positions[slot]
             reached, _ = outcome(quote, position, price, at_open)
             equity += result_cents(terms, quote, position, position.units, reached)
-    if equity <= terms.stop_out_share * margin_cents(account, terms):
-        account.stopped_out = 1
+    return equity
 
-    for wanted in range(STOP_LOSS, TAKE_PROFIT + 1):
-        for side in range(2):
-            held, quote = account.sides[side], bars[now].sides[side]
-            adverse = side == exposed if account.stopped_out else wanted == STOP_LOSS
-            price = quote.exit if at_open else quote.worst if adverse else quote.best
-            for slot in range(held.count):
-                position = held.positions[slot]
-                reached, reason = outcome(quote, position, price, at_open)
-                if position.units and (reason == wanted or account.stopped_out):
-                    close_units(
-                        account, quote, terms, now, side, position, position.units, reached, reason, journal
-                    )
-    recount(account)
+
+@inlined
+def fill_levels(
+    account: Row, bars: np.ndarray, terms: Row, now: int, at_open: np.bool_, wanted: int, journal: Journal
+) -> None:
+    """Close what has met its stop loss, or its take profit; after a stop-out, everything. `recount` must follow."""
+    exposed = larger_side(account)
+    for side in range(2):
+        held, quote = account.sides[side], bars[now].sides[side]
+        adverse = side == exposed if account.stopped_out else wanted == STOP_LOSS
+        price = quote.exit if at_open else quote.worst if adverse else quote.best
+        for slot in range(held.count):
+            position = held.positions[slot]
+            reached, reason = outcome(quote, position, price, at_open)
+            if position.units and (reason == wanted or account.stopped_out):
+                close_units(
+                    account, quote, terms, now, side, position, position.units, reached, reason, journal
+                )

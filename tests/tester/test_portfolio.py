@@ -1,7 +1,9 @@
 """Several symbols on one account, recorded. Prices are in points above 1.10000, and the spread is 10."""
 
+import random
 import subprocess
 import sys
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -74,16 +76,78 @@ def test_margin_that_one_symbol_holds_is_not_free_for_another():
 
 def test_a_stop_out_closes_every_symbol_and_ends_the_trading():
     result = hold(pair([0, (0, 0, -2000, 0), 0, 0], [0] * 4), 0.1, deposit=300)
-    assert closing(result) == [(1, -2000, -201.0, "EURUSD", "so"), (2, 0, -1.0, "GBPUSD", "so")]
+    assert closing(result) == [(1, -2000, -201.0, "EURUSD", "so"), (1, 0, -1.0, "GBPUSD", "so")]
     assert (result.halted, len(result.deals)) == (True, 4)
 
 
-def test_a_loss_limit_counts_every_symbols_loss_and_the_others_close_at_their_next_open():
+def test_a_loss_limit_counts_every_symbols_loss_and_closes_them_all():
     markets = pair([0, (0, 0, -60, 0), 0, 0], [0, -50, -20, 0])
     assert closing(hold(markets, 1.0, max_daily_loss_percent=1.2))[:2] == [
         (1, -50, -60.0, "EURUSD", "loss limit"),
-        (2, -20, -30.0, "GBPUSD", ""),
+        (1, -50, -60.0, "GBPUSD", "loss limit"),
     ]
+
+
+def test_adverse_extremes_come_together():
+    dip = [0, (0, 0, -400, 0), 0]
+    result = hold(pair(dip, dip), 1.0, max_daily_loss_percent=5)
+    assert [deal[1:3] for deal in closing(result)] == [(-240, -250.0)] * 2
+    deep = [0, (0, 0, -700, 0), 0]
+    assert [deal[1:] for deal in closing(hold(pair(deep, deep), 0.2, deposit=480))] == [
+        (-700, -142.0, symbol, "so") for symbol in ("EURUSD", "GBPUSD")
+    ]
+
+
+def test_a_longer_bars_extreme_may_come_with_that_of_any_bar_within_it():
+    hourly = market_of(
+        table_bars([(0, 0, -400, 0), 0, 0, 0], [f"2024-01-09 {hour}:00" for hour in range(12, 16)])
+    )
+    longer = market_of(table_bars([(0, 0, -400, 0)], ["2024-01-09 12:00"]), GBPUSD, "GBPUSD", timeframe="H4")
+    assert hold([hourly, longer], 1.0, max_daily_loss_percent=5).statistics["net_profit"] == -500
+
+
+def test_a_bar_that_has_yet_to_open_reaches_no_limit():
+    times = ["2024-01-09 10:00", "2024-01-09 13:00"]
+    markets = pair([0] * 4, [0, (0, 0, -900, 0)], times)
+    result = hold(markets, [[1, 1]] * 3 + [[0, 0]], max_drawdown_percent=5)
+    assert (result.statistics["net_profit"], result.halted) == (-20, False)
+
+
+def test_a_position_split_over_identical_symbols_fares_as_it_does_in_one():
+    seen = Counter()
+    for seed in range(200):
+        draw, bars = random.Random(seed), random_bars(80, seed)
+        generator = np.random.default_rng(seed)
+        gaps = generator.choice([0, -150, 150], 80, p=[0.9, 0.05, 0.05]).cumsum() / 1e5
+        bars[["open", "high", "low", "close"]] += gaps[:, None]
+        thin, count = draw.random() < 0.4, draw.choice([2, 3])
+        settings = {
+            "account": draw.choice(["hedging", "netting"]),
+            "deposit": 3500 if thin else 30_000,
+            "leverage": 500,
+            "max_position": 18,
+            "stop_loss_percent": draw.choice([0, 0.1, 0.3]),
+            "take_profit_percent": draw.choice([0, 0.15]),
+            "max_daily_loss_percent": draw.choice([0, 0, 40] if thin else [0, 3]),
+            "max_drawdown_percent": draw.choice([0, 0, 70] if thin else [0, 8]),
+        }
+        longs, shorts = 6 * generator.integers(0, 2, (2, 16, 1)).repeat(5, axis=1) * [[[2]], [[1]]]
+        results = []
+        for symbols in (1, count):
+            specification = EURUSD.replace(swap_mode="disabled")
+            markets = [market_of(bars, specification, name) for name in "ABC"[:symbols]]
+            run = Run(markets, rules_of(markets[0], **settings))
+            run.play_lots(longs / symbols, shorts / symbols)
+            results.append(run.result())
+        whole, split = results
+        # Part of a split order can find the margin that the whole lacks, so such runs differ by right.
+        if whole.refused_orders or split.refused_orders:
+            continue
+        np.testing.assert_allclose(split.equity["equity"], whole.equity["equity"], atol=1, err_msg=str(seed))
+        assert abs(split.statistics["net_profit"] - whole.statistics["net_profit"]) < 1, seed
+        assert split.halted == whole.halted, seed
+        seen.update({*whole.deals["comment"], "halt" if whole.halted else ""})
+    assert min(seen[name] for name in ("loss limit", "so", "sl", "tp", "halt")) >= 5, seen
 
 
 def test_a_limit_cannot_close_a_shut_market_before_its_gap():
