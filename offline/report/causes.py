@@ -95,7 +95,7 @@ def deal_causes(runs: Sequence[ModelRun]) -> dict[str, Any] | None:
     deals: list[tuple[str, list[int]]] = []
     rules: list[str] = []
     models = [run.model for run in runs]
-    is_walk_forward = len({id(model) for model in models if model}) > 1
+    is_walk_forward = any(model is not models[0] for model in models)
     for fold, (run, model) in enumerate(zip(runs, models, strict=True), 1):
         if run.backtest.deals.empty:
             continue
