@@ -106,3 +106,9 @@ def test_what_a_smooth_effect_explains_is_no_setup():
     smooth = pattern(lambda moves, time: 0.4 * np.tanh(moves[-10:].sum() / 300))
     assert discovered(NOISE.less(-smooth)).kept
     assert not discovered(NOISE.less(-smooth), lambda explained: smooth).kept
+
+
+def test_the_middle_of_skewed_moves_is_no_gain_for_a_later_setup_against_it():
+    skewed = np.where(np.random.default_rng(0).random(len(PULLBACK)) < 1 / 6, -5.0, 1.0)
+    is_even = pattern(lambda moves, time: time.day_of_week == 0 and 8 <= time.hour < 13)
+    assert not discovered(NOISE._replace(moves=np.where(is_even, 0, skewed) + NOISE.moves / 2)).kept

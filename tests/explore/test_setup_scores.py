@@ -7,6 +7,7 @@ from offline.explore.setups.families import FAMILIES
 from offline.explore.setups.outcomes import Outcomes, noise_scales
 from offline.explore.setups.scoring import Scorer
 from offline.explore.setups.setup import DISTANCES, HOLDS, SIDES, Exit, Measure, Setup
+from offline.features.compiled import Features
 from offline.features.expression import parse
 from offline.learn.goexplore import signals
 from offline.market.graph_input import graph_bars
@@ -104,3 +105,13 @@ def test_weighing_bars_by_their_own_noise_shows_a_drift_far_more_clearly_than_a_
     plain_fit = count * moves.mean() ** 2 / moves.var() / 2
     assert outcomes.fit(np.ones(count)) > 3 * plain_fit
     assert outcomes.multiples(np.ones(count))[0] == pytest.approx(0.1, abs=0.015)
+
+
+def test_no_threshold_is_rounded_onto_a_value_that_many_bars_have():
+    """The search would count those bars as below it, and the graph as neither above nor below."""
+    market = market_of(BARS.assign(tick_volume=np.where(np.arange(len(BARS)) % 600, 100, 110)))
+    measure = Measure(next(each for each in FAMILIES if each.name == "volume"), 5)
+    levels = levels_of(market, [measure], 128)
+    values = Features(market, [measure.text(1)])(torch.from_numpy(graph_bars(market, families.WINDOW)))
+    assert (values == 1).float().mean() > 0.5
+    assert not np.isin(values, levels.thresholds.astype(np.float32)).any()

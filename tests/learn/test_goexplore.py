@@ -129,3 +129,8 @@ def test_frozen_layers_stay_as_they_were(model, ancestor):
 def test_what_cannot_be_trained_is_refused_by_name(bars, settings, cause):
     with pytest.raises(UserError, match=cause):
         fit(market_of(BARS[:bars], EURUSD), Settings(**settings))
+
+
+def test_the_archive_alone_does_not_trade_an_inherited_effect_that_these_bars_contradict(ancestor):
+    market = random_market(900, seed=5, edge=lambda moves, time: -2 * momentum(moves, time))
+    assert not fit(market, Settings(init=ancestor, phases="archive")).manifest.findings["opens"]

@@ -5,10 +5,13 @@ import pytest
 
 import offline
 from offline import Settings
+from offline.core.progress import silent
 from offline.learn.goexplore import learning
 from offline.learn.shared.fit import fit
 from offline.learn.shared.seedless import shared_between_seeds
+from offline.model.export import weights_of
 from tests.harness import assert_matches_replica
+from tests.markets import market_of, random_bars, with_prices
 from tests.setups import expected_moves, market_with, pullback
 
 SPLIT, DRIFT, SPREAD = 9000, 55, 12
@@ -78,3 +81,38 @@ def test_a_model_to_start_from_hands_on_its_setups(model, tmp_path, frozen):
     other = market_with(edge, 4000, seed=3)
     heir = fit(other.slice(0, 900), Settings(max_position=0.01, init=tmp_path, freeze_layers=frozen))
     assert captured(heir, other, 900) > 0.7
+
+
+def test_a_frozen_first_layer_keeps_what_it_made_of_the_setups(model, tmp_path):
+    model.write(tmp_path)
+    heir = fit(MARKET.slice(0, 900), Settings(max_position=0.01, init=tmp_path, freeze_layers=2, seed=1))
+    before, after = (weights_of(each.graph)["from_prospects.weight"] for each in (model, heir))
+    assert np.array_equal(before, after)
+
+
+def market_moving_by(move_points):
+    prices = 1.1 + np.append(0, move_points.round().cumsum()) * 1e-5
+    return market_of(with_prices(random_bars(len(move_points)), prices[:-1], prices[1:]))
+
+
+@pytest.fixture(scope="module")
+def crashing():
+    """It climbs, and crashes of some 25 usual moves take all of that back."""
+    generator = np.random.default_rng(3)
+    noise, crashes = generator.normal(0, 100, 3500), 3000 * (generator.random(3500) < 0.01)
+    return market_moving_by(noise - crashes + crashes.mean())
+
+
+def test_a_climb_that_rare_crashes_undo_is_no_setup(crashing):
+    assert not fit(crashing, Settings(phases="archive")).manifest.findings["rules"]
+
+
+def test_no_candidate_is_listed_twice(crashing):
+    candidates = learning.learn(crashing, Settings().for_learner(), silent).findings["candidates"]
+    texts = [each["text"] for each in candidates]
+    assert len(texts) == len(set(texts)) > 0
+
+
+def test_it_stays_out_where_the_price_never_moves():
+    findings = fit(market_moving_by(np.zeros(1400)), Settings()).manifest.findings
+    assert not findings["rules"]

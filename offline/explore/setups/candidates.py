@@ -40,16 +40,24 @@ class Weighed(NamedTuple):
 
 
 def weigh(
-    counts: Counter[Setup], levels: Levels, scorer: Scorer, evidence: float, outcomes: Outcomes
+    counts: Counter[Setup],
+    levels: Levels,
+    scorer: Scorer,
+    evidence: float,
+    outcomes: Outcomes,
+    unearned: Outcomes,
 ) -> Weighed:
-    """`counts` says how often each variant was drawn."""
+    """`counts` says how often each variant was drawn.
+
+    `outcomes` lack the shifts of all earlier candidates, and `unearned` only what is expected of those that are traded.
+    """
     sides = {each: scorer.sides(levels.entries(each), each.exit) for each in counts}
     # A broad variant spreads the same evidence over more bars.
     shares = {each: count / math.sqrt(max(1, np.abs(sides[each]).sum())) for each, count in counts.items()}
     pattern = functools.reduce(np.add, (share * sides[each] for each, share in shares.items()))
     typical = max(sides, key=lambda each: overlap(sides[each], pattern))
     shift = float(outcomes.multiples(pattern)[0])
-    size = max(0.0, min(shift, _believed_mean(pattern, outcomes))) * _kept_of_a_find(typical, evidence)
+    size = max(0.0, min(shift, _believed_mean(pattern, unearned))) * _kept_of_a_find(typical, evidence)
     variants = {each: size * shares[each] for each in (typical, *shares)}
     candidate = priced(typical, evidence, sides[typical], size * pattern, outcomes)
     return Weighed(candidate._replace(variants=variants), shift * pattern, size * pattern)
@@ -82,11 +90,16 @@ def overlap(one: np.ndarray, other: np.ndarray) -> float:
 
 
 def _believed_mean(pattern: np.ndarray, outcomes: Outcomes) -> float:
-    """Skewed moves can shift the middle and not the mean. Only the mean is money, so it must stand out too."""
+    """Skewed moves can shift the middle and not the mean. Only the mean is money, so it must stand out too.
+
+    Shocks count in full if together they are against the pattern, and not at all if they are for it.
+    """
+    pattern = pattern * outcomes.tradable
     gains = pattern * outcomes.moves
-    if (t_statistic := gains.sum() / max(math.sqrt(np.sum(gains**2)), 1e-12)) <= LUCKY_T:
+    total = gains.sum() + min(0.0, np.sum(pattern * outcomes.shocks))
+    if (t_statistic := total / max(math.sqrt(np.sum(gains**2)), 1e-12)) <= LUCKY_T:
         return 0.0
-    return float(gains.sum() / np.sum(pattern[outcomes.tradable] ** 2) * (1 - (LUCKY_T / t_statistic) ** 2))
+    return float(total / np.sum(pattern**2) * (1 - (LUCKY_T / t_statistic) ** 2))
 
 
 def _kept_of_a_find(setup: Setup, evidence: float) -> float:

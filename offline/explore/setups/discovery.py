@@ -81,11 +81,15 @@ class _Discoverer:
         """The first search sees the plain moves: a smooth effect may be the very step that leads to a setup."""
         archive, left, earned = self.discovery.archive, self.outcomes, np.zeros(len(self.outcomes.moves))
         smooth = smooth_effects(earned)
+        weighed_setups: set[Setup] = set()
         while (
             len(self.discovery.candidates) < MOST_SETUPS
             and archive.best_evidence > self.discovery.needed_evidence
         ):
-            if weighed := self._weigh_the_best(archive, left, smooth):
+            if archive.best(1)[0].setup in weighed_setups:
+                break  # taking it out changed nothing
+            if weighed := self._weigh_the_best(archive, left, earned, smooth):
+                weighed_setups.add(archive.best(1)[0].setup)
                 self.discovery.candidates.append(weighed.candidate)
                 left = left.less(weighed.shifts)
                 if weighed.candidate.obstacle is None:
@@ -130,7 +134,9 @@ class _Discoverer:
                 rivals[families] = cell.setup
         return list(rivals.values())[:CHAINS] or [cells[0].setup]
 
-    def _weigh_the_best(self, archive: Archive, left: Outcomes, smooth: np.ndarray) -> Weighed | None:
+    def _weigh_the_best(
+        self, archive: Archive, left: Outcomes, earned: np.ndarray, smooth: np.ndarray
+    ) -> Weighed | None:
         """None if it does not stand out. The search on noise and the variants are spared where it cannot pay."""
         best = archive.best(1)[0]
         sides, evidence = self._sides(archive, best.setup), best.evidence
@@ -147,7 +153,8 @@ class _Discoverer:
             counts, levels = draw_variants(
                 self._rivals(archive), levels, scorer, self.levels_of, SEED, self.pool
             )
-        return weigh(counts, levels, scorer, evidence, outcomes)
+        unearned = self.outcomes.less(earned + smooth_share * smooth)
+        return weigh(counts, levels, scorer, evidence, outcomes, unearned)
 
     def _unproven(self, archive: Archive, outcomes: Outcomes) -> list[Candidate]:
         """The best cells that differ from each other, with what they made on these bars."""

@@ -14,7 +14,7 @@ from offline.market.market import Market
 from offline.tester.compiled import kernel
 
 SAMPLED_BARS = 4001
-SIGNIFICANT_DIGITS = 3
+SIGNIFICANT_DIGITS = range(3, 7)
 
 
 class Levels:
@@ -77,7 +77,14 @@ def _thresholds(values: np.ndarray, count: int) -> np.ndarray:
     next_rows = sample.searchsorted(lower + 1e-5 * np.abs(lower), side="right")
     has_next = next_rows < len(sample)
     middles = (lower[has_next] + sample[next_rows[has_next]]) / 2
-    return np.unique([float(f"{middle:.{SIGNIFICANT_DIGITS}g}") for middle in middles])
+    taken = set(sample.tolist())
+    return np.unique([_rounded(middle, taken) for middle in middles])
+
+
+def _rounded(threshold: float, taken: set[float]) -> float:
+    """But not onto a `taken` value: the search would count that as below it, and the graph as neither way."""
+    roundings = (float(f"{threshold:.{digits}g}") for digits in SIGNIFICANT_DIGITS)
+    return next((each for each in roundings if float(np.float32(each)) not in taken), float(threshold))
 
 
 @kernel

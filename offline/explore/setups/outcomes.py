@@ -33,6 +33,8 @@ class Outcomes(NamedTuple):
     usual_points: np.ndarray
     cost_points: np.ndarray
     """Of a round trip that opens there."""
+    shocks: np.ndarray = np.zeros(1)
+    """What was cut off each of `moves`, so that no single bar passes for a pattern."""
 
     @property
     def tradable(self) -> np.ndarray:

@@ -73,6 +73,11 @@ class _Training:
         self.spans = self.readings.values.new_tensor(steps.spans)
         self.inherited = start_from(trader, settings.init, settings.freeze_layers) if settings.init else []
         trader.to(settings.device)
+        self.fits_forecast = (
+            settings.phases != "archive" and not settings.freeze_layers and self.rewards.moves.any()
+        )
+        if not (self.fits_forecast or settings.freeze_layers):
+            trader.forecast.weights.zero_()  # nothing would test the inherited effects on these bars
         self.inherited_weights = trader.forecast.weights.clone()
         self.forecasts: Tensor | None = None
 
@@ -146,12 +151,13 @@ class _Training:
             self.trader.state.scale.points(self.bars, contract.CLOSE)[-self.decisions :].numpy(),
             usual_points,
             self.estimates.cost_points.double().numpy(),
+            self._by_decision(self.steps.move_points) / usual_points - moves,
         )
 
     def _fit_forecast(self, explained: np.ndarray) -> Tensor:
         """Of a bar at each step, from what is left of the moves once setups have `explained` theirs."""
         forecast, values = self.trader.forecast, self.readings.values
-        if self.settings.phases != "archive" and not self.settings.freeze_layers:
+        if self.fits_forecast:
             forecast.weights.copy_(self.inherited_weights)
             bar_moves = self.spans.new_tensor(self.rewards.moves - explained[self.steps.rows]) / self.spans
             self.trader.findings["effects"] = fit_forecast(

@@ -33,13 +33,15 @@ def start_from(trader: Trader, folder: Path, frozen_layers: int) -> list[Variant
     """
     model = Model.load(folder)
     weights = weights_of(model.graph)
-    own = {
-        name: value for name, value in trader.state_dict().items() if name.startswith(("forecast", "layers."))
-    }
+    parts = ["forecast", "layers."]
+    if "from_prospects.weight" in weights:  # a model of format 1 has none
+        parts.append("from_prospects.")
+    own = {name: value for name, value in trader.state_dict().items() if name.startswith(tuple(parts))}
     if any(name not in weights or weights[name].shape != value.shape for name, value in own.items()):
         raise UserError(f"--init needs a model of this version's goexplore learner, and {folder} is not one.")
     trader.load_state_dict({name: torch.tensor(weights[name]) for name in own}, strict=False)
     trader.layers[: 2 * max(0, frozen_layers - 1)].requires_grad_(False)
+    trader.from_prospects.requires_grad_(trader.layers.get_parameter("0.weight").requires_grad)
     return [_variants(each) for each in model.manifest.findings.get(STORED, ())]
 
 
