@@ -4,6 +4,10 @@ struct LimitInputs
   {
    double            daily_loss_percent;
    double            drawdown_percent;
+   double            max_loss_percent;
+   double            target_percent;
+   int               reset_hour;
+   ClockRule         reset_clock;
   };
 
 struct Losses
@@ -15,12 +19,24 @@ struct Losses
    bool              drawn_down;
   };
 
+// What a funded account's rules need besides. `Losses` cannot grow: it is part of the first version's file.
+struct Funded
+  {
+   double            starting_balance;   // 0 until a maximum loss or a target needs it
+   double            day_balance;        // the higher of those before and after the day's first tick
+   double            last_balance;
+   long              day_seen;           // the latest bar that has counted as part of the day, on the trading clock
+   bool              lost_most;
+   bool              reached_target;
+  };
+
 struct AccountRecord
   {
    // Loss limits
    LimitInputs       limits;
    int               limits_reset;
    Losses            losses;
+   Funded            funded;
    ulong             counted_deal;       // the newest deal that the day's start and the peak allow for
    long              counted_from;       // no later deal is older than this
    bool              funds_known;

@@ -91,6 +91,15 @@ long ToTrading(const ClockRule &rule, const long time)
    return UtcToTrading(wall);
   }
 
+// When `rule` last struck `hour`. Both times are on the trading clock.
+long DayStart(const ClockRule &rule, const int hour, const long time)
+  {
+   long wall = (time / DAY_SECONDS + 1) * DAY_SECONDS + hour * HOUR_SECONDS;
+   while(ToTrading(rule, wall) > time)
+      wall -= DAY_SECONDS;
+   return ToTrading(rule, wall);
+  }
+
 void NthRule(const int index, ClockRule &rule)
   {
    rule.zone = index % ZONES;

@@ -137,7 +137,7 @@ void WatchFunds(const double funds)
 // The change of funds that no deal explains yet: the account's figures and its history arrive separately.
 double UnexplainedFunds(SymbolRecord &symbol, const long now)
   {
-   double funds = AccountInfoDouble(ACCOUNT_BALANCE) + AccountInfoDouble(ACCOUNT_CREDIT);
+   double funds = Funds();
    WatchFunds(funds);
    if(!g_account.funds_known || MathAbs(funds - g_account.explained_funds) > FUNDS_TOLERANCE)
       FollowDeals(symbol);

@@ -21,6 +21,7 @@
 #include "Claims.mqh"
 #include "Positions.mqh"
 #include "LimitInputs.mqh"
+#include "Funded.mqh"
 #include "Limits.mqh"
 #include "Log.mqh"
 #include "Deals.mqh"

@@ -9,8 +9,13 @@ input int    InpMaxSpreadPoints   = 0;     // Widest spread to open at, in point
 input int    InpDeviationPoints   = 10;    // Most slippage, in points, where the broker asks
 input double InpMaxDailyLoss      = -1.0;  // Daily loss, % of equity (-1: the model's, 0: no limit)
 input double InpMaxDrawdown       = -1.0;  // Drawdown, % of equity (-1: the model's, 0: no limit)
-input bool   InpAllowLooserLimits = false; // Let these two be looser than the model's
-input int    InpLimitsReset       = 0;     // Raise by one to start the loss limits afresh
+input double InpMaxLoss           = -1.0;  // Loss, % of starting balance (-1: the model's, 0: no limit)
+input double InpProfitTarget      = -1.0;  // Target, % of starting balance (-1: the model's, 0: none)
+input bool   InpAllowLooserLimits = false; // Let these four be looser than the model's
+input double InpStartingBalance   = 0.0;   // Starting balance (0: the balance when first needed)
+input int    InpDayResetHour      = -1;    // Hour at which the day resets (-1: the model's)
+input string InpDayResetClock     = "";    // Its clock: ny+7, cet, utc... (empty: the model's)
+input int    InpLimitsReset       = 0;     // Raise by one to start the limits and the target afresh
 
 input group "Mode"
 input bool   InpSignalsOnly       = false; // Send alerts and no orders

@@ -1,4 +1,4 @@
-// The loss limits. Days are those of the trading clock.
+// The loss limits and the profit target. Times are on the trading clock.
 
 #define WEEKEND_DAYS    3 // from a Friday to the next day with ticks
 #define FUNDS_TOLERANCE 0.001
@@ -14,6 +14,10 @@ void SaveMarks(const SymbolRecord &symbol)
    GlobalVariableSet(MarkName(symbol, "peak equity"), g_account.losses.peak_equity);
    GlobalVariableSet(MarkName(symbol, "deal"), (double)g_account.counted_deal);
    GlobalVariableSet(MarkName(symbol, "deals from"), (double)g_account.counted_from);
+   GlobalVariableSet(MarkName(symbol, "day balance"), g_account.funded.day_balance);
+   GlobalVariableSet(MarkName(symbol, "day seen"), (double)g_account.funded.day_seen);
+   if(g_account.funded.starting_balance > 0.0)
+      GlobalVariableSet(StartingBalanceMark(), g_account.funded.starting_balance);
    SaveState(symbol);
   }
 
@@ -28,6 +32,8 @@ void TakeOverMarks(const SymbolRecord &symbol, const long now)
   {
    g_account.counted_deal = symbol.progress.last_deal;
    g_account.counted_from = symbol.progress.bar == 0 ? now : UnseenFrom(symbol);
+   if(!InTester() && g_account.funded.starting_balance <= 0.0)
+      g_account.funded.starting_balance = GlobalVariableGet(StartingBalanceMark());
    long day = InTester() ? 0 : (long)GlobalVariableGet(MarkName(symbol, "day")); // 0 if there is none
    long today = ToTrading(g_account.clock, CurrentBar(symbol, MODEL_TIMEFRAME, now)) / DAY_SECONDS;
    if(day == 0 || day < g_account.losses.day || (g_account.losses.day == 0 && day < today - WEEKEND_DAYS))
@@ -43,6 +49,9 @@ void TakeOverMarks(const SymbolRecord &symbol, const long now)
    g_account.losses.day_lost = g_account.losses.day_lost && day == g_account.losses.day;
    g_account.losses.day = day;
    g_account.losses.day_equity = GlobalVariableGet(MarkName(symbol, "day equity"));
+   g_account.funded.day_balance = GlobalVariableGet(MarkName(symbol, "day balance"));
+   g_account.funded.day_seen = (long)GlobalVariableGet(MarkName(symbol, "day seen"));
+   g_account.funded.last_balance = 0.0;
    g_account.losses.peak_equity = peak_equity;
    g_account.counted_deal = deal;
    g_account.counted_from = (long)GlobalVariableGet(MarkName(symbol, "deals from"));
@@ -56,53 +65,102 @@ void ResetLossLimits(const SymbolRecord &symbol)
    g_account.losses.peak_equity = 0.0;
    g_account.losses.day_lost = false;
    g_account.losses.drawn_down = false;
+   ZeroMemory(g_account.funded);
+   if(!InTester())
+      GlobalVariableSet(StartingBalanceMark(), 0.0);
    SaveMarks(symbol);
   }
 
 bool HasLost(const double equity, const double from, const double percent)
   {
-   return percent > 0.0 && equity <= from * (1.0 - percent / 100.0) + 0.0000001;
+   return percent > 0.0 && equity <= from * (1.0 - percent / 100.0) + EQUITY_TOLERANCE;
+  }
+
+// What has stopped trading until the reset input is raised, or "".
+string FinalReason()
+  {
+   if(g_account.funded.reached_target)
+      return "profit target";
+   if(g_account.funded.lost_most)
+      return "maximum loss limit";
+   return g_account.losses.drawn_down ? "drawdown limit" : "";
   }
 
 bool LimitIsReached()
   {
-   return g_account.losses.day_lost || g_account.losses.drawn_down;
+   return g_account.losses.day_lost || FinalReason() != "";
   }
 
 string LimitReason()
   {
-   return g_account.losses.drawn_down ? "drawdown limit" : "daily loss limit";
+   return FinalReason() != "" ? FinalReason() : "daily loss limit";
   }
 
-// Takes note of the equity at this tick. True at the tick that reaches a limit.
+// A day ends at a reset that is later than its latest bar, so a change of the hour gives no second allowance.
+bool DayIsOver(const long day_start)
+  {
+   return g_account.losses.day == 0
+          || (day_start > g_account.funded.day_seen && day_start > g_account.losses.day * DAY_SECONDS);
+  }
+
+// True if there is something new to save.
+bool FollowDay(const long bar, const long day_start, const double equity)
+  {
+   bool begins_day = DayIsOver(day_start);
+   if(begins_day)
+     {
+      g_account.losses.day = day_start / DAY_SECONDS;
+      g_account.losses.day_equity = equity;
+      g_account.losses.day_lost = false;
+      g_account.funded.day_balance = MathMax(Funds(), g_account.funded.last_balance);
+     }
+   bool is_new = begins_day || bar > g_account.funded.day_seen || Funds() != g_account.funded.last_balance;
+   if(begins_day || bar > g_account.funded.day_seen)
+      g_account.funded.day_seen = bar;
+   g_account.funded.last_balance = Funds();
+   return is_new;
+  }
+
+bool HasLostDay(const double equity)
+  {
+   if(g_account.limits.max_loss_percent > 0.0)
+      return HasLostFundedDay(equity);
+   return HasLost(equity, g_account.losses.day_equity, g_account.limits.daily_loss_percent);
+  }
+
+// True if trading ends now. The equity is between `lowest` and `highest`.
+bool ReachesEnd(const double lowest, const double highest)
+  {
+   if(FinalReason() != "")
+      return false;
+   g_account.funded.lost_most = HasLost(highest, g_account.funded.starting_balance, g_account.limits.max_loss_percent);
+   g_account.losses.drawn_down = HasLost(highest, g_account.losses.peak_equity, g_account.limits.drawdown_percent);
+   g_account.funded.reached_target = FinalReason() == "" && IsAtTarget(lowest);
+   return FinalReason() != "";
+  }
+
+// Takes note of the equity at this tick. True at the tick that reaches a limit or the target.
 // Funds that no deal explains yet make no peak. Those that may be a transfer make no loss and no day's start either.
-bool ReachesLimit(const SymbolRecord &symbol, const long day, const double unexplained)
+bool ReachesLimit(const SymbolRecord &symbol, const long bar, const double unexplained)
   {
    double equity = AccountInfoDouble(ACCOUNT_EQUITY);
    double lowest = MathMin(equity, equity - MathMax(unexplained, g_account.late_transfer));
    double highest = MathMax(equity, equity - g_account.late_transfer);
-   bool begins_day = day > g_account.losses.day && MathAbs(g_account.late_transfer) < FUNDS_TOLERANCE;
-   if(begins_day)
-     {
-      g_account.losses.day = day;
-      g_account.losses.day_equity = equity;
-      g_account.losses.day_lost = false;
-     }
-   if(begins_day || lowest > g_account.losses.peak_equity)
+   bool settled = MathAbs(g_account.late_transfer) < FUNDS_TOLERANCE;
+   long day_start = DayStart(g_account.limits.reset_clock, g_account.limits.reset_hour, bar);
+   bool has_new_start = NoteStartingBalance(settled);
+   bool has_new_marks = settled && FollowDay(bar, day_start, equity);
+   if(has_new_start || has_new_marks || lowest > g_account.losses.peak_equity)
      {
       g_account.losses.peak_equity = MathMax(g_account.losses.peak_equity, lowest);
       SaveMarks(symbol);
      }
-   bool loses_day = !g_account.losses.day_lost && day <= g_account.losses.day
-                    && HasLost(highest, g_account.losses.day_equity, g_account.limits.daily_loss_percent);
-   bool draws_down = !g_account.losses.drawn_down
-                     && HasLost(highest, g_account.losses.peak_equity, g_account.limits.drawdown_percent);
+   bool loses_day = !g_account.losses.day_lost && !DayIsOver(day_start) && HasLostDay(highest);
    g_account.losses.day_lost = g_account.losses.day_lost || loses_day;
-   g_account.losses.drawn_down = g_account.losses.drawn_down || draws_down;
-   return loses_day || draws_down;
+   return ReachesEnd(lowest, highest) || loses_day;
   }
 
-// A deposit or withdrawal leaves the percentages lost as they were.
+// A deposit or withdrawal leaves the percentages lost in the day and from the peak as they were.
 void AllowForTransfer(const SymbolRecord &symbol, const double amount)
   {
    double after = AccountInfoDouble(ACCOUNT_EQUITY);
@@ -110,6 +168,9 @@ void AllowForTransfer(const SymbolRecord &symbol, const double amount)
    double scale = before > 0.0 && after > 0.0 ? after / before : 0.0;
    g_account.losses.day_equity *= scale;
    g_account.losses.peak_equity *= scale;
+   g_account.funded.day_balance *= scale;
+   g_account.funded.last_balance = 0.0;
+   MoveStartingBalance(amount);
    if(scale == 0.0)
       g_account.losses.day = 0;
    SaveMarks(symbol);

@@ -20,12 +20,20 @@ string LimitText(const double percent)
    return percent == 0.0 ? "none" : DoubleToString(percent, 2) + "%";
   }
 
+string FundedLine()
+  {
+   if(!NeedsStartingBalance())
+      return "";
+   return "\nStarting balance " + MoneyText(g_account.funded.starting_balance) + ": maximum loss "
+          + LimitText(g_account.limits.max_loss_percent) + ", target " + LimitText(g_account.limits.target_percent);
+  }
+
 string StateLine(const SymbolRecord &symbol)
   {
    if(symbol.fault != "")
       return "Not trading. " + symbol.fault + Promise(symbol);
-   if(g_account.losses.drawn_down)
-      return "Stopped by the drawdown limit. Raise the reset input to go on.";
+   if(FinalReason() != "")
+      return "Stopped by the " + FinalReason() + ". Raise the reset input to go on.";
    if(symbol.stops_refused)
       return "Stopped: the broker refuses stop losses.";
    if(g_account.losses.day_lost)
@@ -55,7 +63,8 @@ void DrawPanel(SymbolRecord &symbol, const long now)
            + "\nHeld: long " + LotsText(HeldLots(symbol, true)) + ", short " + LotsText(HeldLots(symbol, false))
            + ". Target: long " + LotsText(TargetLots(symbol, true)) + ", short " + LotsText(TargetLots(symbol, false))
            + "\nLoss limits: daily " + LimitText(g_account.limits.daily_loss_percent) + ", drawdown "
-           + LimitText(g_account.limits.drawdown_percent)
+           + LimitText(g_account.limits.drawdown_percent) + ". The day resets at "
+           + IntegerToString(g_account.limits.reset_hour) + ":00 " + RuleName(g_account.limits.reset_clock) + FundedLine()
            + "\nEquity at the day's start " + MoneyText(g_account.losses.day_equity) + ", at its peak "
            + MoneyText(g_account.losses.peak_equity)
            + "\nServer clock: " + clock + ". Log: Common\\Files\\" + LogPath(symbol));

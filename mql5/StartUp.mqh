@@ -19,11 +19,9 @@ string CheckInputs()
    ClockRule rule;
    if(InpLot < 0.0 || InpMaxLots < 0.0 || InpMaxSpreadPoints < 0 || InpDeviationPoints < 0)
       return "Lots and points cannot be negative.";
-   if(!IsLimitInput(InpMaxDailyLoss) || !IsLimitInput(InpMaxDrawdown))
-      return "A loss limit is a percentage from 0 to below 100, or -1 for the model's.";
    if(!IsEmpty(InpServerClock) && !ParseRule(InpServerClock, rule))
       return InpServerClock + " is not a clock rule. Use ny+7, eu, utc, or an offset such as utc+3.";
-   return "";
+   return CheckLimitInputs();
   }
 
 string CheckVerdict()
@@ -93,8 +91,8 @@ string FindFault(SymbolRecord &symbol, const long now)
 
 void MentionDifferences()
   {
-   if(IsOverruled(InpMaxDailyLoss, MODEL_MAX_DAILY_LOSS_PERCENT) || IsOverruled(InpMaxDrawdown, MODEL_MAX_DRAWDOWN_PERCENT))
-      SayAloud("GoExplore keeps the model's loss limit, which is tighter than the input. Set the input to -1, or allow looser limits.");
+   if(AnyIsOverruled())
+      SayAloud("GoExplore keeps the model's loss limit or target, which is tighter than the input. Set the input to -1, or allow looser limits.");
    if(AccountIsNetting() != MODEL_NETTING)
       Print("GoExplore: of this account and the tested one, only one is netting. Deals will differ from the backtest's.");
    if(IsEmpty(InpServerClock) && HoursAreHidden())

@@ -15,6 +15,7 @@ struct SavedState
   {
    CommonState       common;
    bool              has_surplus;
+   Funded            funded;
   };
 
 // A symbol's name without the characters that Windows bars from file names.
@@ -103,6 +104,7 @@ bool SaveState(const SymbolRecord &symbol)
    box[0].common.losses = g_account.losses;
    box[0].common.progress = symbol.progress;
    box[0].has_surplus = symbol.has_surplus;
+   box[0].funded = g_account.funded;
    return FileSave(StatePath(symbol, ".partial"), box)
           && FileMove(StatePath(symbol, ".partial"), 0, StatePath(symbol, ".state"), FILE_REWRITE);
   }
@@ -114,6 +116,12 @@ bool IsSound(const CommonState &state)
    return state.format == STATE_FORMAT && state.progress.bar >= 0 && state.progress.bar < latest
           && state.losses.day <= latest / DAY_SECONDS
           && MathIsValidNumber(state.losses.day_equity) && MathIsValidNumber(state.losses.peak_equity);
+  }
+
+bool FundedIsSound(const Funded &funded)
+  {
+   return funded.day_seen < (long)TimeCurrent() + WEEK_SECONDS && MathIsValidNumber(funded.starting_balance)
+          && MathIsValidNumber(funded.day_balance) && MathIsValidNumber(funded.last_balance);
   }
 
 // False if the file is missing or damaged.
@@ -130,7 +138,7 @@ bool ReadState(const SymbolRecord &symbol, const long magic, SavedState &saved)
    else
       if(FileLoad(path, first_version) == 1)
          saved.common = first_version[0];
-   return IsSound(saved.common);
+   return IsSound(saved.common) && FundedIsSound(saved.funded);
   }
 
 string LoadState(SymbolRecord &symbol)
@@ -143,6 +151,7 @@ string LoadState(SymbolRecord &symbol)
          return "MQL5\\Files\\" + StatePath(symbol, ".state") + " is damaged. Delete it.";
       g_account.limits_reset = saved.common.limits_reset;
       g_account.losses = saved.common.losses;
+      g_account.funded = saved.funded;
       symbol.progress = saved.common.progress;
       symbol.has_surplus = saved.has_surplus;
       symbol.cuts_back = saved.has_surplus;

@@ -16,7 +16,12 @@ void BeginBar(SymbolRecord &symbol, const long bar)
 void WatchLossLimits(SymbolRecord &symbol, const MqlTick &tick)
   {
    double unexplained = UnexplainedFunds(symbol, (long)tick.time);
-   if(!ReachesLimit(symbol, ToTrading(g_account.clock, symbol.progress.bar) / DAY_SECONDS, unexplained))
+   bool had_start = g_account.funded.starting_balance > 0.0;
+   bool reaches = ReachesLimit(symbol, ToTrading(g_account.clock, symbol.progress.bar), unexplained);
+   if(!had_start && g_account.funded.starting_balance > 0.0 && InpStartingBalance <= 0.0)
+      SayAloud("GoExplore counts the maximum loss and the target from " + MoneyText(g_account.funded.starting_balance)
+               + ". If the account started with another balance, set that input.");
+   if(!reaches)
       return;
    Refuse(symbol, tick, LimitReason());
    SetTarget(symbol, 0.0, 0.0);
@@ -96,8 +101,8 @@ void AlertIfStopped(SymbolRecord &symbol)
       cause = g_account.clock_fault;
    if(symbol.stops_refused)
       cause = "The broker refuses its stop losses. Ask the broker why, then attach the EA again.";
-   if(g_account.losses.drawn_down && InCharge(symbol))
-      cause = "The drawdown limit is reached. Raise the reset input to go on.";
+   if(FinalReason() != "" && InCharge(symbol))
+      cause = "The " + FinalReason() + " is reached. Raise the reset input to go on.";
    if(cause != "" && cause != symbol.alerted)
       SayAloud("GoExplore will not trade. " + cause);
    symbol.alerted = cause;

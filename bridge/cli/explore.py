@@ -9,7 +9,7 @@ from bridge.cli.output import Json, emit, progress_bars
 from offline.core import atomic
 from offline.core.settings import SearchSettings
 
-NO_LOSS_LIMITS = "The search has no daily loss or drawdown limit. Those in the settings were NOT applied."
+NO_LOSS_LIMITS = "The search has no loss limit or profit target. Those in the settings were NOT applied."
 
 
 @grouped

@@ -123,6 +123,8 @@ def _rule_lines(result: "Result", folder: Path) -> Iterator[str]:
 
 
 def result_lines(result: "Result", folder: Path) -> Iterator[str]:
+    from offline.report import challenge
+
     judgement, manifest = result.judgement, result.model.manifest
     yield f"Verdict: {result.verdict.upper()}"
     yield from (f"  {reason}" for reason in (*judgement.reasons, *result.backtest.notes))
@@ -137,6 +139,7 @@ def result_lines(result: "Result", folder: Path) -> Iterator[str]:
         varied = [name for fold in judgement.folds for name in fold.choice]
         final = _choice({name: getattr(refit, name) for name in varied if refit.uses(name)})
         yield from table([("Refit", f"on all bars{final}")])
+    yield from challenge.lines(judgement, manifest.rules.profit_target_percent)
     yield from _rule_lines(result, folder)
     yield f"The model, trained up to {manifest.last_trained:%Y-%m-%d}, is in {folder}"
     yield f"The report, with {len(manifest.assumptions)} assumptions to check, is {folder / REPORT_FILE}"

@@ -85,11 +85,12 @@ def _constants(model: Model) -> dict[str, Value]:
         **{
             f"MODEL_{name.upper()}": value
             for name, value in manifest.rules
-            if name not in ("deposit", "leverage", "slippage_points", "rollover_end_hour")
+            if name not in ("deposit", "starting_balance", "leverage", "slippage_points", "rollover_end_hour")
         },
         "TRADING_CLOCK_HOURS": TRADING_CLOCK.hours,
         "ROLLOVER_START": rules.ROLLOVER_START,
         "ROLLOVER_END": manifest.rules.rollover_end_hour * HOUR,
+        "TARGET_CUSHION_PERCENT": rules.TARGET_CUSHION_PERCENT,
         "WEEKEND_START": rules.WEEKEND_START,
         "BAR_COLUMNS": len(contract.BAR_COLUMNS),
         "ACCOUNT_COLUMNS": len(contract.ACCOUNT_COLUMNS),

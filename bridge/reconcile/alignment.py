@@ -14,7 +14,7 @@ from offline.tester.pricing import LONG, SHORT, price_market
 from offline.tester.run import Backtest
 
 NO_BAR = -1
-END_OF_TEST, LOSS_LIMIT = "end of test", "loss limit"
+END_OF_TEST, AT_LIMIT = "end of test", ("loss limit", "profit target")
 SAME_ORDERS = ["bar", "type", "direction", "ends_test"]
 SAME_DEAL = [*SAME_ORDERS, "volume", "repeat"]
 
@@ -69,7 +69,7 @@ class Alignment:
     def comparable(self) -> pd.DataFrame:
         """The deals that both have and that both price by the same rule."""
         matched = self.matched
-        return matched[~matched["gapped"] & (matched["comment_replica"] != LOSS_LIMIT)]
+        return matched[~matched["gapped"] & ~matched["comment_replica"].isin(AT_LIMIT)]
 
     def spread_is_over_limit(self, bar: int) -> bool:
         return bool(price_market(self.market, self.rules).bars["wide"][bar])

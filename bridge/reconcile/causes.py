@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bridge.reconcile.alignment import LOSS_LIMIT, NO_BAR, Alignment
+from bridge.reconcile.alignment import AT_LIMIT, NO_BAR, Alignment
 from bridge.reconcile.log import Log
 from bridge.reconcile.mismatch import Mismatch
 from offline.core.contract import SCORE_TOLERANCE
@@ -17,7 +17,7 @@ BROKER_CLOSES = r"(sl|tp|so)\b"
 LATE = pd.Timedelta(minutes=1)
 SAME_FEED_SHARE = 0.8
 REFUSALS = {
-    "limit": "loss limit|drawdown limit",
+    "limit": "loss limit|drawdown limit|profit target",
     "spread": "spread",
     "data": "clock|history|bars",
     "decision": "money|margin|volume|foreign|limit",
@@ -34,11 +34,11 @@ GAP = (
     "would, at the open. Nothing needs changing."
 )
 LIMIT_PRICE = (
-    "This is expected: the replica closes where a loss limit is reached, and the EA at its next tick."
+    "This is expected: the replica closes right at a limit or the target, and the EA at its next tick."
 )
 LIMIT_BAR = (
-    "The replica reached a loss limit within that bar. On open prices the EA sees only the opens, so test on real "
-    "ticks; other costs before that also move the limit."
+    "The replica reached a loss limit or the target within that bar. On open prices the EA sees only the "
+    "opens, so test on real ticks; other costs before that also move the limit."
 )
 
 
@@ -151,7 +151,7 @@ def _why_unmatched(alignment: Alignment, deals: pd.DataFrame, window: int) -> tu
         return "data", gap
     if _began_with_positions(alignment):
         return "decision", NOT_FLAT
-    if first["comment_replica"] == LOSS_LIMIT:
+    if first["comment_replica"] in AT_LIMIT:
         return "limit", LIMIT_BAR
     only_replica = (deals["side"] == "replica").all()
     # A stop on a position that the terminal never opened explains nothing.
@@ -212,7 +212,7 @@ def _prices(alignment: Alignment) -> Iterator[Mismatch]:
     others = alignment.matched[alignment.matched["points"] != 0]
     for cause, reason, expected in (
         ("gap", GAP, others["gapped"]),
-        ("limit", LIMIT_PRICE, others["comment_replica"] == LOSS_LIMIT),
+        ("limit", LIMIT_PRICE, others["comment_replica"].isin(AT_LIMIT)),
     ):
         if expected.any():
             yield _first_of(others[expected], "price", cause, reason)

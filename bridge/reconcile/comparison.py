@@ -23,7 +23,14 @@ from offline.model.folder import Model
 Outcome = Literal["identical", "same decisions, other costs", "different decisions", "nothing compared"]
 
 # The EA's inputs that stand for a rule.
-LIMIT_INPUTS = {"InpMaxDailyLoss": "max_daily_loss_percent", "InpMaxDrawdown": "max_drawdown_percent"}
+LIMIT_INPUTS = {
+    "InpMaxDailyLoss": "max_daily_loss_percent",
+    "InpMaxDrawdown": "max_drawdown_percent",
+    "InpMaxLoss": "max_loss_percent",
+    "InpProfitTarget": "profit_target_percent",
+    "InpStartingBalance": "starting_balance",
+    "InpDayResetHour": "day_reset_hour",
+}
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,7 @@ def _report_rules(report: Report, rules: Rules) -> dict[str, Any]:
         "max_units": int(min(rules.max_units, most_lots / lot + 1e-6)),
         "deposit": report.deposit,
         "leverage": report.leverage or rules.leverage,
+        "day_reset_clock": report.inputs.get("InpDayResetClock") or rules.day_reset_clock,
     }
 
 

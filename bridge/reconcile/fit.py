@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bridge.reconcile.alignment import Alignment
+from offline.core.settings import NO_LIMITS
 from offline.core.specification import WEEKDAYS
 from offline.market import costs
 from offline.market.market import Market
@@ -20,8 +21,7 @@ HALVINGS = 16
 MOST_DECIMALS = 5
 UNLIMITED = {
     "deposit": 1e12,
-    "max_daily_loss_percent": 0.0,
-    "max_drawdown_percent": 0.0,
+    **NO_LIMITS,
     "max_spread_points": 0,
 }
 

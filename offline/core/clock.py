@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from offline.core.errors import UserError
-from offline.core.timeframe import DAY
+from offline.core.timeframe import DAY, HOUR
 
 ZONES = {"utc": "UTC", "ny": "America/New_York", "london": "Europe/London"}
 ALIASES = {"eu": "london+2", "eet": "london+2", "cet": "london+1"}
@@ -44,6 +44,13 @@ class Clock:
             aware = local.tz_localize(ZONES[self.zone], ambiguous=False, nonexistent="shift_forward")
             local = aware.tz_convert(ZONES[TRADING_CLOCK.zone]).tz_localize(None)
         return (local + pd.Timedelta(hours=TRADING_CLOCK.hours)).as_unit("s").to_numpy().astype(np.int64)
+
+    def day_starts(self, seconds: np.ndarray, hour: int) -> np.ndarray:
+        """When this clock last struck `hour`, at each of the `seconds`. Both are on the trading clock."""
+        margin_days = 4  # more than any two clocks differ by, and a day
+        days = np.arange(seconds.min() // DAY - margin_days, seconds.max() // DAY + margin_days)
+        starts = self.trading_seconds((days * DAY + hour * HOUR).astype("datetime64[s]"))
+        return starts[starts.searchsorted(seconds, side="right") - 1]
 
 
 TRADING_CLOCK = Clock("ny", 7)

@@ -3,6 +3,7 @@
 import math
 from typing import Self
 
+from offline.core.clock import TRADING_CLOCK, Clock
 from offline.core.errors import UserError
 from offline.core.records import Record
 from offline.core.settings import CommonSettings
@@ -13,6 +14,8 @@ DEFAULT_UNITS = 10
 MAX_UNITS = 20
 STOP_DEVIATIONS = 3
 WIDEST_STOP_PERCENT = 50.0
+# Of the starting balance. A firm counts closed profit, so open positions must pass the target by the cost of closing.
+TARGET_CUSHION_PERCENT = 0.1
 
 # Seconds of the day on the trading clock. Spreads widen shortly before midnight and settle by 02:00.
 ROLLOVER_START = DAY - 10 * MINUTE
@@ -35,6 +38,12 @@ class Rules(Record):
     close_before_weekend: bool
     max_daily_loss_percent: float
     max_drawdown_percent: float
+    max_loss_percent: float = 0.0
+    profit_target_percent: float = 0.0
+    day_reset_hour: int = 0
+    day_reset_clock: str = str(TRADING_CLOCK)
+    starting_balance: float = 0.0
+    """What the maximum loss and the target count from, on an account that has traded before; 0 for the deposit."""
     slippage_points: float = 0.0
     rollover_end_hour: int = ROLLOVER_END // HOUR
     max_spread_points: int = 0
@@ -54,6 +63,8 @@ class Rules(Record):
             "slippage_points": specification.slippage_points if slippage is None else slippage,
             "rollover_end_hour": rollover_end // HOUR,
             "max_spread_points": 0,
+            "starting_balance": 0.0,
+            "day_reset_clock": str(Clock.parse(settings.day_reset_clock)),
             "lot": lot,
             "max_units": max_units,
             "leverage": settings.leverage or specification.leverage,

@@ -8,6 +8,11 @@ from pydantic.fields import FieldInfo
 
 from offline.core.records import Record
 
+NO_LIMITS = dict.fromkeys(
+    ("max_daily_loss_percent", "max_drawdown_percent", "max_loss_percent", "profit_target_percent"), 0.0
+)
+"""Turns off all that stops an account's trading by its equity, in settings or in rules."""
+
 
 def setting(default: Any, meaning: str, *, unset: str = "", binding: bool = False, **limits: Any) -> Any:
     """A field that is also an option and a line of `--help`. `limits` are pydantic's: ge, gt, le, lt.
@@ -83,11 +88,19 @@ class CommonSettings(RunSettings):
     max_drawdown_percent: float = setting(
         20.0, "Close and stop for good this percent below peak equity; 0 for none", ge=0, lt=100
     )
+    max_loss_percent: float = setting(
+        0.0, "Close and stop for good this percent below the starting balance; 0 for none", ge=0, lt=100
+    )
+    profit_target_percent: float = setting(
+        0.0, "Close and stop for good this percent above the starting balance; 0 for none", ge=0, lt=100
+    )
+    day_reset_hour: int = setting(0, "The hour at which the daily loss limit starts afresh", ge=0, le=23)
+    day_reset_clock: str = setting("ny+7", "The clock of that hour, such as cet, ny or utc")
 
     @property
     def names_a_loss_limit(self) -> bool:
-        """Whether one was asked for, and is not only there by default."""
-        named = self.model_fields_set & {"max_daily_loss_percent", "max_drawdown_percent"}
+        """Whether one, or a profit target, was asked for, and is not only there by default."""
+        named = self.model_fields_set & NO_LIMITS.keys()
         return any(getattr(self, name) for name in named)
 
     def replace(self, **changes: Any) -> Self:

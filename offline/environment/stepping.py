@@ -4,13 +4,13 @@ import numpy as np
 
 from offline.core.rules import MAX_UNITS
 from offline.tester.actions import ACTION, target_of
+from offline.tester.broker import balance_cents
 from offline.tester.compiled import inlined, outlined
 from offline.tester.pricing import LONG, SHORT
 from offline.tester.shared_account import (
     TARGET,
     act_all,
     advance_all,
-    balance_cents,
     equity_and_margin,
     finish_all,
 )

@@ -11,7 +11,7 @@ import pandas as pd
 
 from offline.core.progress import Progress, silent
 from offline.core.rules import Rules
-from offline.core.settings import SearchSettings
+from offline.core.settings import NO_LIMITS, SearchSettings
 from offline.explore.archive import FLAT, Archive, new_archive, search_segment, trace
 from offline.explore.optimum import optimum
 from offline.market.market import Market
@@ -76,7 +76,7 @@ class Exploration:
 
     def write(self, folder: Path, market: Market, settings: SearchSettings) -> None:
         """The best path as `actions.csv`, with its deals and equity."""
-        unlimited = settings.replace(max_daily_loss_percent=0, max_drawdown_percent=0)
+        unlimited = settings.replace(**NO_LIMITS)
         run_targets(
             market, Rules.resolve(unlimited, market.specification, market.timeframe), self.units
         ).write(folder)

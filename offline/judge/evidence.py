@@ -1,6 +1,7 @@
 """Measuring a held-out backtest: against luck, against the market's drift, and under stress."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import stats
 from offline.core.timeframe import DAY
 from offline.history.catalogue import instrument
 from offline.history.opens import Marks
+from offline.judge.challenge import challenge
 from offline.judge.runs import (
     ModelRun,
     bar_profits,
@@ -35,9 +37,30 @@ EARLIER_BARS = 200_000
 
 
 def measure(
-    market: Market, backtest: Backtest, runs: Sequence[ModelRun], unlimited: Sequence[ModelRun] = ()
+    market: Market,
+    backtest: Backtest,
+    runs: Sequence[ModelRun],
+    unlimited: Sequence[ModelRun] = (),
+    without_target: Sequence[ModelRun] = (),
 ) -> Judgement:
-    """`backtest` covers `market`, and is made of `runs`. `unlimited` are those without limits, if known."""
+    """`backtest` covers `market`, and is made of `runs`. The others are those without limits or target, if known."""
+    unlimited = unlimited or [each.unlimited for each in runs]
+    judgement = _measure(market, backtest, runs, unlimited)
+    if not runs[0].rules.profit_target_percent:
+        return judgement
+    without_target = without_target or [each.without_target for each in runs]
+    whole = stitch(without_target)
+    stopped_early = not whole.deals.equals(backtest.deals)
+    return replace(
+        judgement,
+        without_target=_measure(market, whole, without_target, unlimited) if stopped_early else None,
+        challenge=challenge(market, runs[0].rules, stitch(unlimited)),
+    )
+
+
+def _measure(
+    market: Market, backtest: Backtest, runs: Sequence[ModelRun], unlimited: Sequence[ModelRun]
+) -> Judgement:
     statistics, profits = backtest.statistics, bar_profits(backtest)
     net_profit, daily = statistics["net_profit"], by_day(market, profits)
     varies = len(daily) > 1 and np.ptp(daily) > 1e-6
@@ -71,7 +94,7 @@ def measure(
         timing_z=timing.z_score,
         refused_orders=backtest.refused_orders,
         held_back_orders=backtest.held_back_orders,
-        **_defences(market, backtest, unlimited or [each.unlimited for each in runs], test),
+        **_defences(market, backtest, unlimited, test),
         **headroom(market, backtest, runs),
     )
 

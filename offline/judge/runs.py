@@ -10,6 +10,7 @@ import pandas as pd
 
 from offline.core.contract import DECISION_COLUMNS
 from offline.core.rules import Rules
+from offline.core.settings import NO_LIMITS
 from offline.core.timeframe import DAY
 from offline.market import costs
 from offline.market.market import Market
@@ -19,7 +20,7 @@ from offline.tester import statistics
 from offline.tester.run import Backtest, Run, run_targets
 
 LOTS = ["long_lots", "short_lots"]
-LIMITS = ("stop_loss_percent", "take_profit_percent", "max_daily_loss_percent", "max_drawdown_percent")
+LIMITS = ("stop_loss_percent", "take_profit_percent", *NO_LIMITS)
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,15 @@ class ModelRun:
 
     @cached_property
     def unlimited(self) -> Self:
-        """Without what can end a test before its losses: the loss limits, the spread limit, and margin."""
-        rules = self.rules.replace(max_daily_loss_percent=0.0, max_drawdown_percent=0.0, max_spread_points=0)
+        """Without what can end a test before its losses: loss limits, the target, the spread limit, margin."""
+        rules = self.rules.replace(**NO_LIMITS, max_spread_points=0)
         return self.on(self.market.with_terms(margin_rate=0.0), rules)
+
+    @cached_property
+    def without_target(self) -> Self:
+        if not self.rules.profit_target_percent:
+            return self
+        return self.on(self.market, self.rules.replace(profit_target_percent=0.0))
 
     def stressed(self, cost_factor: float = 1, delay_bars: int = 0) -> Self:
         targets = self.backtest.decisions[["long_units", "short_units"]].shift(delay_bars, fill_value=0)
@@ -59,14 +66,19 @@ def total_profit(runs: Iterable[ModelRun]) -> float:
 
 
 def on_one_account(runs: Sequence[ModelRun]) -> list[ModelRun]:
-    """Each goes on from the balance and the peak that the one before left. After a halt, none trades."""
-    chained = [runs[0]]
+    """Each goes on from the balance and the peak that the one before left. After a halt, none trades.
+
+    All count the maximum loss and the target from the first one's starting balance.
+    """
+    chained, start = [runs[0]], runs[0].rules.starting_balance or runs[0].rules.deposit
     for run in runs[1:]:
         before = chained[-1].backtest
-        rules = run.rules.replace(deposit=round(before.deposit + before.statistics["net_profit"], 2))
+        rules = run.rules.replace(
+            deposit=round(before.deposit + before.statistics["net_profit"], 2), starting_balance=start
+        )
         if before.halted:
             idle = run_targets(run.market, rules, np.zeros((len(run.market), 2)))
-            chained.append(ModelRun(run.market, rules, replace(idle, halted=True)))
+            chained.append(ModelRun(run.market, rules, replace(idle, halted=True, notes=())))
         else:
             chained.append(run.on(run.market, rules, before.peak_equity))
     return chained
@@ -132,7 +144,7 @@ def headroom(market: Market, backtest: Backtest, runs: Sequence[ModelRun]) -> di
 def stitch(runs: Sequence[ModelRun]) -> Backtest:
     """One account history: each run goes on from the balance that the one before left."""
     parts = [run.backtest for run in runs]
-    deals, equity, balance, positions = [], [], parts[0].deposit, 0
+    deals, equity, extremes, balance, positions = [], [], [], parts[0].deposit, 0
     for part in parts:
         gained = balance - part.deposit
         deals.append(
@@ -145,6 +157,7 @@ def stitch(runs: Sequence[ModelRun]) -> Backtest:
                 **{name: (part.equity[name] + gained).round(2) for name in ("balance", "equity")}
             )
         )
+        extremes.append(part.extremes + gained)
         balance += part.statistics["net_profit"]
         positions += part.deals["position"].nunique()
     return Backtest(
@@ -156,4 +169,5 @@ def stitch(runs: Sequence[ModelRun]) -> Backtest:
         sum(part.refused_orders for part in parts),
         sum(part.held_back_orders for part in parts),
         days=np.concatenate([part.days for part in parts]),
+        extremes=np.concatenate(extremes),
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -42,6 +42,29 @@ class LatestDays:
     days: int
     net_profit: float
     z_score: float
+
+
+@dataclass(frozen=True)
+class Chance:
+    """Shares of the attempts at one size, which is a multiple of the tested one."""
+
+    size: float
+    max_position: float
+    target_first: float
+    limit_first: float
+    at_low_profit: float
+    """`target_first` if the mean profit is at the low end of its confidence interval; and, below, if it is 0."""
+    without_edge: float
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """Attempts to reach the profit target before a loss limit, made of the held-out `days`."""
+
+    target_percent: float
+    horizon_days: int
+    days: int
+    chances: tuple[Chance, ...]
 
 
 @dataclass(frozen=True)
@@ -112,6 +135,9 @@ class Judgement:
     """None if no limit and no lack of margin changed a deal."""
     worst_latest_days: LatestDays | None = None
     """Without the limits."""
+    without_target: "Judgement | None" = None
+    """If the profit target ended trading: the same test without it, which alone decides the verdict."""
+    challenge: Challenge | None = None
 
     trials: float = 1
     """The effective number of runs on these dates, this one included."""
@@ -139,8 +165,14 @@ class Judgement:
     def timing_confidence(self) -> float:
         return self._confidence(self.timing_z) if self.trades else 0.0
 
+    def _in_this_run(self, other: "Judgement") -> "Judgement":
+        """With what is known of the run, and not measured on its deals."""
+        return replace(other, trials=self.trials, seen_bars=self.seen_bars, seed_profits=self.seed_profits)
+
     @property
     def requirements(self) -> tuple[Requirement, ...]:
+        if self.without_target:
+            return self._in_this_run(self.without_target).requirements
         low, high = self.profit_interval
         runs = "" if self.trials == 1 else f", counting {self.trials:g} independent runs on these dates,"
         unearned = "the market's drift and earned swap"
@@ -226,6 +258,8 @@ class Judgement:
     @property
     def cautions(self) -> tuple[str, ...]:
         """Weaknesses of a profit that do not change the verdict."""
+        if self.without_target:
+            return self.without_target.cautions
         if self.net_profit <= 0:
             return ()
         said = []
@@ -248,9 +282,16 @@ class Judgement:
     def summary(self) -> dict[str, Any]:
         """The fields and all that follows from them."""
         derived = ("verdict", "reasons", "cautions", "deflated_sharpe", "timing_confidence")
-        return {name: getattr(self, name) for name in derived} | asdict(self)
+        judged = self._in_this_run(self.without_target).summary() if self.without_target else None
+        return {name: getattr(self, name) for name in derived} | asdict(self) | {"without_target": judged}
 
     def _ruling(self) -> tuple[VerdictName, list[str]]:
+        if self.without_target:
+            verdict, reasons = self._in_this_run(self.without_target)._ruling()
+            return verdict, [
+                "Stopping while ahead proves nothing, so it is judged without its target.",
+                *reasons,
+            ]
         if self.seen_bars:
             return "too little data", [
                 f"{self.seen_bars:,} of the {self.bars:,} tested bars are within the training period of the "

@@ -18,7 +18,7 @@ from offline.judge.verdict import Judgement
 from offline.market.market import Market
 from offline.model.backtest import rules_on
 from offline.model.folder import Manifest
-from offline.report import cautions, series, tables, trades
+from offline.report import cautions, challenge, series, tables, trades
 from offline.report.causes import deal_causes
 from offline.report.explanation import RECORD_COLUMNS, explanation_of, learner_of, record_cells, records_of
 from offline.report.learner import learner_part
@@ -159,6 +159,7 @@ def _templates() -> jinja2.Environment:
         "day": "{:%Y-%m-%d}".format,
     }
     environment.globals |= {
+        "challenge": challenge,
         "record_columns": RECORD_COLUMNS,
         "record_cells": record_cells,
         "records_of": records_of,

@@ -66,8 +66,14 @@ def rules_table(rules: Rules, currency: str) -> dict[str, str]:
         "Longest hold": f"{rules.lifetime_bars:,} bars",
         "Stop loss": limit(rules.stop_loss_percent, "the entry price"),
         "Take profit": limit(rules.take_profit_percent, "the entry price"),
-        "Daily loss limit": limit(rules.max_daily_loss_percent, "equity"),
+        "Daily loss limit": limit(
+            rules.max_daily_loss_percent,
+            "equity, or of the starting balance if less" if rules.max_loss_percent else "equity",
+        ),
         "Drawdown limit": limit(rules.max_drawdown_percent, "peak equity"),
+        "Maximum loss": limit(rules.max_loss_percent, "the starting balance"),
+        "Profit target": limit(rules.profit_target_percent, "the starting balance"),
+        "The day resets at": f"{rules.day_reset_hour:02}:00 {rules.day_reset_clock}",
         "Widest spread to open at": f"{rules.max_spread_points:,} points"
         if rules.max_spread_points
         else "any",

@@ -23,6 +23,14 @@ def stop_out_cents(accounts: np.ndarray, terms: np.ndarray) -> float:
 
 
 @inlined
+def balance_cents(accounts: np.ndarray) -> int:
+    total = 0
+    for symbol in range(len(accounts)):
+        total += accounts[symbol].balance_cents
+    return total
+
+
+@inlined
 def holders(accounts: np.ndarray) -> int:
     """How many symbols have a position."""
     count = 0
@@ -36,8 +44,8 @@ def settle_all(
     accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, at_open: np.bool_, journals: np.ndarray
 ) -> None:
     """`step.settle` for the whole account."""
-    if not _calm(accounts, bars) and settle_once(accounts, bars, terms, at_open, TAKE_PROFIT, journals):
-        settle_once(accounts, bars, terms, at_open, TAKE_PROFIT, journals)
+    if not _calm(accounts, bars) and _settle_once(accounts, bars, terms, at_open, journals):
+        _settle_once(accounts, bars, terms, at_open, journals)
 
 
 @inlined
@@ -53,31 +61,43 @@ def _calm(accounts: np.ndarray, bars: np.ndarray) -> bool:
 
 
 @outlined
-def settle_once(
-    accounts: np.ndarray,
-    bars: np.ndarray,
-    terms: np.ndarray,
-    at_open: np.bool_,
-    last_level: int,
-    journals: np.ndarray,
+def _settle_once(
+    accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, at_open: np.bool_, journals: np.ndarray
 ) -> bool:
-    """The stop-out, then each kind of level up to `last_level`. True if what is left has lost part of a hedge."""
-    if not holders(accounts):
-        return False
+    """True if what is left has lost part of a hedge."""
+    try_stop_out(accounts, bars, terms, at_open)
+    lost_hedge = fill_all(accounts, bars, terms, at_open, STOP_LOSS, journals)
+    return fill_all(accounts, bars, terms, at_open, TAKE_PROFIT, journals) or lost_hedge
+
+
+@outlined
+def try_stop_out(accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray, at_open: np.bool_) -> None:
     equity = 0
     for symbol in range(len(accounts)):
         account = accounts[symbol]
         equity += exposed_equity_cents(account, bars[account.path.row], terms[symbol], at_open)
-    stopped_out, lost_hedge = equity <= stop_out_cents(accounts, terms), False
+    if holders(accounts) and equity <= stop_out_cents(accounts, terms):
+        for symbol in range(len(accounts)):
+            accounts[symbol].stopped_out = 1
+
+
+@outlined
+def fill_all(
+    accounts: np.ndarray,
+    bars: np.ndarray,
+    terms: np.ndarray,
+    at_open: np.bool_,
+    wanted: int,
+    journals: np.ndarray,
+) -> bool:
+    """`step.fill_levels` for each symbol. True if what is left has lost part of a hedge."""
+    lost_hedge = False
     for symbol in range(len(accounts)):
         account, long, short = accounts[symbol], accounts[symbol].sides[LONG], accounts[symbol].sides[SHORT]
-        if stopped_out:
-            account.stopped_out = 1
-        elif not account.path.moves:
-            continue  # its levels fill when its bar ends, so that no policy sees them early
-        units, hedged = long.units + short.units, is_hedged(account)
-        for wanted in range(STOP_LOSS, last_level + 1):
+        # Levels fill when their bar ends, so that no policy sees them early.
+        if holds(account) and (account.path.moves or account.stopped_out):
+            units, hedged = long.units + short.units, is_hedged(account)
             fill_levels(account, bars, terms[symbol], account.path.row, at_open, wanted, journals[symbol])
-        recount(account)
-        lost_hedge |= hedged and 0 < long.units + short.units < units
+            recount(account)
+            lost_hedge |= hedged and 0 < long.units + short.units < units
     return lost_hedge

@@ -11,8 +11,8 @@ from offline.tester.pricing import LONG, SHORT
 
 IN, OUT, IN_OUT = range(3)
 DIRECTIONS = ("in", "out", "in/out")
-ORDER, STOP_LOSS, TAKE_PROFIT, STOP_OUT, END_OF_TEST, LOSS_LIMIT = range(6)
-COMMENTS = ("", "sl", "tp", "so", "end of test", "loss limit")
+ORDER, STOP_LOSS, TAKE_PROFIT, STOP_OUT, END_OF_TEST, LOSS_LIMIT, PROFIT_TARGET = range(7)
+COMMENTS = ("", "sl", "tp", "so", "end of test", "loss limit", "profit target")
 
 DEAL = np.dtype(
     [

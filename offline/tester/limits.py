@@ -1,30 +1,27 @@
-"""The EA's loss limits, which act on every tick, followed through a bar.
-
-A bar does not say in which order its prices came, so the costliest is taken: for the larger side, which raises the
-peak, as far as no level is met; against it; for what is left of the account; and against it again. A limit closes at
-the first point that reaches it. Several symbols take each of these steps together.
-"""
+"""The EA's loss limits and profit target: the equity at which each lies, and what reaching it does."""
 
 import numpy as np
 
 from offline.tester.account import NEVER, Row
-from offline.tester.broker import holders, settle_all, stop_out_cents
-from offline.tester.compiled import inlined, outlined
-from offline.tester.deals import LOSS_LIMIT
-from offline.tester.paths import DOWN, aim, best_fall, close_at_end, equity_after, stop_at_level, worst_fall
-from offline.tester.step import larger_side
+from offline.tester.compiled import inlined
 
 LIMITS = np.dtype(
     [
         ("day", "i8"),
         ("day_start_cents", "i8"),
+        ("day_balance_cents", "i8"),  # the higher of those before and after the day's first tick
+        ("last_balance_cents", "i8"),
         ("peak_cents", "i8"),
+        ("lowest_cents", "i8"),  # the equity's extremes, since a recorded run last set them
+        ("highest_cents", "i8"),
         ("moments_unhalted", "i8"),
+        ("ending", "i8"),  # what has stopped trading for good
         ("paused", "?"),  # for the rest of the day
-        ("halted", "?"),
     ],
     align=True,
 )
+DRAWDOWN, MAX_LOSS, TARGET_REACHED = range(1, 4)
+ENDINGS = {DRAWDOWN: "drawdown limit", MAX_LOSS: "maximum loss limit", TARGET_REACHED: "profit target"}
 TOLERANCE_CENTS = 1e-5  # the EA's
 
 
@@ -40,142 +37,62 @@ def _floor_cents(start_cents: int, share: float) -> float:
 
 
 @inlined
-def limit_reached(limits: Row, terms: Row, day: int, equity_cents: int) -> bool:
-    """Take note of the equity at one tick, and say whether the account must be flat."""
-    if day != limits.day:
-        limits.day, limits.day_start_cents, limits.paused = day, equity_cents, False
-    limits.peak_cents = max(limits.peak_cents, equity_cents)
-    if equity_cents <= _floor_cents(limits.day_start_cents, terms.daily_loss_share):
-        limits.paused = True
-    if equity_cents <= _floor_cents(limits.peak_cents, terms.drawdown_share):
-        limits.halted = True
-    return limits.paused or limits.halted
-
-
-@outlined
-def live_through(
-    accounts: np.ndarray, limits: Row, bars: np.ndarray, terms: np.ndarray, journals: np.ndarray
-) -> None:
-    """From the orders at the open of each symbol's row to its close."""
-    if holders(accounts):
-        _first_rise(accounts, limits, bars, terms)
-        _fall(accounts, limits, bars, terms, journals)
-        settle_all(accounts, bars, terms, np.False_, journals)
-    for symbol in range(len(accounts)):
-        accounts[symbol].path.start = best_fall(accounts[symbol], bars)
-    limit_reached(limits, terms[0], limits.day, _equity_at_start(accounts, bars, terms))
-    if holders(accounts):
-        _fall(accounts, limits, bars, terms, journals)
+def _daily_floor_cents(limits: Row, terms: Row) -> float:
+    if not (terms.max_loss_share and terms.daily_loss_share):
+        return _floor_cents(limits.day_start_cents, terms.daily_loss_share)
+    # A funded account. Firms differ in what the day starts from and what the percent is of: this is the strictest.
+    start_cents = max(limits.day_start_cents, limits.day_balance_cents)
+    allowed_cents = terms.daily_loss_share * min(start_cents, terms.starting_cents)
+    return start_cents - allowed_cents + TOLERANCE_CENTS
 
 
 @inlined
-def _start_at_open(accounts: np.ndarray) -> None:
-    for symbol in range(len(accounts)):
-        accounts[symbol].path.start = 0.0
-
-
-@inlined
-def _equity_at_start(accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray) -> int:
-    equity = 0
-    for symbol in range(len(accounts)):
-        account = accounts[symbol]
-        equity += equity_after(account, bars[account.path.row], terms[symbol], account.path.start)
-    return equity
-
-
-@inlined
-def _aim_at_worst(accounts: np.ndarray, bars: np.ndarray, terms: np.ndarray) -> int:
-    """Gives the lowest equity on the way."""
-    equity = 0
-    for symbol in range(len(accounts)):
-        account = accounts[symbol]
-        equity += aim(account, bars[account.path.row], terms[symbol], worst_fall(account, bars), DOWN)
-    return equity
-
-
-@inlined
-def _final_floor_cents(limits: Row, terms: Row) -> float:
+def final_floor_cents(limits: Row, terms: Row) -> float:
     """At which trading ends for good."""
-    return _floor_cents(limits.peak_cents, terms.drawdown_share)
-
-
-@inlined
-def _nearer_floor_cents(limits: Row, terms: Row) -> float:
     return max(
-        _floor_cents(limits.day_start_cents, terms.daily_loss_share), _final_floor_cents(limits, terms)
+        _floor_cents(limits.peak_cents, terms.drawdown_share),
+        _floor_cents(terms.starting_cents, terms.max_loss_share),
     )
 
 
-@outlined
-def _fall_ends_trading(accounts: np.ndarray, limits: Row, bars: np.ndarray, terms: np.ndarray) -> bool:
-    """Whether a fall straight from the open meets a final limit or the stop-out."""
-    _start_at_open(accounts)
-    floor_cents = _nearer_floor_cents(limits, terms[0])
-    if _aim_at_worst(accounts, bars, terms) <= floor_cents:
-        equity = stop_at_level(accounts, bars, terms, floor_cents, DOWN)
-    else:
-        equity = 0
-        for symbol in range(len(accounts)):
-            account = accounts[symbol]
-            equity += equity_after(account, bars[account.path.row], terms[symbol], worst_fall(account, bars))
-    return equity <= max(_final_floor_cents(limits, terms[0]), stop_out_cents(accounts, terms))
+@inlined
+def nearest_floor_cents(limits: Row, terms: Row) -> float:
+    return max(_daily_floor_cents(limits, terms), final_floor_cents(limits, terms))
 
 
 @inlined
-def _start_short_of_levels(accounts: np.ndarray, bars: np.ndarray) -> bool:
-    """As high as each price rises before a stop or a take profit fills. False if none rises."""
-    rises = False
-    for symbol in range(len(accounts)):
-        account = accounts[symbol]
-        bar, larger = bars[account.path.row], larger_side(account)
-        held, other = account.sides[larger], account.sides[1 - larger]
-        rise = -best_fall(account, bars)
-        for slot in range(held.count):
-            rise = min(rise, held.positions[slot].take - bar.sides[larger].exit - 1)
-        for slot in range(other.count):
-            rise = min(rise, bar.sides[1 - larger].exit - other.positions[slot].stop - 1)
-        account.path.start = -max(rise, 0.0)
-        rises |= rise > 0
-    return rises
+def target_cents(limits: Row, terms: Row, flat: bool) -> float:
+    """Infinite if there is none left to reach."""
+    if limits.ending or not terms.target_share:
+        return np.inf
+    share = terms.target_share + (0.0 if flat else terms.cushion_share)
+    return terms.starting_cents * (1 + share) - TOLERANCE_CENTS
 
 
 @inlined
-def _first_rise(accounts: np.ndarray, limits: Row, bars: np.ndarray, terms: np.ndarray) -> None:
-    """Raise the peak before any stop fills, and start the paths from there."""
-    rises = _start_short_of_levels(accounts, bars)
-    equity = _equity_at_start(accounts, bars, terms)
-    _start_at_open(accounts)
-    # Where trading ends anyway, a higher peak would only end it sooner, with more left.
-    if not rises or equity <= limits.peak_cents or _fall_ends_trading(accounts, limits, bars, terms):
-        return
-    if _equity_at_start(accounts, bars, terms) <= _nearer_floor_cents(limits, terms[0]):
-        return  # the costs of the orders at the open have reached a limit
-    limits.peak_cents = equity
-    _start_short_of_levels(accounts, bars)
+def note_losses(limits: Row, terms: Row, equity_cents: int) -> None:
+    limits.peak_cents = max(limits.peak_cents, equity_cents)
+    if equity_cents <= _daily_floor_cents(limits, terms):
+        limits.paused = True
+    if not limits.ending and equity_cents <= final_floor_cents(limits, terms):
+        lost_most = equity_cents <= _floor_cents(terms.starting_cents, terms.max_loss_share)
+        limits.ending = MAX_LOSS if lost_most else DRAWDOWN
 
 
 @inlined
-def _fall(
-    accounts: np.ndarray, limits: Row, bars: np.ndarray, terms: np.ndarray, journals: np.ndarray
-) -> None:
-    """Move to the extremes that hurt the larger sides, and close where a limit is reached."""
-    if _aim_at_worst(accounts, bars, terms) <= _nearer_floor_cents(limits, terms[0]):
-        _close_at_limit(accounts, limits, bars, terms, journals)
+def note_profit(limits: Row, terms: Row, equity_cents: int, flat: bool) -> None:
+    if equity_cents >= target_cents(limits, terms, flat):
+        limits.ending = TARGET_REACHED
 
 
-@outlined
-def _close_at_limit(
-    accounts: np.ndarray, limits: Row, bars: np.ndarray, terms: np.ndarray, journals: np.ndarray
-) -> None:
-    equity = stop_at_level(accounts, bars, terms, _nearer_floor_cents(limits, terms[0]), DOWN)
-    if equity <= stop_out_cents(accounts, terms):
-        return  # the broker's stop-out comes first
-    for symbol in range(len(accounts)):
-        account, bar = accounts[symbol], bars[accounts[symbol].path.row]
-        if bar.in_session:
-            close_at_end(account, bars, terms[symbol], LOSS_LIMIT, journals[symbol])
-        else:  # the EA can only watch
-            at_limit = equity_after(account, bar, terms[symbol], account.path.end)
-            at_worst = equity_after(account, bar, terms[symbol], worst_fall(account, bars))
-            equity += min(0, at_worst - at_limit)
-    limit_reached(limits, terms[0], limits.day, equity)
+@inlined
+def limit_reached(
+    limits: Row, terms: Row, day: int, equity_cents: int, balance_cents: int, flat: bool
+) -> bool:
+    """Take note of the account at a bar's open, and say whether it must be flat."""
+    if day != limits.day:
+        limits.day, limits.day_start_cents, limits.paused = day, equity_cents, False
+        limits.day_balance_cents = max(balance_cents, limits.last_balance_cents)
+    note_losses(limits, terms, equity_cents)
+    note_profit(limits, terms, equity_cents, flat)
+    return limits.paused or limits.ending != 0

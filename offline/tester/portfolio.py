@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from offline.core.rules import Rules
+from offline.core.settings import NO_LIMITS
 from offline.market.market import Market
 from offline.market.timeline import Timeline
 from offline.tester.account import new_accounts
@@ -15,7 +16,7 @@ from offline.tester.pricing import LONG, PricedMarket, price_market
 PLACE = np.dtype([("row", "i8"), ("opens", "?")], align=True)
 """Where a symbol is at a moment: its row of `bars`, and whether a bar opens just then."""
 
-ACCOUNT_RULES = ("deposit", "netting", "max_daily_loss_percent", "max_drawdown_percent")
+ACCOUNT_RULES = ("deposit", "netting", "starting_balance", "day_reset_hour", "day_reset_clock", *NO_LIMITS)
 """These belong to the account, so the first symbol's count for all."""
 
 

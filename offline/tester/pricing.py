@@ -10,8 +10,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from offline.core.rules import WEEKEND_START, Rules
-from offline.core.timeframe import DAY
+from offline.core.clock import Clock
+from offline.core.rules import TARGET_CUSHION_PERCENT, WEEKEND_START, Rules
+from offline.core.timeframe import HOUR
 from offline.market import costs
 from offline.market.market import Market
 from offline.tester import money
@@ -37,7 +38,7 @@ QUOTE = np.dtype(
 BAR = np.dtype(
     [
         ("sides", QUOTE, 2),
-        ("day", "i4"),
+        ("day", "i4"),  # of the daily loss limit
         ("tradable", "?"),
         ("in_session", "?"),  # a loss limit closes here, even at the rollover
         ("wide", "?"),  # the spread is over the limit
@@ -62,6 +63,10 @@ TERMS = np.dtype(
         ("stop_out_share", "f8"),
         ("daily_loss_share", "f8"),
         ("drawdown_share", "f8"),
+        ("starting_cents", "i8"),
+        ("max_loss_share", "f8"),
+        ("target_share", "f8"),
+        ("cushion_share", "f8"),
         ("netting", "?"),
         ("larger_leg", "?"),
         ("rounds_legs", "?"),
@@ -89,6 +94,11 @@ def price_market(market: Market, rules: Rules) -> PricedMarket:
         _bound_risks(*priced)
         _latest[market] = rules, priced
     return _latest[market][1]
+
+
+def limit_days(market: Market, rules: Rules) -> np.ndarray:
+    """The day of the daily loss limit in which each bar opens, named by the hour since 1970 at which it began."""
+    return Clock.parse(rules.day_reset_clock).day_starts(market.seconds, rules.day_reset_hour) // HOUR
 
 
 def _cents_per_point(market: Market, rules: Rules) -> float:
@@ -142,7 +152,7 @@ def _bars(market: Market, rules: Rules) -> np.ndarray:
     quotes["swap_cents"] = rules.lot * nights[:, None] * np.where(swap < 0, swap * market.cost_factor, swap)
 
     bars["day"], bars["rollover"], bars["tradable"] = (
-        market.seconds // DAY,
+        limit_days(market, rules),
         nights > 0,
         costs.tradable(market, rules.rollover_end_hour),
     )
@@ -181,6 +191,10 @@ def _terms(market: Market, rules: Rules) -> np.ndarray:
         "stop_out_share": specification.stop_out_percent / 100,
         "daily_loss_share": rules.max_daily_loss_percent / 100,
         "drawdown_share": rules.max_drawdown_percent / 100,
+        "starting_cents": round((rules.starting_balance or rules.deposit) * 100),
+        "max_loss_share": rules.max_loss_percent / 100,
+        "target_share": rules.profit_target_percent / 100,
+        "cushion_share": TARGET_CUSHION_PERCENT / 100,
         "netting": rules.netting,
         "larger_leg": specification.margin_hedged_use_leg,
         "rounds_legs": specification.calc_mode.startswith("forex") and not converts_at_deal,

@@ -4,14 +4,15 @@ import numpy as np
 
 from offline.core import contract
 from offline.tester.account import Row, equity_cents, floating_cents, margin_cents
+from offline.tester.broker import balance_cents
 from offline.tester.compiled import inlined, outlined
 from offline.tester.pricing import LONG, SHORT
-from offline.tester.shared_account import act_within_limits, advance_all, balance_cents
+from offline.tester.shared_account import act_within_limits, advance_all
 
 HOLD = -1
 """A target that keeps what is held."""
 
-POINT = np.dtype([("balance_cents", "i8"), ("equity_cents", "i8")])
+POINT = np.dtype([(f"{name}_cents", "i8") for name in ("balance", "equity", "lowest", "highest")])
 HOLDING = np.dtype([("longs", "i8"), ("shorts", "i8"), ("state", "i8")])
 """A symbol's units after the orders of a moment, and which of the choices it took."""
 
@@ -50,8 +51,13 @@ def record(
             holding, sides = holdings[moment, symbol], accounts[symbol].sides
             holding.longs, holding.shorts = sides[LONG].units, sides[SHORT].units
 
+        limits[0].lowest_cents = limits[0].highest_cents = curve[moment].equity_cents
         advance_all(accounts, limits, here, places[moment + 1], bars, terms, journals)
-        if not limits[0].halted:
+        curve[moment].lowest_cents, curve[moment].highest_cents = (
+            limits[0].lowest_cents,
+            limits[0].highest_cents,
+        )
+        if not limits[0].ending:
             limits[0].moments_unhalted += 1
 
 

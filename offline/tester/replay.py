@@ -37,7 +37,7 @@ def replay(
 ) -> np.ndarray:
     """Each run's net profit. `actions` is (runs, bars): 0 buys a unit, 1 sells one, 2 closes all, 3 waits.
 
-    There are no loss limits unless `settings` names one. Then both apply as in a backtest, which takes longer.
+    There are no loss limits unless `settings` names one. Then all apply as in a backtest, which takes longer.
     """
     actions = np.asarray(actions)
     if actions.ndim != 2 or actions.shape[1] != len(market) or actions.dtype.kind not in "iu":

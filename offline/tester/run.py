@@ -15,13 +15,14 @@ from pyarrow import csv
 from offline.core import contract
 from offline.core.errors import UserError
 from offline.core.rules import Rules
-from offline.core.timeframe import DAY
+from offline.core.timeframe import DAY, HOUR
 from offline.market.market import Market
 from offline.tester.account import MAX_POSITIONS
 from offline.tester.deals import new_journal
-from offline.tester.limits import new_limits
+from offline.tester.limits import ENDINGS, new_limits
 from offline.tester.orders import in_smallest_units, targets_of_decisions, targets_of_lots
 from offline.tester.portfolio import Portfolio
+from offline.tester.pricing import limit_days
 from offline.tester.recording import HOLDING, POINT, observe, record
 from offline.tester.shared_account import finish_all, new_targets
 from offline.tester.statistics import summarise
@@ -41,9 +42,11 @@ class Backtest:
     peak_equity: float = 0.0
     """What the drawdown limit counts from, at the end."""
     halted: bool = False
-    """By the drawdown limit or a stop-out."""
+    """By a final loss limit, the profit target or a stop-out."""
     days: np.ndarray = field(kw_only=True)
     """The day of each row of `equity`, on the trading clock."""
+    extremes: np.ndarray = field(kw_only=True)
+    """The lowest and the highest equity within the bar, for each row of `equity`."""
 
     @cached_property
     def statistics(self) -> dict[str, Any]:
@@ -167,8 +170,9 @@ class Run:
             refused_orders=int(self.accounts["refused_orders"].sum()),
             held_back_orders=int(self.accounts["held_back_orders"].sum()),
             peak_equity=int(self.limits["peak_cents"][0]) / 100,
-            halted=bool(self.limits["halted"][0] or self.accounts["stopped_out"][0]),
+            halted=bool(self.limits["ending"][0] or self.accounts["stopped_out"][0]),
             days=portfolio.seconds[:-1] // DAY,
+            extremes=np.column_stack([self.curve["lowest_cents"], self.curve["highest_cents"]]) / 100,
         )
 
     def _lots(self, units: np.ndarray) -> dict[str, np.ndarray]:
@@ -194,9 +198,14 @@ class Run:
 
     def _notes(self, deals: pd.DataFrame) -> tuple[str, ...]:
         notes = []
-        if self.limits["halted"][0]:
+        if _day_resets_within_bars(self.portfolio.markets[0], self.portfolio.rules[0]):
+            notes.append(
+                "The day resets within a bar, so the daily loss limit starts afresh only at the next bar's open. "
+                "A shorter timeframe keeps to the hour."
+            )
+        if ending := self.limits["ending"][0]:
             time = pd.Timestamp(self.portfolio.times[self.limits["moments_unhalted"][0]])
-            notes.append(f"The drawdown limit ended trading at {time}.")
+            notes.append(f"The {ENDINGS[ending]} ended trading at {time}.")
         if self.accounts["stopped_out"][0]:
             notes.append(f"A stop-out ended trading at {deals['time'].iloc[-1]}.")
         for counter, cause in (
@@ -207,6 +216,15 @@ class Run:
                 orders = "1 opening order was" if count == 1 else f"{count:,} opening orders were"
                 notes.append(f"{orders} refused {cause}.")
         return tuple(notes)
+
+
+def _day_resets_within_bars(market: Market, rules: Rules) -> bool:
+    """Said only to a trader who has a firm's day to keep."""
+    if not (rules.max_daily_loss_percent and (rules.max_loss_percent or rules.day_reset_hour)):
+        return False
+    resets = np.unique(limit_days(market, rules))[1:] * HOUR
+    bars_before = market.seconds[market.seconds.searchsorted(resets) - 1]
+    return market.bar_seconds > DAY or bool((resets < bars_before + market.bar_seconds).any())
 
 
 def run_targets(market: Market, rules: Rules, targets: np.ndarray) -> Backtest:

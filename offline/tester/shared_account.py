@@ -7,11 +7,12 @@ fields. `here` and `following` are the symbols' places at this moment and at the
 import numpy as np
 
 from offline.tester.account import equity_cents, margin_cents
-from offline.tester.broker import settle_all
+from offline.tester.broker import balance_cents, holders, settle_all
 from offline.tester.compiled import inlined, outlined
 from offline.tester.deals import END_OF_TEST, Distances, reduce_to
-from offline.tester.limits import limit_reached, live_through
+from offline.tester.limits import limit_reached
 from offline.tester.step import act, advance, book_swap, finish
+from offline.tester.within_bar import live_through
 
 TARGET = np.dtype([("longs", "i8"), ("shorts", "i8"), ("stop_points", "f8"), ("take_points", "f8")])
 """The units that a symbol is to hold, and the `Distances` that any order for them carries."""
@@ -63,12 +64,13 @@ def act_within_limits(
     targets: np.ndarray,
     journals: np.ndarray,
 ) -> None:
-    """`act_all`, unless a loss limit wants the account flat."""
+    """`act_all`, unless a loss limit or the target wants the account flat."""
     first_bar = bars[here[0].row]
     day = first_bar.day
     for symbol in range(1, len(accounts)):
         day = max(day, bars[here[symbol].row].day)
-    if limit_reached(limits[0], terms[0], day, equity_cents(accounts[0], first_bar, terms[0])):
+    equity, flat = equity_cents(accounts[0], first_bar, terms[0]), not holders(accounts)
+    if limit_reached(limits[0], terms[0], day, equity, balance_cents(accounts), flat):
         _close_all_in_session(accounts, here, bars, terms, journals)
     else:
         act_all(accounts, here, bars, terms, targets, journals)
@@ -138,14 +140,6 @@ def finish_all(
     for symbol in range(len(accounts)):
         finish(accounts[symbol], bars, terms[symbol], here[symbol].row, journals[symbol], END_OF_TEST)
     _share(accounts, here, bars, terms)
-
-
-@inlined
-def balance_cents(accounts: np.ndarray) -> int:
-    total = 0
-    for symbol in range(len(accounts)):
-        total += accounts[symbol].balance_cents
-    return total
 
 
 @inlined

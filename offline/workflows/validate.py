@@ -99,13 +99,16 @@ def validate(
 
     chosen = [fold[choice] for fold, choice in zip(grid[rehearsals:], choices[:-1], strict=True)]
     by_seed = [[tested(job) for job in fold_jobs] for fold_jobs in zip(*chosen, strict=True)]
-    accounts = [on_one_account(each) for each in by_seed]
+    # A target must not choose the seed, or turn one that loses into one that gains.
+    accounts = [on_one_account([part.without_target for part in each]) for each in by_seed]
     profits = [total_profit(each) for each in accounts]
     middle = np.argsort(profits, kind="stable")[(seeds - 1) // 2]
     median, unlimited = accounts[middle], [part.unlimited for part in by_seed[middle]]
+    if by_seed[middle][0].rules.profit_target_percent:
+        median = on_one_account(by_seed[middle])
     held_out, stitched = market.slice(first), stitch(median)
     judgement = dataclasses.replace(
-        measure(held_out, stitched, median, unlimited),
+        measure(held_out, stitched, median, unlimited, accounts[middle]),
         seen_bars=len(trained_span(held_out, ancestor)),
         folds=tuple(_fold(market, each[0], part, vary) for each, part in zip(chosen, median, strict=True)),
         seed_profits=dict(zip(seed_list, profits, strict=True)),
@@ -159,7 +162,7 @@ def _finisher(
 
 
 def _mean_days(seeds: Iterable[ModelRun]) -> np.ndarray:
-    return np.mean([by_day(each.market, bar_profits(each.backtest)) for each in seeds], axis=0)
+    return np.mean([by_day(each.market, bar_profits(each.without_target.backtest)) for each in seeds], axis=0)
 
 
 def _fold(market: Market, job: Job, run: ModelRun, varied: Iterable[str]) -> Fold:

@@ -107,3 +107,17 @@ def test_a_context_symbol_with_a_shorter_history_is_named(goexplore, bars, tmp_p
     assert "The history of GBPUSD runs only from 2021-01-04 to 2021-07-26" in goexplore(*arguments).out
     refused = goexplore(*arguments, "--test-from", "2021-08-09")
     assert (refused.code, "The history of GBPUSD runs only" in refused.err) == (2, True)
+
+
+def test_a_target_adds_its_chances_to_the_summary_the_json_and_the_report(goexplore, fits, bars):
+    Path("firm.toml").write_text(
+        'deposit = 2000\nmax_loss_percent = 9\nday_reset_clock = "cet"', encoding="utf-8"
+    )
+    options = *DATA, "--test-from", "2021-03-01", "--config", "firm.toml", "--profit-target-percent", 2
+    assert "With no edge" in goexplore("train", *options).out
+    result = goexplore("train", *options, "--json").json
+    challenge = result["judgement"]["challenge"]
+    assert (challenge["target_percent"], challenge["horizon_days"]) == (2, 60)
+    assert challenge["chances"][0]["target_first"] > challenge["chances"][0]["without_edge"] > 0
+    page = Path(result["report"]).read_text(encoding="utf-8")
+    assert "With no edge" in page and "00:00 london+1" in page

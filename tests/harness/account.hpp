@@ -193,14 +193,14 @@ void roll_over(long from_day, long to_day) {
 }
 
 // Fills the stops that the bid reaches between `low` and `high`. A gap fills a stop loss at the quote.
-void trigger_stops(double low, double high, bool gap) {
+void trigger_stops(double low, double high, bool gap, bool takes = true) {
   double spread = state.ask - state.bid;
   for (bool loss : {true, false})
     for (bool is_long : {true, false})
       for (size_t index = 0; index < books.positions.size(); index++) {
         const Position &position = books.positions[index];
         double level = loss ? position.sl : position.tp, extra = is_long ? 0 : spread;
-        if (position.is_long != is_long || level == 0) continue;
+        if (position.is_long != is_long || level == 0 || !(loss || takes)) continue;
         if (loss == is_long ? quoted(low + extra) > level : quoted(high + extra) < level) continue;
         close(index--, loss && gap ? exit_price(is_long) : level, loss ? DEAL_REASON_SL : DEAL_REASON_TP, loss ? "[sl]" : "[tp]");
       }

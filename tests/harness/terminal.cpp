@@ -89,6 +89,7 @@ void open_bar(long bar) {
   account::roll_over(previous, day);
   quote(0, 0, -1);
 }
+void fill_stop_losses() { account::trigger_stops(state.bars[state.bar].low, state.bars[state.bar].high, false, false); }
 // The tester's hidden ticks.
 void finish_bar() {
   const MqlRates &bar = state.bars[state.bar];

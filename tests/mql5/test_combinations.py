@@ -6,6 +6,7 @@ import random
 from collections import Counter
 
 import numpy as np
+import pytest
 
 from offline import Settings
 from offline.core.rules import Rules
@@ -44,7 +45,7 @@ def graph_of(holds_both_sides):
     return busy_model(market_of(random_bars(BARS)), settings, reads_account=holds_both_sides)
 
 
-def draw_model(draw, market):
+def draw_model(draw, market, funded):
     thin = draw.random() < 0.4
     settings = Settings(
         lot=0.01,
@@ -59,30 +60,45 @@ def draw_model(draw, market):
         lifetime_bars=draw.choice([4, 48]),
     )
     model = graph_of(draw.random() < 0.5)
+    if funded:
+        settings = settings.replace(
+            max_loss_percent=draw.choice([0, 30, 50] if thin else [0, 1.5, 5]),
+            profit_target_percent=draw.choice([0, 5, 15] if thin else [0, 0.1, 0.4]),
+            day_reset_hour=draw.randrange(24),
+            day_reset_clock=draw.choice(["ny+7", "cet", "utc"]),
+        )
     changes = {"symbol": market.symbol, "specification": market.specification, "settings": settings}
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     manifest = model.manifest.replace(**changes, rules=rules, max_spread_points=draw.choice([20, 50]))
     return dataclasses.replace(model, manifest=manifest)
 
 
-def compare(seed):
+def compare(seed, funded):
     """What came into play."""
     draw = random.Random(seed)
     market = draw_market(draw, seed)
-    model = draw_model(draw, market)
+    model = draw_model(draw, market, funded)
     assert_matches_replica(model, market, tester=draw.random() < 0.7)
     result = backtest(model, market)
     events = {"margin": result.refused_orders, "spread": result.held_back_orders, "halt": result.halted}
     happened = {name for name, count in events.items() if count}
+    happened |= {note for note in ("maximum loss", "The profit target") if note in " ".join(result.notes)}
     return {market.symbol, *result.deals["comment"], *result.deals["direction"], *happened}
 
 
-def test_the_ea_and_the_replica_are_equal_under_any_combination_of_rules():
+@pytest.mark.parametrize(
+    ("funded", "wanted"),
+    [
+        (False, ["USDCHF", "EURGBP", "in/out", "sl", "tp", "so", "loss limit", "margin", "spread", "halt"]),
+        (True, ["sl", "tp", "loss limit", "profit target", "maximum loss", "The profit target"]),
+    ],
+    ids=["own money", "funded"],
+)
+def test_the_ea_and_the_replica_are_equal_under_any_combination_of_rules(funded, wanted):
     seen = Counter()
     for seed in range(DRAWS):
         try:
-            seen.update(compare(seed))
+            seen.update(compare(seed, funded))
         except AssertionError as error:
             raise AssertionError(f"seed {seed}: {error}") from error
-    wanted = ["USDCHF", "EURGBP", "in/out", "sl", "tp", "so", "loss limit", "margin", "spread", "halt"]
     assert min(seen[name] for name in wanted) >= 2, seen

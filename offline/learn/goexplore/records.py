@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 
 from offline.core.rules import Rules
+from offline.core.settings import NO_LIMITS
 from offline.explore.setups.outcomes import Outcomes
 from offline.explore.setups.scoring import signal_ends
 from offline.explore.setups.setup import SIDES, Exit
@@ -79,8 +80,7 @@ def _trades(market: Market, rules: Rules, sides: np.ndarray) -> pd.DataFrame:
         max_units=1,
         deposit=STANDARD_DEPOSIT,
         netting=False,
-        max_daily_loss_percent=0.0,
-        max_drawdown_percent=0.0,
+        **NO_LIMITS,
     )
     deals = run_targets(market, alone, np.column_stack([sides > 0, sides < 0])).deals
     bars = market.times.searchsorted(deals["time"].to_numpy(), side="right") - 1
