@@ -107,6 +107,10 @@ def test_a_climb_that_rare_crashes_undo_is_no_setup(crashing):
     assert not fit(crashing, Settings(phases="archive")).manifest.findings["rules"]
 
 
+def test_nor_is_it_an_effect_to_trade(crashing):
+    assert not fit(crashing, Settings(phases="rewards")).manifest.findings["opens"]
+
+
 def test_no_candidate_is_listed_twice(crashing):
     candidates = learning.learn(crashing, Settings().for_learner(), silent).findings["candidates"]
     texts = [each["text"] for each in candidates]

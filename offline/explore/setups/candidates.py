@@ -66,7 +66,10 @@ def weigh(
 def adopted(variants: dict[Setup, float], share: float, pattern: np.ndarray, outcomes: Outcomes) -> Candidate:
     """Another model's setup at a `share` of its size. `pattern` is what it expects at its whole size."""
     sides = np.sign(pattern) * (np.abs(pattern) > sum(variants.values()) / 2)
-    candidate = priced(next(iter(variants)), outcomes.fit(pattern), sides, share * pattern, outcomes)
+    evidence = math.copysign(
+        outcomes.fit(pattern), outcomes.multiples(pattern)[0]
+    )  # nothing was searched for
+    candidate = priced(next(iter(variants)), evidence, sides, share * pattern, outcomes)
     return candidate._replace(variants={each: share * size for each, size in variants.items()}, obstacle=None)
 
 

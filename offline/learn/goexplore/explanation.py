@@ -35,15 +35,15 @@ def _summary(findings: Mapping[str, Any]) -> str:
             "to pay for itself. It can still trade where moves are larger or costs lower."
         )
     if any(each["obstacle"] == "costs" for each in findings["candidates"]):
-        return (
-            "It stays out, because of costs: what stood out from noise is not expected to pay for its trades."
-        )
+        return "It stays out, because of costs: the best setups that it found are not expected to pay for their trades."
     # `--phases archive` fits no effects, and `--phases rewards` searches for no setups.
     said = ["It stays out, for lack of evidence."]
     if "archive" in findings:
         said.append(f"Of {findings['archive']['setups_tried']:,} setups tried, none stood out from noise.")
     else:
-        said.append("It did not search for setups, which takes more bars or other --phases.")
+        said.append(
+            "It did not search for setups, which takes more bars, other --phases or no --freeze-layers."
+        )
     return " ".join(said + ["No smooth effect was probable enough."] * ("effects" in findings))
 
 

@@ -212,9 +212,12 @@ def trust(known: Tensor, rewards: Tensor, weights: Tensor) -> Tensor:
 
 
 def fit_forecast(
-    forecast: Forecast, values: Tensor, rewards: Tensor, weights: Tensor, progress: Progress
+    forecast: Forecast, values: Tensor, rewards: Tensor, shocks: Tensor, weights: Tensor, progress: Progress
 ) -> int:
-    """Add to `forecast` the effects that it still misses in `rewards`. Returns how many were found."""
+    """Add to `forecast` the effects that it still misses in `rewards`. Returns how many were found.
+
+    `shocks` is what was cut off the rewards, so that no single bar passes for an effect.
+    """
     holding = [conditions(chunk).half() for chunk in values.split(CHUNK_ROWS)]
     evidence = Evidence(
         [drivers(chunk).half() for chunk in values.split(CHUNK_ROWS)], holding, rewards, weights
@@ -225,6 +228,13 @@ def fit_forecast(
         forecast.weights *= share
         known = known * share
     effects, residual = evidence.effects(rewards - known, progress)
+    # A steady gain that rare crashes take back is no effect.
+    for index, effect in enumerate(effects):
+        expected = evidence.predict(effect.weights)
+        undone = (-(weights * expected) @ shocks / ((weights * expected) @ expected)).clamp(0, 1)
+        effects[index] = effect._replace(weights=effect.weights * (1 - undone))
+        residual = residual + undone * expected
+    effects = [effect for effect in effects if effect.weights.any()]
     forecast.weights += sum(effect.weights for effect in effects)
     forecast.effects, forecast.emphases = effects, []
     forecast.emphasis.zero_()

@@ -151,7 +151,7 @@ class _Training:
             self.trader.state.scale.points(self.bars, contract.CLOSE)[-self.decisions :].numpy(),
             usual_points,
             self.estimates.cost_points.double().numpy(),
-            self._by_decision(self.steps.move_points) / usual_points - moves,
+            self._by_decision(self.rewards.shocks),
         )
 
     def _fit_forecast(self, explained: np.ndarray) -> Tensor:
@@ -160,8 +160,9 @@ class _Training:
         if self.fits_forecast:
             forecast.weights.copy_(self.inherited_weights)
             bar_moves = self.spans.new_tensor(self.rewards.moves - explained[self.steps.rows]) / self.spans
+            shocks = self.spans.new_tensor(self.rewards.shocks) / self.spans
             self.trader.findings["effects"] = fit_forecast(
-                forecast, values, bar_moves, self.spans, self.progress
+                forecast, values, bar_moves, shocks, self.spans, self.progress
             )
         return torch.cat([forecast(chunk) for chunk in values.split(CHUNK_ROWS)])
 

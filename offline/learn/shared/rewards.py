@@ -38,6 +38,8 @@ class Rewards(NamedTuple):
     """In usual moves, with shocks cut short so that no single bar passes for a pattern. Nearly all noise."""
     limits: np.ndarray
     """Where they are cut."""
+    shocks: np.ndarray
+    """What is cut off."""
     volatility: np.ndarray
     """The log of the usual move over the price, which says how near a level is."""
 
@@ -45,16 +47,16 @@ class Rewards(NamedTuple):
     def of(cls, market: Market, rules: Rules, steps: Experience, estimates: Estimates) -> "Rewards":
         """`estimates` has a row for each of `steps`."""
         usual_points, limits = estimates.usual_points.numpy(), REWARD_LIMIT * np.sqrt(steps.spans)
-        moves = (steps.move_points / usual_points).clip(-limits, limits)
+        whole_moves = steps.move_points / usual_points
+        moves = whole_moves.clip(-limits, limits)
         volatility = np.log(usual_points / market.points("open")[steps.bars].clip(min=1))
-        return cls(holds_of(market, rules, steps), estimates, moves, limits, volatility)
+        return cls(holds_of(market, rules, steps), estimates, moves, limits, whole_moves - moves, volatility)
 
     def at(self, rows: slice) -> "Rewards":
         """Given a level effect, their targets depend on nothing after the open of the next row."""
         holds = Holds(*(column[rows] for column in self.holds))
-        return Rewards(
-            holds, self.estimates.at(rows), self.moves[rows], self.limits[rows], self.volatility[rows]
-        )
+        columns = self.moves, self.limits, self.shocks, self.volatility
+        return Rewards(holds, self.estimates.at(rows), *(column[rows] for column in columns))
 
     def level_effect(self, expected_moves: np.ndarray) -> LevelEffect:
         """A level cuts off the rest of a row's move, which is as noisy as any. So all the cases are pooled."""
