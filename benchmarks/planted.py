@@ -1,6 +1,6 @@
 """How much of a known edge each learner captures on unseen bars.
 
-python -m benchmarks.planted [SUITE ...] [--jobs N]
+python -m benchmarks.planted [SUITE ...] [--variants NAME ...] [--jobs N]
 
 Each run is `goexplore train --test-from 2018-01-01 --max-position 0.01`, scored by planted.py.
 """
@@ -75,9 +75,11 @@ def main() -> None:
     parser.add_argument(
         "--jobs", type=int, default=1, help="runs side by side; more than one spoils the times"
     )
+    parser.add_argument("--variants", nargs="+", choices=[*VARIANTS, PEER], help="in place of the suite's")
     arguments = parser.parse_args()
     for name in arguments.suites:
         variants, kinds, seeds = SUITES[name]
+        variants = arguments.variants or variants
         for kind in set(kinds) - {REAL}:
             for seed in seeds:
                 markets.planted(kind, seed)

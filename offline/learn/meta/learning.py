@@ -43,27 +43,27 @@ class MetaPolicy(Policy):
         super().__init__()
         self.settings, self.max_units = settings, max_units
         self.context = tuple(dict.fromkeys(settings.context))
-        self.view = measures.Measures(market)
+        self.reader = measures.Measures(market)
         moves = [f"change({name!r}.close, {span})" for name in self.context for span in CONTEXT_SPANS]
         self.context_moves = Features(market, moves, WINDOW)
 
     def context_names(self) -> list[str]:
         return [*OWN_CONTEXT, *(f"{name} {span}-bar move" for name in self.context for span in CONTEXT_SPANS)]
 
-    def signals(self, bars: Tensor, view: Readings, probabilities: Tensor) -> Signals:
+    def signals(self, bars: Tensor, readings: Readings, probabilities: Tensor) -> Signals:
         lean = _lean(probabilities)
         sides = torch.sign(lean.clamp(min=0) if self.settings.long_only else lean)
-        cost = view.cost_points / view.move_points
-        hour, volatility = view.values[:, measures.HOUR], view.values[:, measures.VOLATILITY]
+        cost = readings.cost_points / readings.move_points
+        hour, volatility = readings.values[:, measures.HOUR], readings.values[:, measures.VOLATILITY]
         context = [torch.stack([sides, hour, measures.weekdays(bars).float(), volatility, cost], 1)]
         if self.context:
             context.append(self.context_moves(bars) * sides[:, None])
-        estimates = Estimates.of(view, self.view.scale, bars)
+        estimates = Estimates.of(readings, self.reader.scale, bars)
         return Signals(sides, lean * sides / self.signal_lean, torch.cat(context, 1), estimates)
 
     def forward(self, bars: Tensor, account: Tensor) -> Tensor:
-        view = self.view(bars)
-        return self.supervised(self.signals(bars, view, self.trees(view.values)), account)
+        readings = self.reader(bars)
+        return self.supervised(self.signals(bars, readings, self.trees(readings.values)), account)
 
     def supervised(self, found: Signals, account: Tensor) -> Tensor:
         worth = found.worth(self.supervisor(found))
@@ -78,26 +78,28 @@ class MetaPolicy(Policy):
         units = found.follow(worth, torch.ceil(shares * self.max_units), net_units(account))
         return decision(units, (found.sides * worth.keeping)[:, None].expand_as(units))
 
-    def threshold_points(self, view: Readings) -> np.ndarray:
+    def threshold_points(self, readings: Readings) -> np.ndarray:
         return (
             self.settings.meta_threshold
             * math.sqrt(self.settings.meta_horizon_bars)
-            * view.move_points.numpy()
+            * readings.move_points.numpy()
         )
 
-    def outcomes(self, market: Market, view: Readings) -> np.ndarray:
+    def outcomes(self, market: Market, readings: Readings) -> np.ndarray:
         """For each decision; unknown also where no order may be placed."""
-        bars = np.arange(len(market) - len(view.values), len(market))
-        labels = signals.outcomes(market, bars, self.threshold_points(view), self.settings.meta_horizon_bars)
+        bars = np.arange(len(market) - len(readings.values), len(market))
+        labels = signals.outcomes(
+            market, bars, self.threshold_points(readings), self.settings.meta_horizon_bars
+        )
         return np.where(costs.tradable(market)[bars], labels, signals.UNKNOWN)
 
     def assess(self, held_out: Market, rules: Rules) -> dict[str, Any]:
         bars = torch.from_numpy(graph_bars(held_out, WINDOW, self.context))
-        view = self.view(bars)
+        readings = self.reader(bars)
         found = self.signals(
-            bars, view, torch.cat([self.trees(part) for part in view.values.split(CHUNK_ROWS)])
+            bars, readings, torch.cat([self.trees(part) for part in readings.values.split(CHUNK_ROWS)])
         )
-        account, labels = torch.from_numpy(every_position(rules.max_units)), self.outcomes(held_out, view)
+        account, labels = torch.from_numpy(every_position(rules.max_units)), self.outcomes(held_out, readings)
 
         def judged(decisions: Tensor) -> tuple[findings.Confusion, dict[str, Any]]:
             run, from_flat = Run(held_out, rules), decisions[:, rules.max_units].numpy()
@@ -124,8 +126,8 @@ def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
     steps = experience(market, rules, WINDOW)
     policy = MetaPolicy(market, settings, rules.max_units)
     bars = torch.from_numpy(graph_bars(market, WINDOW, policy.context))
-    view = policy.view(bars)
-    values, labels = view.values[steps.rows].numpy(), policy.outcomes(market, view)[steps.rows]
+    readings = policy.reader(bars)
+    values, labels = readings.values[steps.rows].numpy(), policy.outcomes(market, readings)[steps.rows]
     folds = list(signals.purged_folds(steps.bars, settings.meta_horizon_bars, WINDOW))
     if min((labels[fitted] != signals.UNKNOWN).sum() for fitted, _ in folds) < FEWEST_DECISIONS:
         raise UserError(
@@ -133,7 +135,7 @@ def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
             "Sync more history, widen the dates or lower --meta-horizon-bars."
         )
 
-    probabilities = torch.zeros(len(view.values), len(signals.LABELS))
+    probabilities = torch.zeros(len(readings.values), len(signals.LABELS))
     probabilities[steps.rows] = torch.from_numpy(
         signals.out_of_fold(values, labels, folds, settings.seed, progress)
     )
@@ -143,7 +145,7 @@ def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
     booster = signals.boost(values, labels, settings.seed)
     policy.trees = Trees(booster, signals.DEPTH)
 
-    found = policy.signals(bars, view, probabilities).at(steps.rows)
+    found = policy.signals(bars, readings, probabilities).at(steps.rows)
     policy.supervisor = Supervisor(found)
     heeded = policy.supervisor.fit(found, Rewards.of(market, rules, steps, found.estimates))
     progress("The supervisor", 1, 1)
@@ -151,7 +153,7 @@ def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
     gains = booster.get_score(importance_type="total_gain")
     policy.findings["meta"] = findings.Meta(
         horizon_bars=settings.meta_horizon_bars,
-        threshold_points=round(float(np.median(policy.threshold_points(view))), 1),
+        threshold_points=round(float(np.median(policy.threshold_points(readings))), 1),
         long_only=settings.long_only,
         out_of_fold=signals.confusion(labels, (found.sides * (found.strengths >= 1)).numpy()),
         importance={
