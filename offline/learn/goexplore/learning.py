@@ -179,7 +179,7 @@ class _Training:
         trader.forecast_size.fill_(float(forecast.square().mean().sqrt()) or 1.0)
         expected_moves = forecast * self.spans + expectations.by_setup.sum(1)
         trader.price_risk(expected_moves / self.spans)
-        inputs = trader.inputs(self.readings, forecast, expectations)
+        inputs = trader.inputs(self.readings, self.rewards.estimates, forecast, expectations)
         costs = self.readings.cost_points[:, None]
         expected = self.rewards.expecting(expected_moves.cpu().numpy(), risk_price=trader.risk_price)
         optimiser = torch.optim.AdamW(trader.parameters(), LEARNING_RATE, weight_decay=0.1, fused=True)

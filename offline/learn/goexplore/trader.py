@@ -87,13 +87,17 @@ class Trader(Policy):
         nothing = torch.zeros_like(bars[self.window - 1 :, :1]).float()
         return Expectations(nothing, nothing[:, 0], nothing.expand(-1, signals.PROSPECTS))
 
-    def inputs(self, readings: Readings, forecast: Tensor, expected: Expectations) -> Inputs:
+    def inputs(
+        self, readings: Readings, estimates: Estimates, forecast: Tensor, expected: Expectations
+    ) -> Inputs:
         cost = expose("cost_points", readings.cost_points) / expose("usual_points", readings.move_points)
         market = torch.cat(
             [readings.values / 4, torch.stack([forecast / self.forecast_size, cost.log()], 1)], 1
         )
         ahead = expected.ahead + forecast
-        taught = (torch.stack([ahead, -ahead], 1) - self.risk_price) / cost[:, None]
+        # A value leaves out the cost of closing in a wide hour, which `Estimates` adds back.
+        charge = self.risk_price + estimates.closing_points().to(cost.device) / readings.move_points
+        taught = (torch.stack([ahead, -ahead], 1) - charge[:, None]) / cost[:, None]
         return Inputs(market, expected.prospects, taught)
 
     def values(self, inputs: Inputs) -> Tensor:
@@ -111,8 +115,8 @@ class Trader(Policy):
         state_bars = bars[self.window - market_state.WINDOW :]
         readings = self.state(state_bars)
         cost_points = readings.cost_points[:, None]
-        inputs = self.inputs(readings, self.forecast(readings.values), self.expectations(bars))
         estimates = Estimates.of(readings, self.state.scale, state_bars)
+        inputs = self.inputs(readings, estimates, self.forecast(readings.values), self.expectations(bars))
         side, worth_points = estimates.best_side(
             self.values(inputs) * cost_points, net_units(account) / self.max_units
         )
