@@ -21,7 +21,6 @@ class Candidate(NamedTuple):
     setup: Setup
     """The most typical of its variants."""
     evidence: float
-    trades: int
     gain_points: float
     """Expected of a trade, before its cost."""
     cost_points: float
@@ -66,9 +65,8 @@ def weigh(
 def adopted(variants: dict[Setup, float], share: float, pattern: np.ndarray, outcomes: Outcomes) -> Candidate:
     """Another model's setup at a `share` of its size. `pattern` is what it expects at its whole size."""
     sides = np.sign(pattern) * (np.abs(pattern) > sum(variants.values()) / 2)
-    evidence = math.copysign(
-        outcomes.fit(pattern), outcomes.multiples(pattern)[0]
-    )  # nothing was searched for
+    # Nothing was searched for, so the prior charges nothing.
+    evidence = math.copysign(outcomes.fit(pattern), outcomes.multiples(pattern)[0])
     candidate = priced(next(iter(variants)), evidence, sides, share * pattern, outcomes)
     return candidate._replace(variants={each: share * size for each, size in variants.items()}, obstacle=None)
 
@@ -84,7 +82,7 @@ def priced(
     gain_points = float(np.sum(held * (moves * outcomes.usual_points)[tradable])) / max(1, trades)
     cost_points = float(np.sum(outcomes.cost_points[tradable][opened])) / max(1, trades)
     obstacle: Obstacle | None = None if gain_points > cost_points else "costs"
-    return Candidate(setup, evidence, trades, gain_points, cost_points, {}, obstacle)
+    return Candidate(setup, evidence, gain_points, cost_points, {}, obstacle)
 
 
 def overlap(one: np.ndarray, other: np.ndarray) -> float:

@@ -86,10 +86,11 @@ class _Discoverer:
             len(self.discovery.candidates) < MOST_SETUPS
             and archive.best_evidence > self.discovery.needed_evidence
         ):
-            if archive.best(1)[0].setup in weighed_setups:
+            best = archive.best(1)[0].setup
+            if best in weighed_setups:
                 break  # taking it out changed nothing
             if weighed := self._weigh_the_best(archive, left, earned, smooth):
-                weighed_setups.add(archive.best(1)[0].setup)
+                weighed_setups.add(best)
                 self.discovery.candidates.append(weighed.candidate)
                 left = left.less(weighed.shifts)
                 if weighed.candidate.obstacle is None:

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from offline.core.timeframe import DAY, HOUR
+from offline.features.scale import LONG_RUN
 from offline.market.market import Market
 
 TAIL_DEGREES = 3
 RECENT_BARS = (1, 4, 24)
 OWN_SQUARE_SHARE = 0.5
 NEWTON_STEPS = 4
-USUAL_BARS = 240
 FLOOR = 0.1  # usual moves; it gives a size of zero a logarithm
 
 
@@ -83,7 +83,7 @@ def noise_scales(
     ranges = pd.Series(market.points("high") - market.points("low")) / usual_points
     wicks = ranges - np.abs(market.points("close") - market.points("open")) / usual_points
     volumes = market.bars["tick_volume"]
-    volumes = volumes / volumes.rolling(USUAL_BARS, min_periods=1).mean().clip(lower=1)
+    volumes = volumes / volumes.rolling(LONG_RUN, min_periods=1).mean().clip(lower=1)
     earlier = [ranges.rolling(span, min_periods=1).mean().shift(fill_value=1) for span in RECENT_BARS]
     sizes = np.log(np.column_stack([*earlier, wicks.clip(lower=0), volumes.clip(lower=0)]) + FLOOR)
     causes = np.hstack([sizes, np.eye(DAY // HOUR)[market.seconds % DAY // HOUR]])
