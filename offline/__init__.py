@@ -8,15 +8,18 @@ import gymnasium
 if TYPE_CHECKING:
     from offline.core.errors import UserError as UserError
     from offline.learn.shared.settings import Settings as Settings
+    from offline.market.basket import Basket as Basket
     from offline.market.market import Market as Market
     from offline.model.backtest import backtest as backtest
     from offline.model.folder import Model as Model
+    from offline.model.resizing import resized as resized
     from offline.tester.replay import replay as replay
     from offline.workflows.explain import explain as explain
     from offline.workflows.train import train as train
     from offline.workflows.validate import validate as validate
 
 _HOMES = {
+    "Basket": "market.basket",
     "Market": "market.market",
     "Model": "model.folder",
     "Settings": "learn.shared.settings",
@@ -25,6 +28,7 @@ _HOMES = {
     "explain": "workflows.explain",
     "judge_agent": "workflows.agent",
     "replay": "tester.replay",
+    "resized": "model.resizing",
     "train": "workflows.train",
     "validate": "workflows.validate",
 }

@@ -1,7 +1,7 @@
 """`goexplore backtest`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,8 +13,8 @@ from offline.core import atomic
 from offline.core.errors import UserError
 
 if TYPE_CHECKING:
-    from offline.market.market import Market
-    from offline.model.folder import Manifest
+    from offline.market.basket import Markets
+    from offline.model.folder import Model
 
 BACKTESTS = Path("backtests")
 
@@ -23,6 +23,7 @@ BACKTESTS = Path("backtests")
 def backtest(
     model: Annotated[Path, typer.Argument(help="A model folder")],
     data: Data,
+    resizing: dict[str, Any],
     out: Annotated[
         Path | None, option("A new folder for the results", "an unused name in backtests/", metavar="DIR")
     ] = None,
@@ -30,16 +31,17 @@ def backtest(
 ) -> None:
     from offline.model.backtest import trained_span
     from offline.model.folder import REPORT_FILE, Model
+    from offline.model.resizing import resized
     from offline.report.page import write_report
     from offline.report.unseen import backtest_in_parts
 
-    loaded = Model.load(model)
+    loaded = resized(Model.load(model), **resizing)
     manifest = loaded.manifest
-    market = _chosen_bars(data, manifest, model)
+    market = _chosen_bars(data, loaded, model)
     summary.check_out(out, BACKTESTS)
     parted = backtest_in_parts(loaded, market)
     whole, seen = parted.whole, trained_span(market, manifest)
-    currency = market.specification.deposit_currency
+    currency = market.currency
     lines, unseen = list(whole.notes), None
     if parted.unseen:
         part, statistics = parted.unseen.market, parted.unseen.backtest.statistics
@@ -66,12 +68,13 @@ def backtest(
     emit(as_json, result, [*lines, f"The deals, the equity and report.html are in {folder}"])
 
 
-def _chosen_bars(data: Data, manifest: "Manifest", model: Path) -> "Market":
+def _chosen_bars(data: Data, loaded: "Model", model: Path) -> "Markets":
     """The unseen bars, unless the dates ask for others."""
     from offline.model.folder import REPORT_FILE
     from offline.report.unseen import unseen_span
 
-    market = data.market(manifest.context, manifest.symbol, manifest.timeframe)
+    manifest = loaded.manifest
+    market = data.markets(loaded.context, manifest.symbols, manifest.timeframe)
     unseen = unseen_span(market, manifest)
     ends_within_training = data.end is not None and market.time(-1) <= manifest.last_trained
     if data.start or ends_within_training:

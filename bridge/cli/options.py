@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from offline.core.settings import SearchSettings
 from offline.learn.shared.settings import require_only_search
 
 if TYPE_CHECKING:
+    from offline.market.basket import Markets
     from offline.market.market import Market
 
 STORE = Path("history")
@@ -44,10 +45,14 @@ TermsFile = Annotated[
 
 @dataclass(frozen=True)
 class Data:
-    data: Annotated[Path | None, option("A file of bars", "the synced bars in history/")] = None
-    symbol: Annotated[str | None, option("The symbol to trade", "the file's or the model's, or EURUSD")] = (
-        None
-    )
+    data: Annotated[
+        Path | None,
+        option("A file of bars, or a folder with one for each symbol", "the synced bars in history/"),
+    ] = None
+    symbol: Annotated[
+        str | None,
+        option("The symbol to trade, or several as A,B,C", "those of --data or the model, or EURUSD"),
+    ] = None
     timeframe: Annotated[
         str | None,
         option(
@@ -65,43 +70,38 @@ class Data:
     clock: BarsClock = None
     spec: TermsFile = None
 
-    def market(
-        self, context: tuple[str, ...] = (), symbol: str = DEFAULT_SYMBOL, timeframe: str | None = None
-    ) -> "Market":
-        """`symbol` and `timeframe` are what to look for in the store, unless the options say otherwise."""
+    def markets(
+        self, context: Sequence[str] = (), symbols: Sequence[str] = (), timeframe: str | None = None
+    ) -> "Markets":
+        """`symbols` and `timeframe` are what to look for in a folder, unless the options say otherwise."""
         from offline.core.timeframe import timeframe_name
-        from offline.history.names import require_one_symbol
+        from offline.history.names import bar_files, listed_symbols
+        from offline.market.basket import Basket, as_markets
         from offline.market.market import Market
 
         timeframe = timeframe_name(self.timeframe) if self.timeframe else timeframe
-        symbol = self.symbol or symbol
-        require_one_symbol(symbol, "--symbol")
-        path = self.data or _stored(symbol, timeframe)
-        reading = {
-            "symbol": self.symbol,
-            "timeframe": timeframe,
-            "clock": self.clock,
-            "specification": self.spec,
-        }
-        return Market.load(path, context=context, **reading).between(self.start, self.end)
+        named = listed_symbols(self.symbol) if self.symbol is not None else []
+        reading: dict[str, Any] = {"timeframe": timeframe, "clock": self.clock, "specification": self.spec}
+        if self.data and not self.data.is_dir() and len(named) < 2:
+            paths = [self.data]
+        else:
+            wanted = named or symbols or ([] if self.data else [DEFAULT_SYMBOL])
+            paths = bar_files(self.data or STORE, wanted, timeframe)
+        if len(paths) == 1:
+            market = Market.load(paths[0], context=context, symbol=named[0] if named else None, **reading)
+            return market.between(self.start, self.end)
+        return as_markets(Basket.load(paths, context=context, **reading).between(self.start, self.end))
 
-
-def _stored(symbol: str, timeframe: str | None) -> Path:
-    from offline.history.names import find, find_source
-
-    path = (
-        find_source(STORE, symbol, timeframe)
-        if timeframe
-        else find(STORE, symbol, "H1") or find(STORE, symbol)
-    )
-    if path is None:
-        wanted = f" whose bars can be made into {timeframe}" if timeframe else ""
-        option = f" --timeframe {timeframe}" if timeframe else ""
-        raise UserError(
-            f"There is no history of {symbol} in {STORE.resolve()}{wanted}. "
-            f"Run `goexplore sync {symbol}{option}`, or name a file with --data."
-        )
-    return path
+    def market(
+        self, context: Sequence[str] = (), symbol: str | None = None, timeframe: str | None = None
+    ) -> "Market":
+        """For a command that takes one symbol."""
+        first, *others = self.markets(context, [symbol] if symbol else [], timeframe).markets
+        if others:
+            raise UserError(
+                "This command takes one symbol, and these bars have several. Name one with --symbol."
+            )
+        return first
 
 
 def _bars_group() -> Group:
@@ -111,7 +111,8 @@ def _bars_group() -> Group:
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Expand a command's `data` and `settings` parameters into their options.
 
-    `settings` is annotated `Settings` where a learner is trained, and `SearchSettings` where none is.
+    `settings` is annotated `Settings` where a learner is trained, and `SearchSettings` where none is. A parameter
+    `resizing` gets the settings that were given to change a trained model, as `resized` takes them.
     """
     own = inspect.signature(command).parameters
     options_of: dict[str, dict[str, Any]] = {}
@@ -123,6 +124,9 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
         trains = own["settings"].annotation is not SearchSettings
         help_groups += settings.training_groups() if trains else settings.search_groups()
         options_of["settings"] = settings.annotations({name for group in help_groups for name in group.lines})
+    if "resizing" in own:
+        help_groups.append(settings.resizing_group())
+        options_of["resizing"] = settings.resizing_annotations()
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
@@ -133,6 +137,10 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             values["settings"] = settings.from_options(**given["settings"])
             if not trains:
                 require_only_search(values["settings"])
+        if "resizing" in given:
+            values["resizing"] = {
+                name: value for name, value in given["resizing"].items() if value is not None
+            }
         command(**values)
 
     parameters = [

@@ -7,7 +7,7 @@ from typing import Annotated, Any, get_origin
 import typer
 
 from bridge.cli.help import Group, line
-from offline.core.settings import CommonSettings, RunSettings, SearchSettings, default_in_words
+from offline.core.settings import RESIZABLE, CommonSettings, RunSettings, SearchSettings, default_in_words
 from offline.learn.shared.installed import learners
 from offline.learn.shared.settings import Settings
 
@@ -44,6 +44,18 @@ def training_groups() -> list[Group]:
 
 def search_groups() -> list[Group]:
     return [*_common_groups(["preset", "seed"]), Group("The search", _own_lines(SearchSettings))]
+
+
+def resizing_group() -> Group:
+    fields = {name: CommonSettings.model_fields[name] for name in RESIZABLE}
+    return Group(
+        "Size and limits",
+        {name: line(field.description or "", "the model's") for name, field in fields.items()},
+    )
+
+
+def resizing_annotations() -> dict[str, Any]:
+    return {name: option for name, option in annotations(RESIZABLE).items() if name in RESIZABLE}
 
 
 def _common_groups(run: Iterable[str]) -> list[Group]:

@@ -14,7 +14,7 @@ from offline.model.folder import REPORT_FILE
 
 if TYPE_CHECKING:
     from offline.judge.verdict import Judgement
-    from offline.market.market import Market
+    from offline.market.basket import Markets
     from offline.workflows.result import Result
 
 MODELS = Path("models")
@@ -32,7 +32,7 @@ def check_out(out: Path | None, home: Path) -> Path:
 
 
 @contextmanager
-def destination(out: Path | None, home: Path, market: "Market") -> Iterator[Path]:
+def destination(out: Path | None, home: Path, market: "Markets") -> Iterator[Path]:
     """`out`, or an unused name in `home`, which is given up again if nothing gets written there."""
     folder = out or _claim(home, market)
     try:
@@ -43,10 +43,12 @@ def destination(out: Path | None, home: Path, market: "Market") -> Iterator[Path
                 folder.rmdir()
 
 
-def _claim(home: Path, market: "Market") -> Path:
+def _claim(home: Path, market: "Markets") -> Path:
     """An unused name, claimed as an empty folder so that runs that end together do not both take it."""
     while True:
-        folder = atomic.unused(home / re.sub(r"[^\w-]", "_", f"{market.symbol}_{market.timeframe}"))
+        folder = atomic.unused(
+            home / re.sub(r"[^\w-]", "_", f"{market.symbol.replace(', ', ' ')}_{market.timeframe}")
+        )
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
@@ -65,7 +67,7 @@ def check_model_out(out: Path | None) -> Path:
     return home
 
 
-def period(market: "Market") -> str:
+def period(market: "Markets") -> str:
     dates = f"{market.time(0):%Y-%m-%d} to {market.time(-1):%Y-%m-%d}"
     return f"{len(market):,} bars of {market.symbol} {market.timeframe}, {dates}"
 

@@ -58,7 +58,7 @@ def validate(
 
     varied = _varied(vary or [])
     variants_of(settings, varied)  # refuses bad settings before the bars are read
-    market = data.market(settings.context)
+    market = data.markets(settings.context)
     home = summary.check_model_out(out)
     with progress_bars() as progress:
         result = run(

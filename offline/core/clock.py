@@ -45,6 +45,14 @@ class Clock:
             local = aware.tz_convert(ZONES[TRADING_CLOCK.zone]).tz_localize(None)
         return (local + pd.Timedelta(hours=TRADING_CLOCK.hours)).as_unit("s").to_numpy().astype(np.int64)
 
+    def times(self, seconds: np.ndarray) -> np.ndarray:
+        """The reverse of `trading_seconds`."""
+        local = pd.DatetimeIndex((seconds - TRADING_CLOCK.hours * HOUR).astype("datetime64[s]"))
+        if self.zone != TRADING_CLOCK.zone:
+            aware = local.tz_localize(ZONES[TRADING_CLOCK.zone], ambiguous=False, nonexistent="shift_forward")
+            local = aware.tz_convert(ZONES[self.zone]).tz_localize(None)
+        return np.maximum.accumulate((local + pd.Timedelta(hours=self.hours)).as_unit("s").to_numpy())
+
     def day_starts(self, seconds: np.ndarray, hour: int) -> np.ndarray:
         """When this clock last struck `hour`, at each of the `seconds`. Both are on the trading clock."""
         margin_days = 4  # more than any two clocks differ by, and a day

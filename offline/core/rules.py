@@ -17,6 +17,15 @@ WIDEST_STOP_PERCENT = 50.0
 # Of the starting balance. A firm counts closed profit, so open positions must pass the target by the cost of closing.
 TARGET_CUSHION_PERCENT = 0.1
 
+DEFAULT_RISK_PERCENT = 0.5
+LEAST_LOT_SHARE = 2 / 3
+"""A position that should be smaller than this share of the broker's least lot is not opened."""
+MARGIN_SHARE = 0.5  # of the funds, for all the positions that are held at once
+FUNDS_TOLERANCE = 0.05  # of the equity
+LEAST_USUAL_POINTS = 0.5
+DEVIATION_IN_USUAL_MOVES = 1.45  # 1.25 for a normal distribution; prices have fatter tails
+SIZING_DAYS, FEWEST_SIZING_BARS = 10, 60
+
 # Seconds of the day on the trading clock. Spreads widen shortly before midnight and settle by 02:00.
 ROLLOVER_START = DAY - 10 * MINUTE
 ROLLOVER_END = 2 * HOUR
@@ -48,9 +57,25 @@ class Rules(Record):
     rollover_end_hour: int = ROLLOVER_END // HOUR
     max_spread_points: int = 0
     """Nothing opens at a wider spread; 0 for no limit. A model gets its limit from its training bars."""
+    risk_percent: float = 0.0
+    """The account's usual daily move; 0 for fixed lots. The next three are measured on a model's training bars."""
+    risk_moves: float = 0.0
+    """That daily move, in usual moves of one position; 0 if the model cannot be sized by risk."""
+    risk_positions: int = 1
+    """The most positions that are held at once."""
+    least_move_percent: float = 0.0
+    """Of the price. A position is never sized for a smaller usual move."""
+    level_size: bool = False
+    """For judging only: the risk is a percent of the deposit, and no position is too small to open."""
 
     @classmethod
     def resolve(cls, settings: CommonSettings, specification: Specification, timeframe: str) -> Self:
+        """With fixed lots. Only a trained model can be sized by risk."""
+        if settings.risk_percent:
+            raise UserError(
+                "--risk-percent sizes a trained model, and explore, replay and Gymnasium trade fixed units. "
+                "Give --lot or --max-position here."
+            )
         lot, max_units = _size(settings, specification)
         stop = settings.stop_loss_percent
         if stop is None:
@@ -62,8 +87,6 @@ class Rules(Record):
         resolved = {
             "slippage_points": specification.slippage_points if slippage is None else slippage,
             "rollover_end_hour": rollover_end // HOUR,
-            "max_spread_points": 0,
-            "starting_balance": 0.0,
             "day_reset_clock": str(Clock.parse(settings.day_reset_clock)),
             "lot": lot,
             "max_units": max_units,
@@ -71,8 +94,29 @@ class Rules(Record):
             "netting": settings.account == "netting" if settings.account else specification.netting,
             "stop_loss_percent": stop,
         }
-        copied = {name: getattr(settings, name) for name in cls.model_fields.keys() - resolved}
-        return cls.model_validate(copied | resolved)
+        shared = (cls.model_fields.keys() & CommonSettings.model_fields.keys()) - {"risk_percent"}
+        return cls.model_validate({name: getattr(settings, name) for name in shared} | resolved)
+
+
+def risk_percent_of(settings: CommonSettings) -> float:
+    """0 for fixed lots."""
+    has_lots = settings.lot is not None or settings.max_position is not None
+    if has_lots and settings.risk_percent:
+        raise UserError("--risk-percent and --lot or --max-position each set the size. Give only one kind.")
+    if settings.risk_percent is None:
+        return 0.0 if has_lots else DEFAULT_RISK_PERCENT
+    return settings.risk_percent
+
+
+def all_day_moves(bar_seconds: int) -> float:
+    """The daily deviation of a position that is held all day, in usual moves, where none was measured."""
+    trading_seconds = min(bar_seconds, 5 * DAY)
+    return DEVIATION_IN_USUAL_MOVES * math.sqrt(DAY / trading_seconds)
+
+
+def sizing_bars(bar_seconds: int) -> int:
+    """How many of the latest moves make the usual move that a position is sized by."""
+    return max(FEWEST_SIZING_BARS, SIZING_DAYS * DAY // bar_seconds)
 
 
 def _whole(ratio: float) -> int:

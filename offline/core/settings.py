@@ -12,6 +12,9 @@ NO_LIMITS = dict.fromkeys(
     ("max_daily_loss_percent", "max_drawdown_percent", "max_loss_percent", "profit_target_percent"), 0.0
 )
 """Turns off all that stops an account's trading by its equity, in settings or in rules."""
+SIZES = ("risk_percent", "lot", "max_position")
+RESIZABLE = (*SIZES, "deposit", *NO_LIMITS, "day_reset_hour", "day_reset_clock")
+"""What can change in a trained model."""
 
 
 def setting(default: Any, meaning: str, *, unset: str = "", binding: bool = False, **limits: Any) -> Any:
@@ -52,11 +55,22 @@ class RunSettings(Record):
 class CommonSettings(RunSettings):
     """The run, the account and its limits: what every learner uses. A learner's own settings extend this."""
 
+    risk_percent: float | None = setting(
+        None,
+        "Size positions so that the account moves about this percent on a day with positions; 0 for fixed lots",
+        unset="0.5, unless --lot or --max-position is given",
+        ge=0,
+        le=10,
+    )
     lot: float | None = setting(
-        None, "Lots in one unit of a position", unset="the symbol's smallest order", gt=0, le=1e9
+        None,
+        "Trade fixed lots, with this many in one unit of a position",
+        unset="the symbol's smallest order",
+        gt=0,
+        le=1e9,
     )
     max_position: float | None = setting(
-        None, "Most lots held on one side, long or short", unset="ten units", gt=0, le=1e9
+        None, "Trade fixed lots, with at most this many long or short", unset="ten units", gt=0, le=1e9
     )
     lifetime_bars: int = setting(48, "Close everything once a position is this many bars old", ge=1, le=2000)
     deposit: float = setting(10_000.0, "Starting balance, in the account's currency", gt=0, le=1e12)

@@ -1,6 +1,7 @@
 """What a file's name says about its bars, and finding a symbol's file."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from offline.core.errors import UserError
@@ -77,7 +78,20 @@ def require_one_symbol(symbol: str, given_as: str = "The symbol") -> None:
     """A list would be taken for its first symbol, with the others as a broker's suffix."""
     rest = symbol.replace(mention(symbol) or symbol, "", 1)
     if re.search(r"[,;]", symbol) or (mention(rest) and not same_instrument(symbol.replace(rest, ""), rest)):
-        raise UserError(f"{given_as} {symbol!r} lists several symbols, and takes one. Run once for each.")
+        raise UserError(
+            f"{given_as} {symbol!r} lists several symbols where one is expected. Give --symbol a list with commas."
+        )
+
+
+def listed_symbols(text: str) -> list[str]:
+    """From A,B,C. A name that is given twice counts once."""
+    symbols: dict[str, str] = {}
+    for symbol in filter(None, map(str.strip, re.split(r"[,;]", text))):
+        require_one_symbol(symbol, "--symbol")
+        symbols.setdefault(symbol.casefold(), symbol)
+    if not symbols:
+        raise UserError(f"--symbol {text!r} names no symbol. An example: --symbol EURUSD,GBPUSD")
+    return list(symbols.values())
 
 
 def _best(folder: Path, symbol: str, timeframes: list[str], in_order: bool) -> Path | None:
@@ -116,3 +130,45 @@ def find_source(folder: Path | str, symbol: str, timeframe: str) -> Path | None:
     """As `find`, but the file may have finer bars: those of the longest timeframe that divides `timeframe`."""
     dividing = [name for name in reversed(SECONDS) if SECONDS[timeframe] % SECONDS[name] == 0]
     return _best(Path(folder), symbol, dividing, in_order=True)
+
+
+def bar_files(folder: Path, symbols: Sequence[str], timeframe: str | None) -> list[Path]:
+    """The file of each of `symbols`; or without them, of every symbol that a file's name in `folder` gives."""
+    if folder.is_file() or not (symbols or folder.is_dir()):
+        raise UserError(
+            f"{folder} is not a folder. Several symbols need a folder with a file of bars for each."
+        )
+    paths = []
+    for symbol in symbols or _symbols_in(folder, timeframe):
+        path = (
+            find_source(folder, symbol, timeframe)
+            if timeframe
+            else find(folder, symbol, "H1") or find(folder, symbol)
+        )
+        if path is None:
+            wanted = f" whose bars can be made into {timeframe}" if timeframe else ""
+            option = f" --timeframe {timeframe}" if timeframe else ""
+            raise UserError(
+                f"There is no history of {symbol} in {folder.resolve()}{wanted}. "
+                f"Run `goexplore sync {symbol}{option}`, or name other bars with --data."
+            )
+        paths.append(path)
+    return paths
+
+
+def _symbols_in(folder: Path, timeframe: str | None) -> list[str]:
+    """A file that may be bars is never passed over in silence, since the portfolio would lack a symbol."""
+    symbols: dict[str, str] = {}
+    for path in sorted(folder.iterdir(), key=lambda each: each.name.casefold()):
+        if path.suffix.lower() not in SUFFIXES or not path.is_file() or path.name.startswith((".", "~$")):
+            continue
+        if symbol := symbol_in(path):
+            symbols.setdefault(symbol.casefold(), symbol)
+        elif path.suffix.lower() in (".csv", ".parquet"):
+            raise UserError(
+                f"The name of {path} does not say which symbol it holds. Name it as in EURUSD_{timeframe or 'H1'}"
+                f"{path.suffix}, move it away, or list the symbols with --symbol."
+            )
+    if not symbols:
+        raise UserError(f"{folder} has no file of bars. Name each as in EURUSD_H1.csv.")
+    return list(symbols.values())

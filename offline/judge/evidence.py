@@ -1,15 +1,15 @@
 """Measuring a held-out backtest: against luck, against the market's drift, and under stress."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from arch.bootstrap import StationaryBootstrap
 from scipy import stats
 
+from offline.core.rules import Rules
 from offline.core.timeframe import DAY
-from offline.history.catalogue import instrument
 from offline.history.opens import Marks
 from offline.judge.challenge import challenge
 from offline.judge.runs import (
@@ -18,26 +18,28 @@ from offline.judge.runs import (
     buy_and_hold,
     by_day,
     headroom,
+    latest_rules,
     net_lots,
     open_moves,
     stitch,
 )
+from offline.judge.shares import daily_move_percent, is_deep, shares
 from offline.judge.timing import TimingTest
 from offline.judge.verdict import CONFIDENCE, HIGHEST_SHARPE, Judgement, LatestDays, Rerun
+from offline.market.basket import Markets
 from offline.market.market import Market
 from offline.tester.run import Backtest
 from offline.tester.statistics import daily_sharpe_ratio
 
 RESAMPLES = 2000
 TAILS = (1 - CONFIDENCE, CONFIDENCE)
-DEEP_MARKETS = ("forex", "exotic", "metal", "index", "energy")
-DEEP_COINS = ("BTC", "XBT", "ETH")
+TOO_GOOD = "the result is beyond what markets give"
 FEWEST_LATEST_DAYS = 15
 EARLIER_BARS = 200_000
 
 
 def measure(
-    market: Market,
+    market: Markets,
     backtest: Backtest,
     runs: Sequence[ModelRun],
     unlimited: Sequence[ModelRun] = (),
@@ -49,30 +51,33 @@ def measure(
     if not runs[0].rules.profit_target_percent:
         return judgement
     without_target = without_target or [each.without_target for each in runs]
-    whole = stitch(without_target)
+    whole = stitch(without_target, market)
     stopped_early = not whole.deals.equals(backtest.deals)
     return replace(
         judgement,
         without_target=_measure(market, whole, without_target, unlimited) if stopped_early else None,
-        challenge=challenge(market, runs[0].rules, stitch(unlimited)),
+        challenge=challenge(market, _rules_from_the_start(market, runs), stitch(unlimited, market)),
     )
 
 
 def _measure(
-    market: Market, backtest: Backtest, runs: Sequence[ModelRun], unlimited: Sequence[ModelRun]
+    market: Markets, backtest: Backtest, runs: Sequence[ModelRun], unlimited: Sequence[ModelRun]
 ) -> Judgement:
     statistics, profits = backtest.statistics, bar_profits(backtest)
     net_profit, daily = statistics["net_profit"], by_day(market, profits)
+    level = by_day(market, profits / backtest.growth)
     varies = len(daily) > 1 and np.ptp(daily) > 1e-6
 
-    gross = _shifted_gross(net_lots(backtest), open_moves(market))
+    gross = np.sum(
+        [_shifted_gross(market, *pair) for pair in zip(market.markets, backtest.parts, strict=True)], axis=0
+    )
     shifted = net_profit + (gross[1:] if len(gross) > 1 else gross) - gross[0]
     test = TimingTest(market)
     timing = test(backtest)
 
     entry_times = backtest.deals["time"][backtest.deals["direction"] != "out"]
     return Judgement(
-        currency=market.specification.deposit_currency,
+        currency=market.currency,
         first_tested=market.time(0),
         last_tested=market.time(-1),
         bars=len(market),
@@ -82,10 +87,12 @@ def _measure(
         net_profit=net_profit,
         profit_interval=_interval(_resampled_totals(daily) if varies else daily.sum(keepdims=True)),
         sharpe_ratio=statistics["our_sharpe_ratio"],
-        daily_sharpe=float(daily_sharpe_ratio(daily)) if varies else 0.0,
-        skewness=float(stats.skew(daily)) if varies else 0.0,
-        kurtosis=float(stats.kurtosis(daily, fisher=False)) if varies else 3.0,
-        buy_and_hold_profit=buy_and_hold(market, runs[-1].rules).statistics["net_profit"],
+        daily_sharpe=float(daily_sharpe_ratio(level)) if varies else 0.0,
+        skewness=float(stats.skew(level)) if varies else 0.0,
+        kurtosis=float(stats.kurtosis(level, fisher=False)) if varies else 3.0,
+        buy_and_hold_profit=buy_and_hold(market, _rules_from_the_start(market, runs)).statistics[
+            "net_profit"
+        ],
         shifted_profit=_money(shifted.mean()),
         shifted_interval=_interval(shifted),
         shifted_share=float((shifted >= net_profit - 0.005).mean()),
@@ -94,35 +101,77 @@ def _measure(
         timing_z=timing.z_score,
         refused_orders=backtest.refused_orders,
         held_back_orders=backtest.held_back_orders,
+        undersized_orders=backtest.undersized_orders,
+        needed_deposit=backtest.needed_deposit,
+        daily_move_percent=daily_move_percent(market, backtest),
+        symbols=shares(market, backtest),
         **_defences(market, backtest, unlimited, test),
         **headroom(market, backtest, runs),
     )
 
 
+def _rules_from_the_start(markets: Markets, runs: Sequence[ModelRun]) -> list[Rules]:
+    return [rules.replace(deposit=runs[0].rules.deposit) for rules in latest_rules(markets, runs)]
+
+
 def _defences(
-    market: Market, backtest: Backtest, unlimited: Sequence[ModelRun], test: TimingTest
+    market: Markets, backtest: Backtest, unlimited: Sequence[ModelRun], test: TimingTest
 ) -> dict[str, Any]:
     """The judgement's fields on whether the bars, or a test that ended early, made the profit."""
 
     def rerun(again: Backtest) -> Rerun:
         return Rerun(again.statistics["net_profit"], test(again).z_score)
 
-    free, known = stitch(unlimited), instrument(market.symbol)
-    # Earlier bars show a faint mark more surely, and the held-out bars one that is new.
-    marks = Marks.of(market.bars), Marks.of(market.with_earlier_bars(EARLIER_BARS).bars)
-    doubt = marks[0].doubt or marks[1].doubt
-    if not doubt and free.statistics["our_sharpe_ratio"] > HIGHEST_SHARPE:
-        doubt = "the result is beyond what markets give"
-    delay_bars = max(1, *(each.foreseen_bars for each in marks))
-    late = stitch([each.stressed(delay_bars=delay_bars) for each in unlimited]) if doubt else None
+    free = stitch(unlimited, market)
+    doubts = [_doubts(*pair) for pair in zip(market.markets, free.parts, strict=True)]
+    if not any(each.reason for each in doubts) and free.statistics["our_sharpe_ratio"] > HIGHEST_SHARPE:
+        doubts = [each._replace(reason=TOO_GOOD) for each in doubts]
+    delays = {each.symbol: each.delay_bars if each.reason else 0 for each in doubts}
+    late = (
+        stitch([each.stressed(delay_bars=delays) for each in unlimited], market)
+        if any(delays.values())
+        else None
+    )
+
+    def first_named(sentences: Iterable[str | None]) -> str | None:
+        said = [(each.symbol, sentence) for each, sentence in zip(doubts, sentences, strict=True) if sentence]
+        if not said:
+            return None
+        return f"in {said[0][0]} {said[0][1]}" if len(doubts) > 1 else said[0][1]
+
     return {
-        "smoothing": marks[0].smoothing,
-        "deep_market": known.kind in DEEP_MARKETS or known.base in DEEP_COINS,
-        "doubt_about_opens": doubt,
+        "smoothing": first_named(each.smoothing for each in doubts),
+        "deep_market": all(is_deep(each.symbol) for each in market.markets),
+        "doubt_about_opens": first_named(each.reason for each in doubts),
         "later_fill": rerun(late) if late else None,
-        "without_limits": None if free.deals.equals(backtest.deals) else rerun(free),
+        "without_limits": None if _same_trades(free, backtest) else rerun(free),
         "worst_latest_days": _worst_latest_days(by_day(market, bar_profits(free))),
     }
+
+
+class _Doubts(NamedTuple):
+    """About one symbol's bars."""
+
+    symbol: str
+    smoothing: str | None
+    reason: str | None
+    """Why a fill at its opens proves nothing."""
+    delay_bars: int
+
+
+def _doubts(market: Market, free: Backtest) -> _Doubts:
+    # Earlier bars show a faint mark more surely, and the held-out bars one that is new.
+    marks = Marks.of(market.bars), Marks.of(market.with_earlier_bars(EARLIER_BARS).bars)
+    reason = marks[0].doubt or marks[1].doubt
+    if not reason and free.statistics["our_sharpe_ratio"] > HIGHEST_SHARPE:
+        reason = TOO_GOOD
+    return _Doubts(market.symbol, marks[0].smoothing, reason, max(1, *(each.foreseen_bars for each in marks)))
+
+
+def _same_trades(free: Backtest, backtest: Backtest) -> bool:
+    """Lots that follow the equity differ from those of `free` without any limit's doing."""
+    columns = ["time", "symbol", "type", "direction", "price"] if backtest.compounds else free.deals.columns
+    return free.deals[columns].equals(backtest.deals[columns])
 
 
 def _worst_latest_days(daily: np.ndarray) -> LatestDays | None:
@@ -152,6 +201,10 @@ def _resampled_totals(daily: np.ndarray) -> np.ndarray:
     return StationaryBootstrap(block_days, daily, seed=0).apply(np.sum, RESAMPLES)
 
 
-def _shifted_gross(lots: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """Profit before costs of the positions rolled forward by 0, 1, 2... bars."""
+def _shifted_gross(markets: Markets, market: Market, part: Backtest) -> np.ndarray:
+    """One symbol's profit before costs, with its positions rolled forward by 0, 1, 2... moments."""
+    moments, count = markets.moments_of(market), len(markets)
+    lots = np.bincount(moments, np.diff(net_lots(part), prepend=0), count).cumsum()
+    lots[moments[-1] + 1 :] = 0
+    moves = np.bincount(moments, open_moves(market), count)
     return np.fft.irfft(np.fft.rfft(lots).conj() * np.fft.rfft(moves), len(lots))

@@ -1,17 +1,22 @@
 """Which bars are held out, and which a model has seen through the model that it started from."""
 
+from collections.abc import Collection
+
 from offline.core.errors import UserError
 from offline.core.settings import InitSettings
-from offline.market.market import Market, Moment
+from offline.market.basket import Markets
+from offline.market.period import Moment
 from offline.model.backtest import trained_span
 from offline.model.folder import Manifest, Model
+
+FEWEST_TRAINING_BARS = 500
 
 
 def ancestor_of(settings: InitSettings) -> Manifest | None:
     return Model.load(settings.init).manifest if settings.init else None
 
 
-def first_held_out(market: Market, test_from: Moment, share: float, ancestor: Manifest | None) -> int:
+def first_held_out(market: Markets, test_from: Moment, share: float, ancestor: Manifest | None) -> int:
     """The bar at `test_from`; or else the last `share` of the bars, less any that `ancestor` trained on."""
     if test_from is None:
         first = len(market) - max(1, round(share * len(market)))
@@ -24,6 +29,44 @@ def first_held_out(market: Market, test_from: Moment, share: float, ancestor: Ma
             f"{market.time(0)} to {market.time(-1)}. Give a date between them."
         )
     return first
+
+
+def trainable(markets: Markets) -> Markets:
+    """Without the symbols that have too few bars to learn from, unless all have."""
+    enough = [market for market in markets.markets if len(market) >= FEWEST_TRAINING_BARS]
+    return markets.holding(enough or markets.markets)
+
+
+def only(markets: Markets, symbols: Collection[str]) -> Markets:
+    return markets.holding(market for market in markets.markets if market.symbol in symbols)
+
+
+def symbols_of(markets: Markets) -> list[str]:
+    return [market.symbol for market in markets.markets]
+
+
+def testable(markets: Markets, trained: int, first_tested: int) -> tuple[list[str], list[str]]:
+    """The symbols that can be trained on the first `trained` moments and tested later; and why the others cannot.
+
+    Only dates decide, never results.
+    """
+    taught, tested = symbols_of(trainable(markets.slice(0, trained))), symbols_of(markets.slice(first_tested))
+    kept, notes = [], []
+    for market in markets.markets:
+        span = f"its bars run from {market.time(0):%Y-%m-%d} to {market.time(-1):%Y-%m-%d}"
+        if market.symbol not in tested:
+            notes.append(f"{market.symbol} is left out, since {span} and none is held out. Sync newer ones.")
+        elif market.symbol not in taught:
+            notes.append(
+                f"{market.symbol} is left out, since {span} and too few come before the test. Sync older ones."
+            )
+        else:
+            kept.append(market.symbol)
+    if not kept:
+        raise UserError(
+            f"No symbol has bars both before and after {markets.time(first_tested)}. {' '.join(notes)}"
+        )
+    return kept, notes
 
 
 def inherit(model: Model, ancestor: Manifest | None) -> Model:

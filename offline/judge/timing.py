@@ -8,6 +8,7 @@ from offline.core.timeframe import DAY
 from offline.history.history import seconds_of
 from offline.history.opens import in_usual_moves
 from offline.judge.runs import bar_profits, by_day, net_lots, open_moves, point_values
+from offline.market.basket import Markets
 from offline.market.dips import dip_points
 from offline.market.doubtful_opens import doubtful_opens
 from offline.market.market import Market
@@ -21,13 +22,27 @@ class Timing(NamedTuple):
 
 
 class TimingTest:
-    """Knows which of a market's prices are in doubt, and measures any backtest of that market."""
+    """Measures any backtest of these markets. The symbols are added up first, so correlated ones count once."""
+
+    def __init__(self, markets: Markets) -> None:
+        self.markets, self.symbols = markets, [_Prices(market) for market in markets.markets]
+
+    def __call__(self, backtest: Backtest) -> Timing:
+        by_symbol = (prices.gains(part) for prices, part in zip(self.symbols, backtest.parts, strict=True))
+        timing, doubtful = map(self.markets.added_up, zip(*by_symbol, strict=True))
+        level = timing / backtest.growth
+        return Timing(timing.sum(), doubtful.sum(), _z_score(level, by_day(self.markets, level)))
+
+
+class _Prices:
+    """Knows which of one market's prices are in doubt."""
 
     def __init__(self, market: Market) -> None:
         self.market, self.point_values, self.moves = market, point_values(market), open_moves(market)
         self.doubtful, self.dip_points = doubtful_opens(market), dip_points(market)
 
-    def __call__(self, backtest: Backtest) -> Timing:
+    def gains(self, backtest: Backtest) -> tuple[np.ndarray, np.ndarray]:
+        """At each bar: what timing earned, and what doubtful prices did."""
         lots = net_lots(backtest)
         sound_lots = self._waiting_for_sound_opens(lots)
         doubtful = (
@@ -39,8 +54,7 @@ class TimingTest:
         # The same positions shifted in time earn the mean position times the market's move on average.
         drift = lots.mean() * self.moves
         earned_swap = max(0.0, backtest.deals["swap"].sum()) / len(lots)
-        timing = bar_profits(backtest) - drift - earned_swap - doubtful
-        return Timing(timing.sum(), doubtful.sum(), _z_score(timing, by_day(self.market, timing)))
+        return bar_profits(backtest) - drift - earned_swap - doubtful, doubtful
 
     def _waiting_for_sound_opens(self, lots: np.ndarray) -> np.ndarray:
         """The positions with each change at a doubtful open put off to the next sound one, if that earns less."""

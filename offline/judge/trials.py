@@ -9,7 +9,7 @@ import numpy as np
 from offline.core.records import Record, key
 from offline.core.timeframe import DAY
 from offline.judge.runs import bar_profits, by_day
-from offline.market.market import Market
+from offline.market.basket import Markets
 from offline.tester.run import Backtest
 
 DRAWS = 5000
@@ -30,7 +30,7 @@ class Trial(Record):
     """Of each day. Empty where they are not known, and the trial then counts in full."""
 
     @classmethod
-    def of(cls, tested: Market, backtest: Backtest) -> Self:
+    def of(cls, tested: Markets, backtest: Backtest) -> Self:
         days = tuple(np.unique(tested.seconds // DAY).tolist())
         profits = tuple((by_day(tested, bar_profits(backtest)).round(2) + 0.0).tolist())
         return cls(

@@ -30,6 +30,29 @@ class Fold:
 
 
 @dataclass(frozen=True)
+class Share:
+    """One symbol's part in a portfolio's result."""
+
+    symbol: str
+    net_profit: float
+    trades: int
+    sharpe_ratio: float
+    risk_share: float
+    """Of the variance of the account's days. The symbols' shares add up to 1, and a hedge has a negative one."""
+    spread_cost: float
+    commission: float
+    """Both are costs, and so positive. This one includes slippage."""
+    swap: float
+    spread_points: float | None
+    break_even_spread_points: float | None
+    correlation: float | None
+    """Of its days with those of all the others together. None if either never traded."""
+    correlations: tuple[float | None, ...]
+    """With each symbol's."""
+    deep_market: bool
+
+
+@dataclass(frozen=True)
 class Rerun:
     """The same model under other conditions."""
 
@@ -49,7 +72,9 @@ class Chance:
     """Shares of the attempts at one size, which is a multiple of the tested one."""
 
     size: float
-    max_position: float
+    max_position: float | None
+    risk_percent: float | None
+    """Whichever of the two sets the size."""
     target_first: float
     limit_first: float
     at_low_profit: float
@@ -124,6 +149,13 @@ class Judgement:
     """Opening orders that lacked the margin."""
     held_back_orders: int = 0
     """Opening orders that met a spread over the limit."""
+    undersized_orders: int = 0
+    """Opening orders for which the broker's least lot was too much risk, and the deposit that all of them needed."""
+    needed_deposit: float = 0.0
+    daily_move_percent: float | None = None
+    """The deviation of the days with positions, which `risk_percent` aims at."""
+    symbols: tuple[Share, ...] = ()
+    """For a portfolio."""
     smoothing: str | None = None
     """Why the held-out bars must be averages, if they are."""
     deep_market: bool = False
@@ -213,20 +245,23 @@ class Judgement:
         if self.smoothing:
             finding = f"The held-out bars are smoothed or averaged: {self.smoothing}. Export plain bid bars."
             yield Requirement("traded prices", False, finding)
-        if self.deep_market and self._least_sharpe_ratio > HIGHEST_SHARPE:
-            yield Requirement(
-                "traded prices",
-                False,
-                f"A Sharpe ratio of {self.sharpe_ratio:.1f} is beyond what this market gives, so the bars give away "
-                "their own future or hold prices that were not on offer. Sync them from a terminal.",
-            )
+        ratios = {f" on {each.symbol}": each.sharpe_ratio for each in self.symbols if each.deep_market}
+        for place, ratio in (ratios | {"": self.sharpe_ratio} if self.deep_market else ratios).items():
+            if ratio - self._sharpe_ratio_margin > HIGHEST_SHARPE:
+                yield Requirement(
+                    "traded prices",
+                    False,
+                    f"A Sharpe ratio of {ratio:.1f}{place} is beyond what this market gives, so the bars give away "
+                    "their own future or hold prices that were not on offer. Sync them from a terminal.",
+                )
+                break
         if self.timing_confidence < CONFIDENCE:
             return  # the rest would only say again that there is nothing to defend
         if self.later_fill:
             lead = f"A fill at these opens proves nothing, since {self.doubt_about_opens}. Filled later"
             yield self._rerun("a later fill", lead, self.later_fill)
         if self.without_limits:
-            lead = "A loss limit, the spread limit or a lack of margin held it back. Without them"
+            lead = "A loss limit, the spread limit or a lack of funds held it back. Without them"
             yield self._rerun("without the limits", lead, self.without_limits)
         if (latest := self.worst_latest_days) and latest.z_score < SURE_LOSS_Z:
             free = " without the limits" if self.without_limits else ""
@@ -250,10 +285,10 @@ class Judgement:
         return NORMAL.cdf(z_score - expected_maximum(self.trials))
 
     @property
-    def _least_sharpe_ratio(self) -> float:
-        """The lower end of its confidence interval."""
+    def _sharpe_ratio_margin(self) -> float:
+        """From an annual Sharpe ratio on these days down to the lower end of its confidence interval."""
         z_score = self.daily_sharpe * math.sqrt(self.days)
-        return self.sharpe_ratio * (1 - NORMAL.inv_cdf(CONFIDENCE) / z_score) if z_score > 0 else 0.0
+        return self.sharpe_ratio * NORMAL.inv_cdf(CONFIDENCE) / z_score if z_score else math.inf
 
     @property
     def cautions(self) -> tuple[str, ...]:
@@ -297,7 +332,7 @@ class Judgement:
                 f"{self.seen_bars:,} of the {self.bars:,} tested bars are within the training period of the "
                 "--init model, so they are not held out. Test on later bars."
             ]
-        if not self.trades and (self.refused_orders or self.held_back_orders):
+        if not self.trades and (self.refused_orders or self.held_back_orders or self.undersized_orders):
             return "too little data", [self._why_no_order()]
         if self.days < FEWEST_DAYS:
             return "too little data", [
@@ -316,11 +351,15 @@ class Judgement:
         return "edge", [*(each.finding for each in self.requirements), *self.cautions]
 
     def _why_no_order(self) -> str:
-        if self.refused_orders:
+        if self.undersized_orders:
+            cause = (
+                f"were too small for the broker's least lot. Give a --deposit of {self.needed_deposit:,.0f}"
+            )
+        elif self.refused_orders:
             cause = "lacked the margin. Give a larger --deposit or a smaller --max-position"
         else:
             cause = "met a spread over the model's limit. Train on bars with spreads like these"
-        orders = self.refused_orders or self.held_back_orders
+        orders = self.undersized_orders or self.refused_orders or self.held_back_orders
         return f"No order was possible, so the policy is untested: {orders:,} of its orders {cause}."
 
     def _money(self, amount: float) -> str:

@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,18 +12,16 @@ import numpy as np
 import pandas as pd
 
 from offline.core.clock import Clock
-from offline.core.errors import UserError
 from offline.core.specification import Specification
 from offline.core.timeframe import SECONDS
 from offline.history.history import History
 from offline.history.opens import findings_on_opens
 from offline.market import costs, doubtful_opens, loading
-
-Moment = str | datetime | None
+from offline.market.period import Period
 
 
 @dataclass(frozen=True, eq=False)
-class Market:
+class Market(Period):
     """Bars `first` to `stop` of `history`. Earlier bars stay in reach, as the warm-up of a policy."""
 
     history: History
@@ -57,19 +54,16 @@ class Market:
         first, stop, _ = slice(first, stop).indices(len(self))
         return dataclasses.replace(self, first=self.first + first, stop=self.first + max(first, stop))
 
-    def index(self, moment: str | datetime) -> int:
-        """How many of the bars open before `moment`, on the source's clock."""
-        return int(self.times.searchsorted(pd.Timestamp(moment).to_datetime64()))
+    @property
+    def markets(self) -> tuple["Market", ...]:
+        return (self,)
 
-    def between(self, start: Moment = None, end: Moment = None) -> Self:
-        """The bars from `start` to before `end`."""
-        part = self.slice(self.index(start) if start else 0, self.index(end) if end else None)
-        if not len(part):
-            raise UserError(
-                f"There are no bars from {start or 'the start'} to {end or 'the end'}: "
-                f"{self.symbol} runs from {self.time(0)} to {self.time(-1)}. Change the dates."
-            )
-        return part
+    def holding(self, markets: Iterable[Any]) -> Self:
+        (market,) = markets
+        return market
+
+    def moments_of(self, market: "Market") -> np.ndarray:
+        return np.arange(len(market))
 
     def with_earlier_bars(self, count: int) -> Self:
         return dataclasses.replace(self, first=max(0, self.first - count))
@@ -92,10 +86,6 @@ class Market:
         return self.history.timeframe
 
     @property
-    def bar_seconds(self) -> int:
-        return SECONDS[self.timeframe]
-
-    @property
     def specification(self) -> Specification:
         return self.history.specification
 
@@ -111,9 +101,6 @@ class Market:
     def times(self) -> np.ndarray:
         """Bar opens on the source's clock."""
         return self.bars["time"].to_numpy()
-
-    def time(self, bar: int) -> datetime:
-        return pd.Timestamp(self.times[bar]).to_pydatetime()
 
     @property
     def seconds(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,51 +11,73 @@ import pandas as pd
 from offline.core.errors import UserError
 from offline.core.rules import Rules
 from offline.history.catalogue import instrument
-from offline.market.graph_input import context_gaps, graph_bars
+from offline.market.basket import Markets, as_markets
+from offline.market.graph_input import context_gaps
 from offline.market.market import Market
 from offline.model.folder import Manifest, Model
-from offline.model.runtime import decide, every_position
-from offline.tester.recording import HOLD
-from offline.tester.replay import core_count
-from offline.tester.run import Backtest, Run
-
-CHUNK_BARS = 2048
+from offline.model.playing import Graph, play
+from offline.tester.run import Backtest
 
 
 def backtest(
-    model: Model, market: Market, rules: Rules | None = None, *, peak_equity: float = 0.0
+    model: Model,
+    market: Markets | Sequence[Market],
+    rules: Rules | Sequence[Rules] | None = None,
+    *,
+    peak_equity: float = 0.0,
 ) -> Backtest:
     """Trade `market` under the model's rules, or `rules`. Bars without a full window before them wait.
 
-    `peak_equity` is that of an account which has traded before; the drawdown limit counts from it.
+    A portfolio takes a `Basket` or a list of markets. `peak_equity` is that of an account which has traded
+    before; the drawdown limit counts from it.
     """
-    manifest, window = model.manifest, model.manifest.window
-    _require_same_market(manifest, market)
-    gaps = context_gaps(market, manifest.context)
-    bars = graph_bars(market, window, manifest.context)
-    decided = len(bars) - window + 1
-    if decided < 1:
+    markets = market if isinstance(market, Markets) else as_markets(market)
+    pairs = list(zip(markets.markets, members_on(model, markets), strict=True))
+    if rules is None:
+        rules = [rules_on(each, member.manifest) for each, member in pairs]
+    rules = [rules] * len(pairs) if isinstance(rules, Rules) else rules
+    gaps = [gap for each, member in pairs for gap in context_gaps(each, member.manifest.context)]
+    graphs = [Graph(member, each, own) for (each, member), own in zip(pairs, rules, strict=True)]
+    if not any(graph.decided_bars for graph in graphs):
         raise UserError(
-            f"The model needs {window} bars before its first decision, and there are {len(bars)}."
+            f"The model needs {graphs[0].window} bars before its first decision, and there are {len(graphs[0].bars)}."
         )
-    rules, session = rules or rules_on(market, manifest), model.session
-    account = every_position(rules.max_units)
-    starts = () if manifest.reads_account else range(0, decided, CHUNK_BARS)
-    with ThreadPoolExecutor(core_count()) as pool:
-        # The graph runs while the replica's kernels load.
-        tables = pool.map(
-            lambda row: decide(session, bars[row : row + CHUNK_BARS + window - 1], account), starts
-        )
-        run = Run(market, rules, peak_equity)
-        run.play(np.tile([HOLD, HOLD, 0], (len(market) - decided, 1, 1)))
-        for decisions in tables:
-            run.play(decisions)
-    if manifest.reads_account:
-        for row in range(decided):
-            run.play(decide(session, bars[row : row + window], run.state()))
-    result = run.result()
-    notes = (*in_sample_warning(model, market), *gaps, *_differences(manifest, market, rules), *result.notes)
-    return dataclasses.replace(result, notes=notes)
+    result = play(graphs, markets, rules, peak_equity)
+    differences = (
+        note
+        for (each, member), own in zip(pairs, rules, strict=True)
+        for note in _differences(member.manifest, each, own)
+    )
+    notes = (*in_sample_warning(model, markets), *gaps, *differences, *result.notes)
+    return dataclasses.replace(result, notes=tuple(dict.fromkeys(notes)))
+
+
+def members_on(model: Model, markets: Markets) -> list[Model]:
+    """The member that trades each market. A portfolio can be tested on some of its symbols."""
+    if len(model.members) == len(markets.markets) == 1:
+        members = [model]
+    else:
+        members = [_member_named(model, market) for market in markets.markets]
+    for member, market in zip(members, markets.markets, strict=True):
+        _require_same_market(member.manifest, market)
+    return members
+
+
+def _member_named(model: Model, market: Market) -> Model:
+    for member in model.members:
+        if _same_name(member.manifest, market):
+            return member
+    raise UserError(
+        f"The model trades {', '.join(model.manifest.symbols)}, and these bars are {market.symbol}. "
+        "Name its symbols with --symbol, or train a new model."
+    )
+
+
+def all_rules_on(markets: Markets, model: Model) -> list[Rules]:
+    return [
+        rules_on(market, member.manifest)
+        for market, member in zip(markets.markets, members_on(model, markets), strict=True)
+    ]
 
 
 def rules_on(market: Market, manifest: Manifest) -> Rules:
@@ -94,9 +116,10 @@ def _differences(manifest: Manifest, market: Market, rules: Rules) -> list[str]:
         if getattr(given, name) != getattr(trained, name)
     ]:
         said.append(f"Amounts are not comparable with the model's own test: {'; '.join(changes)}.")
-    if rules.lot < given.volume_min - 1e-9:
+    least_order = rules.lot * (rules.max_units if rules.risk_moves else 1)
+    if not rules.risk_percent and least_order < given.volume_min - 1e-9:
         said.append(
-            f"The model's unit of {rules.lot:g} lots is below this broker's smallest order, {given.volume_min:g}. "
+            f"The model's order of {least_order:g} lots is below this broker's smallest order, {given.volume_min:g}. "
             "These deals could not have been made there."
         )
     return said
@@ -122,7 +145,7 @@ def _require_same_market(manifest: Manifest, market: Market) -> None:
         )
 
 
-def trained_span(market: Market, manifest: Manifest | None) -> range:
+def trained_span(market: Markets, manifest: Manifest | None) -> range:
     """The bars within a model's training period. Dates alone decide, since symbols move together."""
     if manifest is None:
         return range(0)
@@ -130,7 +153,7 @@ def trained_span(market: Market, manifest: Manifest | None) -> range:
     return range(market.index(manifest.first_trained), int(np.searchsorted(market.times, last, side="right")))
 
 
-def in_sample_warning(model: Model, market: Market) -> list[str]:
+def in_sample_warning(model: Model, market: Markets) -> list[str]:
     if not (seen := len(trained_span(market, model.manifest))):
         return []
     return [

@@ -9,9 +9,8 @@ import numpy as np
 from offline.core import contract
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
-from offline.model.backtest import CHUNK_BARS
 from offline.model.folder import Model
-from offline.model.runtime import every_position, open_session
+from offline.model.runtime import CHUNK_BARS, every_position, open_session
 from offline.tester.replay import core_count
 
 if TYPE_CHECKING:

@@ -1,7 +1,9 @@
 """A model folder: `policy.onnx`, `manifest.json` and `checks.json`."""
 
+import dataclasses
 import hashlib
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -13,13 +15,15 @@ from pydantic_core import to_jsonable_python
 
 from offline.core.errors import UserError
 from offline.core.records import Record
-from offline.core.rules import Rules
+from offline.core.rules import Rules, all_day_moves
 from offline.core.settings import CommonSettings, StoredSettings
 from offline.core.specification import Specification
+from offline.core.timeframe import SECONDS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 GRAPH_FILE, MANIFEST_FILE, CHECKS_FILE = "policy.onnx", "manifest.json", "checks.json"
 REPORT_FILE, TEST_FOLDER = "report.html", "test"
+MEMBERS_FOLDER = "symbols"
 
 VerdictName = Literal["edge", "no edge", "too little data"]
 
@@ -43,12 +47,16 @@ class Manifest(Record):
     format_version: int = FORMAT_VERSION
     symbol: str
     timeframe: str
+    symbols: tuple[str, ...] = ()
+    """All that the model trades, this one among them."""
     clock: str
     specification: Specification
     settings: StoredSettings
     rules: Rules
     window: int
     context: tuple[str, ...] = ()
+    peers: tuple[str, ...] = ()
+    """The other symbols whose bars and positions the graph reads."""
     reads_account: bool = False
     max_spread_points: int
     graph_hash: str
@@ -77,18 +85,68 @@ class Manifest(Record):
     def _share_the_spread_limit(self) -> Self:
         """The rules carry it to the replica and the EA. Those of format 1 lack it."""
         object.__setattr__(self, "rules", self.rules.replace(max_spread_points=self.max_spread_points))
+        object.__setattr__(self, "symbols", self.symbols or (self.symbol,))
         return self
+
+
+def _migrated(values: dict[str, Any]) -> dict[str, Any]:
+    """Before format 3 no risk was measured. A model of whole positions is taken to hold one all day."""
+    adds_units = values["settings"].get("learner") == "fqf" or "agent" in values.get("findings", {})
+    if values["format_version"] < 3 and not (adds_units or values.get("reads_account")):
+        values["rules"]["risk_moves"] = all_day_moves(SECONDS[values["timeframe"]])
+    return values | {"format_version": FORMAT_VERSION}
 
 
 @dataclass(frozen=True)
 class Model:
+    """One symbol's graph and manifest. A portfolio is its first symbol's, with those of the rest in `others`."""
+
     manifest: Manifest
     graph: bytes
     checks: tuple[Check, ...]
+    others: tuple["Model", ...] = ()
 
     @classmethod
-    def load(cls, folder: Path | str) -> Self:
+    def of(cls, members: Sequence["Model"]) -> "Model":
+        symbols = tuple(each.manifest.symbol for each in members)
+        return cls._joined([each.amended(symbols=symbols) for each in members])
+
+    @classmethod
+    def _joined(cls, members: Sequence["Model"]) -> "Model":
+        return dataclasses.replace(members[0], others=tuple(members[1:]))
+
+    @cached_property
+    def members(self) -> tuple["Model", ...]:
+        """A model for each symbol."""
+        return (dataclasses.replace(self, others=()), *self.others) if self.others else (self,)
+
+    @property
+    def context(self) -> tuple[str, ...]:
+        """Every symbol that some graph watches."""
+        return tuple(dict.fromkeys(symbol for each in self.members for symbol in each.manifest.context))
+
+    @classmethod
+    def load(cls, folder: Path | str) -> "Model":
         folder = Path(folder)
+        first = cls._load_member(folder)
+        symbols = first.manifest.symbols
+        if first.manifest.symbol != symbols[0]:
+            raise UserError(
+                f"{folder} is one symbol of a portfolio. Name the model's own folder, two levels up."
+            )
+        members = [
+            first,
+            *(cls._load_member(_member_folder(folder, place)) for place in range(1, len(symbols))),
+        ]
+        if tuple(each.manifest.symbol for each in members) != symbols:
+            raise UserError(
+                f"The model in {folder} is damaged (its folder `{MEMBERS_FOLDER}` has other symbols than "
+                f"{MANIFEST_FILE} lists). Restore it from a copy, or train again."
+            )
+        return cls._joined(members)
+
+    @classmethod
+    def _load_member(cls, folder: Path) -> Self:
         if not (folder / MANIFEST_FILE).is_file():
             raise UserError(
                 f"{folder} is not a model folder: it has no {MANIFEST_FILE}. `goexplore train` makes one."
@@ -98,11 +156,11 @@ class Model:
             values = json.loads((folder / MANIFEST_FILE).read_bytes())
             version = int(values["format_version"])
             if version <= FORMAT_VERSION:
-                manifest = Manifest.checked(values | {"format_version": FORMAT_VERSION}, MANIFEST_FILE)
+                manifest = Manifest.checked(_migrated(values), MANIFEST_FILE)
                 stored = json.loads((folder / CHECKS_FILE).read_bytes())
                 checks = tuple(Check.checked(check, CHECKS_FILE) for check in stored)
                 graph = (folder / GRAPH_FILE).read_bytes()
-        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+        except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(damaged.format(error)) from error
         if version > FORMAT_VERSION:
             raise UserError(
@@ -112,8 +170,12 @@ class Model:
             raise UserError(damaged.format(f"{GRAPH_FILE} is not the file that {MANIFEST_FILE} describes"))
         return cls(manifest, graph, checks)
 
-    def amended(self, **manifest_changes: Any) -> Self:
-        return type(self)(self.manifest.replace(**manifest_changes), self.graph, self.checks)
+    def amended(self, **manifest_changes: Any) -> "Model":
+        """Every symbol's manifest gets the changes."""
+        return self.changed(lambda manifest: manifest.replace(**manifest_changes))
+
+    def changed(self, change: Callable[[Manifest], Manifest]) -> "Model":
+        return self._joined([Model(change(each.manifest), each.graph, each.checks) for each in self.members])
 
     def write(self, folder: Path) -> None:
         """Fill a folder that the caller has made with `atomic.new_folder`."""
@@ -122,9 +184,21 @@ class Model:
         (folder / CHECKS_FILE).write_text(
             json.dumps([dict(check) for check in self.checks]), encoding="utf-8"
         )
+        for place, member in enumerate(self.others, 1):
+            _member_folder(folder, place).mkdir(parents=True)
+            member.write(_member_folder(folder, place))
 
     @cached_property
     def session(self) -> Any:
         from offline.model.runtime import open_session
 
         return open_session(self.graph)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A session cannot be pickled."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+
+def _member_folder(folder: Path, place: int) -> Path:
+    """Numbered, since a symbol's name need not be a possible one for a folder."""
+    return folder / MEMBERS_FOLDER / str(place + 1)

@@ -7,6 +7,8 @@ import onnxruntime
 
 from offline.core import contract
 
+CHUNK_BARS = 2048
+
 
 def open_session(graph: bytes) -> Any:
     options = onnxruntime.SessionOptions()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from offline.judge.verdict import FEWEST_DAYS, Challenge, Chance, Judgement
 
-COLUMNS = ("Most lots", "Target first", "If it earns less", "With no edge", "A limit first")
+COLUMNS = ("Size", "Target first", "If it earns less", "With no edge", "A limit first")
 NO_FIGURE = f"The chance of reaching the target needs trades, and at least {FEWEST_DAYS} held-out days."
 NO_SIZE = (
     "The account lacks the margin for this policy's positions, so no chance of reaching the target is given."
@@ -13,8 +13,8 @@ NO_SIZE = (
 
 def cells(chance: Chance) -> tuple[str, ...]:
     shares = chance.target_first, chance.at_low_profit, chance.without_edge, chance.limit_first
-    lots = f"{chance.max_position:g}{' (tested)' * (chance.size == 1)}"
-    return lots, *(_percent(share) for share in shares)
+    size = f"{chance.risk_percent:g}% risk" if chance.risk_percent else f"{chance.max_position:g} lots"
+    return size + " (tested)" * (chance.size == 1), *(_percent(share) for share in shares)
 
 
 def _percent(share: float) -> str:
@@ -43,5 +43,5 @@ def lines(judgement: Judgement, target_percent: float) -> Iterator[str]:
     else:
         yield lead(challenge)
         for row in (COLUMNS, *map(cells, challenge.chances)):
-            yield "  " + "".join(f"{cell:<18}" for cell in row).rstrip()
+            yield "  " + "".join(f"{cell:<21}" for cell in row).rstrip()
         yield f"  {advice(judgement)}"

@@ -15,6 +15,7 @@ from offline.core.atomic import replacing_file
 from offline.judge.runs import ModelRun, bar_profits, buy_and_hold, headroom
 from offline.judge.split import ancestor_of, trained_span
 from offline.judge.verdict import Judgement
+from offline.market.basket import Basket, Markets
 from offline.market.market import Market
 from offline.model.backtest import rules_on
 from offline.model.folder import Manifest
@@ -36,7 +37,7 @@ SCRIPTS = (
 def write_report(
     path: Path,
     manifest: Manifest,
-    market: Market,
+    market: Markets,
     backtest: Backtest,
     judgement: Judgement | None = None,
     *,
@@ -49,6 +50,8 @@ def write_report(
     `parted` says which runs the backtest is made of, if it is not one. The models of its parts, or else of `runs`,
     tell what caused each deal.
     """
+    if isinstance(market, Basket):  # so far, the report shows a portfolio's first symbol
+        market, backtest, parted, runs = market.markets[0], backtest.parts[0], None, ()
     rules, statistics = rules_on(market, manifest), backtest.statistics
     span = _seen_span(manifest, market, judgement)
     seen = np.zeros(len(market), bool)

@@ -3,13 +3,11 @@
 import dataclasses
 from dataclasses import dataclass
 
-import numpy as np
-
-from offline.judge.runs import ModelRun, stitch
-from offline.market.market import Market
-from offline.model.backtest import backtest, in_sample_warning, rules_on, trained_span
+from offline.judge.runs import ModelRun, staying_flat, stitch
+from offline.market.basket import Markets
+from offline.model.backtest import all_rules_on, in_sample_warning, trained_span
 from offline.model.folder import Manifest, Model
-from offline.tester.run import Backtest, run_targets
+from offline.tester.run import Backtest
 
 FRESH_START = (
     "The bars from {:%Y-%m-%d %H:%M} on are traded on a fresh account, so that no position or loss limit "
@@ -25,32 +23,36 @@ class PartedBacktest:
     unseen: ModelRun | None
 
 
-def unseen_span(market: Market, manifest: Manifest) -> range:
+def unseen_span(market: Markets, manifest: Manifest) -> range:
     """The bars after the training period, which are the better test, or else those before it."""
     seen = trained_span(market, manifest)
     if not seen:
         return range(len(market))
     if seen.stop < len(market):
         return range(seen.stop, len(market))
-    return range(seen.start if market.first + seen.start > manifest.window else 0)
+    return range(0 if _only_warms_up(market.slice(0, seen.start), manifest) else seen.start)
 
 
-def backtest_in_parts(model: Model, market: Market) -> PartedBacktest:
+def _only_warms_up(markets: Markets, manifest: Manifest) -> bool:
+    return all(market.stop <= manifest.window for market in markets.markets)
+
+
+def backtest_in_parts(model: Model, market: Markets) -> PartedBacktest:
     """The unseen bars get a run of their own, the same whatever other bars come with them."""
-    rules, unseen = rules_on(market, model.manifest), unseen_span(market, model.manifest)
+    unseen = unseen_span(market, model.manifest)
     if len(unseen) in (0, len(market)):
-        only = ModelRun(market, rules, backtest(model, market), model)
+        only = ModelRun.tested(model, market)
         return PartedBacktest(only.backtest, (only,), only if unseen else None)
 
     cut = unseen.start or unseen.stop
     early, late = market.slice(0, cut), market.slice(cut)
-    only_warms_up = early.stop <= model.manifest.window
-    runs = (
-        run_targets(early, rules, np.zeros((cut, 2))) if only_warms_up else backtest(model, early),
-        backtest(model, late),
-    )
-    parts = (ModelRun(early, rules, runs[0], model), ModelRun(late, rules, runs[1], model))
-    whole = stitch(parts)
+    if _only_warms_up(early, model.manifest):
+        rules = all_rules_on(early, model)
+        first = ModelRun.of(early, rules, staying_flat(early, rules), model)
+    else:
+        first = ModelRun.tested(model, early)
+    parts = first, ModelRun.tested(model, late)
+    whole = stitch(parts, market)
     warnings_of_parts = in_sample_warning(model, early) + in_sample_warning(model, late)
     notes = (
         *in_sample_warning(model, market),

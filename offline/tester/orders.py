@@ -7,7 +7,6 @@ from offline.core.errors import UserError
 from offline.core.rules import Rules
 from offline.market.market import Market
 from offline.tester.portfolio import Portfolio
-from offline.tester.recording import HOLD
 from offline.tester.shared_account import new_targets
 
 TOLERANCE_UNITS = 1e-6  # 0.29 / 0.01 is 28.999...
@@ -16,6 +15,9 @@ TOLERANCE_UNITS = 1e-6  # 0.29 / 0.01 is 28.999...
 def in_smallest_units(market: Market, rules: Rules) -> Rules:
     """The same limits, counted in the broker's smallest order if that divides the rules' lot."""
     smallest_lot = market.specification.volume_min
+    if rules.risk_percent:
+        most_units = int(market.specification.volume_max / smallest_lot + TOLERANCE_UNITS)
+        return rules.replace(lot=smallest_lot, max_units=most_units)
     parts = round(rules.lot / smallest_lot)
     if parts < 2 or abs(rules.lot / smallest_lot - parts) > TOLERANCE_UNITS:
         return rules
@@ -25,8 +27,7 @@ def in_smallest_units(market: Market, rules: Rules) -> Rules:
 def targets_of_decisions(decisions: np.ndarray, unit_size: int) -> np.ndarray:
     """(bars, states) targets. A unit of the graph's is `unit_size` of the kernels'."""
     targets, units = new_targets(decisions.shape[:2]), decisions[:, :, :2].astype(np.int64)
-    longs, shorts = units[:, :, 0], units[:, :, 1]
-    targets["longs"], targets["shorts"] = np.where(longs == HOLD, HOLD, longs * unit_size), shorts * unit_size
+    targets["longs"], targets["shorts"] = units[:, :, 0] * unit_size, units[:, :, 1] * unit_size
     return targets
 
 

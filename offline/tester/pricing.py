@@ -15,6 +15,7 @@ from offline.core.rules import TARGET_CUSHION_PERCENT, WEEKEND_START, Rules
 from offline.core.timeframe import HOUR
 from offline.market import costs
 from offline.market.market import Market
+from offline.market.period import Period
 from offline.tester import money
 
 LONG, SHORT = 0, 1
@@ -96,7 +97,7 @@ def price_market(market: Market, rules: Rules) -> PricedMarket:
     return _latest[market][1]
 
 
-def limit_days(market: Market, rules: Rules) -> np.ndarray:
+def limit_days(market: Period, rules: Rules) -> np.ndarray:
     """The day of the daily loss limit in which each bar opens, named by the hour since 1970 at which it began."""
     return Clock.parse(rules.day_reset_clock).day_starts(market.seconds, rules.day_reset_hour) // HOUR
 

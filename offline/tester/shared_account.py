@@ -68,7 +68,8 @@ def act_within_limits(
     first_bar = bars[here[0].row]
     day = first_bar.day
     for symbol in range(1, len(accounts)):
-        day = max(day, bars[here[symbol].row].day)
+        if here[symbol].opens:
+            day = bars[here[symbol].row].day
     equity, flat = equity_cents(accounts[0], first_bar, terms[0]), not holders(accounts)
     if limit_reached(limits[0], terms[0], day, equity, balance_cents(accounts), flat):
         _close_all_in_session(accounts, here, bars, terms, journals)
@@ -140,6 +141,17 @@ def finish_all(
     for symbol in range(len(accounts)):
         finish(accounts[symbol], bars, terms[symbol], here[symbol].row, journals[symbol], END_OF_TEST)
     _share(accounts, here, bars, terms)
+
+
+@inlined
+def finish_ended(
+    accounts: np.ndarray, here: np.ndarray, bars: np.ndarray, terms: np.ndarray, journals: np.ndarray
+) -> None:
+    """The test of a symbol whose history is shorter than the others' ends at its last close."""
+    for symbol in range(len(accounts)):
+        if here[symbol].ends:
+            finish(accounts[symbol], bars, terms[symbol], here[symbol].row, journals[symbol], END_OF_TEST)
+            _share(accounts, here, bars, terms)
 
 
 @inlined

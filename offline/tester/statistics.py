@@ -19,7 +19,8 @@ def summarise(
 ) -> Statistics:
     """`deals` has no deposit row. The figures that need `equity` come only with it.
 
-    Its columns are `day`, on the trading clock, and `equity` at each open.
+    Its columns are `day`, on the trading clock, `equity` at each open, and, where lots follow the equity, the `growth`
+    of their size, which the Sharpe ratio leaves out.
     """
     scale = 10**money_digits  # sums are taken in whole cents, so that they are exact
     changes = np.rint(deals[["profit", "swap", "commission"]].to_numpy(float) * scale).sum(axis=1)
@@ -52,7 +53,7 @@ def summarise(
         figures |= _drawdowns("equity", curve, scale)
         figures["recovery_factor"] = _ratio(net_profit, figures["equity_drawdown_maximal"])
         days = equity["day"].to_numpy()
-        daily_cents = by_day(days, open_to_open(curve[0], curve[1:-1], curve[-1]))
+        daily_cents = by_day(days, open_to_open(curve[0], curve[1:-1], curve[-1]) / equity.get("growth", 1))
         days_a_year = len(daily_cents) * DAYS_A_YEAR / (days[-1] - days[0] + 1)  # those that have bars
         figures["our_sharpe_ratio"] = daily_sharpe_ratio(daily_cents) * math.sqrt(days_a_year)
     return {name: value if isinstance(value, int) else float(value) + 0.0 for name, value in figures.items()}
@@ -154,5 +155,5 @@ def by_day(days: np.ndarray, amounts: np.ndarray) -> np.ndarray:
 
 
 def daily_sharpe_ratio(daily_profits: np.ndarray) -> float:
-    """Mean over deviation. Lots do not grow with the balance, so profits are taken in money."""
+    """Mean over deviation."""
     return _ratio(daily_profits.mean(), daily_profits.std(ddof=1)) if len(daily_profits) > 1 else 0.0

@@ -4,13 +4,19 @@ import pandas as pd
 
 from offline.core.records import key
 from offline.learn.shared.settings import Settings
+from offline.market.basket import Markets
 from offline.market.market import Market
 from offline.model.folder import Model
 
 
-def market_key(market: Market) -> str:
+def market_key(markets: Markets) -> str:
     """All that a fit or a backtest can read: warm-up bars, other symbols, the terms and the clock."""
-    histories = [market.history, *market.others.values()]
+    traded = {market.symbol for market in markets.markets}
+    return key([_own_key(market, traded) for market in markets.markets], str(markets.clock))
+
+
+def _own_key(market: Market, traded: set[str]) -> str:
+    histories = [market.history, *(other for other in market.others.values() if other.symbol not in traded)]
     last = market.time(-1)
     contents = [
         (

@@ -15,9 +15,11 @@ import numpy as np
 from offline.core import atomic, contract
 from offline.core.errors import UserError
 from offline.core.records import key
+from offline.judge import split
+from offline.judge.runs import decisions_of
 from offline.learn.shared.seedless import shared_between_seeds
 from offline.learn.shared.settings import Settings
-from offline.market.market import Market
+from offline.market.basket import Markets
 from offline.model.backtest import backtest
 from offline.model.folder import Model
 from offline.workflows.identity import settings_key
@@ -36,12 +38,21 @@ class Job:
     trained_bars: int
     tested: range = range(0)
 
+    def training_part(self, markets: Markets) -> Markets:
+        return split.trainable(markets.slice(0, self.trained_bars))
+
+    def tested_part(self, markets: Markets) -> Markets:
+        """A symbol waits for the first fold that has enough of its bars to train on."""
+        return split.only(
+            markets.slice(self.tested.start, self.tested.stop), split.symbols_of(self.training_part(markets))
+        )
+
     def name(self, market_key: str) -> str:
         return key(code_version(), market_key, settings_key(self.settings), self.trained_bars, self.tested)
 
 
 class Done(NamedTuple):
-    """The replica turns `decisions` back into the test's very deals."""
+    """The replica turns `decisions` back into the test's very deals. They are the symbols', end to end."""
 
     model: Model
     decisions: np.ndarray
@@ -64,7 +75,7 @@ def batches(jobs: Sequence[Job]) -> list[list[Job]]:
     return list(found.values())
 
 
-def run(market: Market, start: Model | None, batch: Sequence[Job]) -> Iterator[tuple[Job, Done]]:
+def run(market: Markets, start: Model | None, batch: Sequence[Job]) -> Iterator[tuple[Job, Done]]:
     """`start` is the `init` model itself, since a worker need not see our files."""
     store: list[object] = []
     for job in batch:
@@ -73,7 +84,7 @@ def run(market: Market, start: Model | None, batch: Sequence[Job]) -> Iterator[t
         yield job, done
 
 
-def _run_one(market: Market, start: Model | None, job: Job) -> Done:
+def _run_one(market: Markets, start: Model | None, job: Job) -> Done:
     from offline.learn.shared.fit import fit
 
     settings = job.settings
@@ -81,11 +92,10 @@ def _run_one(market: Market, start: Model | None, job: Job) -> Done:
         if start:
             start.write(Path(folder))
             settings = settings.replace(init=Path(folder))
-        model = fit(market.slice(0, job.trained_bars), settings)
+        model = fit(job.training_part(market), settings)
     decisions = np.empty((0, len(contract.DECISION_COLUMNS)), np.float32)
     if job.tested:
-        tested = backtest(model, market.slice(job.tested.start, job.tested.stop))
-        decisions = tested.decisions[list(contract.DECISION_COLUMNS)].to_numpy(np.float32)
+        decisions = np.concatenate(decisions_of(backtest(model, job.tested_part(market))))
     return Done(model.amended(settings=job.settings), decisions)
 
 

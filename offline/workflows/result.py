@@ -11,7 +11,7 @@ from offline.judge import ledger
 from offline.judge.runs import ModelRun
 from offline.judge.trials import Trial, effective_count
 from offline.judge.verdict import Judgement
-from offline.market.market import Market
+from offline.market.basket import Markets
 from offline.model.folder import REPORT_FILE, TEST_FOLDER, Model, VerdictName
 from offline.tester.run import Backtest
 
@@ -22,7 +22,7 @@ class Result:
 
     model: Model
     judgement: Judgement
-    held_out: Market
+    held_out: Markets
     backtest: Backtest
     trials: tuple[Trial, ...]
     ledger_folder: Path | None = None

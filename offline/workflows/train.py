@@ -1,6 +1,7 @@
 """Train on earlier bars and judge on later ones."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 from offline.core.errors import UserError
@@ -13,9 +14,11 @@ from offline.judge.runs import ModelRun
 from offline.judge.trials import Trial
 from offline.learn.shared.fit import fit
 from offline.learn.shared.settings import usable
+from offline.market.basket import Markets, as_markets
 from offline.market.graph_input import context_gaps
-from offline.market.market import Market, Moment
-from offline.model.backtest import backtest, rules_on, trained_span
+from offline.market.market import Market
+from offline.market.period import Moment
+from offline.model.backtest import trained_span
 from offline.model.folder import Model
 from offline.workflows.orders import require_possible_orders
 from offline.workflows.result import Result
@@ -24,7 +27,7 @@ HELD_OUT_SHARE = 0.2
 
 
 def train(
-    market: Market,
+    market: Markets | Sequence[Market],
     settings: CommonSettings | None = None,
     test_from: Moment = None,
     *,
@@ -33,30 +36,33 @@ def train(
 ) -> Result:
     """Hold out the bars from `test_from` on, or the last fifth; learn from the rest; give a verdict.
 
-    The trials are counted in the user's ledger, or in one of its own in the folder `ledger`.
+    Several markets, as a `Basket` or a list, make one portfolio. The trials are counted in the user's ledger, or in
+    one of its own in the folder `ledger`.
     """
-    settings = usable(settings)
+    market, settings = as_markets(market), usable(settings)
     ancestor = split.ancestor_of(settings)
     first = split.first_held_out(market, test_from, HELD_OUT_SHARE, ancestor)
     if first < 1:
         raise UserError(f"Too few bars to train on: {len(market)}. Sync more history or widen the dates.")
-    training, held_out = market.slice(0, first), market.slice(first)
+    symbols, left_out = split.testable(market, first, first)
+    training, held_out = (split.only(part, symbols) for part in (market.slice(0, first), market.slice(first)))
+    market = split.only(market, symbols)
     ledger_folder = Path(ledger).resolve() if ledger else None
     ledgers.require_usable(ledger_folder)
     require_possible_orders(market, settings)
-    gaps = context_gaps(training, settings.context)
-    context_gaps(held_out, settings.context)
+    gaps = all_context_gaps(training, settings.context)
+    all_context_gaps(held_out, settings.context)
 
     model = fit(training, settings, progress, held_out)
     progress("Testing on held-out bars", 0, 1)
     result = judged(model.amended(assumptions=market.assumptions), held_out)
-    result = result.noting(gaps)
+    result = result.noting([*left_out, *gaps])
     progress("Testing on held-out bars", 1, 1)
 
     if ancestor:
         plain = settings.replace(init=None, freeze_layers=0)
         scratch = fit(training, plain, lambda stage, *work: progress(f"From scratch. {stage}", *work))
-        tested = _tested(scratch, held_out)
+        tested = ModelRun.tested(scratch, held_out)
         figures = tested.backtest.statistics
         judgement = dataclasses.replace(
             result.judgement,
@@ -70,13 +76,18 @@ def train(
     return dataclasses.replace(result, ledger_folder=ledger_folder).counted()
 
 
-def _tested(model: Model, held_out: Market) -> ModelRun:
-    return ModelRun(held_out, rules_on(held_out, model.manifest), backtest(model, held_out), model)
+def all_context_gaps(markets: Markets, context: Sequence[str]) -> list[str]:
+    """No symbol is its own context."""
+    return [
+        gap
+        for market in markets.markets
+        for gap in context_gaps(market, [symbol for symbol in context if symbol != market.symbol])
+    ]
 
 
-def judged(model: Model, held_out: Market) -> Result:
+def judged(model: Model, held_out: Markets) -> Result:
     """`model` tested and measured on `held_out`, as one trial that no ledger has counted yet."""
-    tested = _tested(model, held_out)
+    tested = ModelRun.tested(model, held_out)
     judgement = measure(held_out, tested.backtest, [tested])
     model = model.amended(first_tested=held_out.time(0), last_tested=held_out.time(-1))
     trials = (Trial.of(held_out, tested.unlimited.backtest),)

@@ -19,16 +19,18 @@ from offline.judge.trials import Trial
 from offline.judge.variants import best, combinations, overfitting_probability
 from offline.judge.verdict import Fold
 from offline.learn.shared.settings import Settings, usable_variants
-from offline.market.graph_input import context_gaps
-from offline.market.market import Market, Moment
-from offline.model.backtest import trained_span
+from offline.market.basket import Markets, as_markets
+from offline.market.market import Market
+from offline.market.period import Moment
+from offline.model.backtest import all_rules_on, trained_span
 from offline.model.folder import Model
-from offline.tester.run import Run
+from offline.tester.run import run_decisions
 from offline.workflows import FOLDS, SEEDS, jobs
 from offline.workflows.identity import market_key
 from offline.workflows.jobs import Done, Job
 from offline.workflows.orders import require_possible_orders
 from offline.workflows.result import Result
+from offline.workflows.train import all_context_gaps
 from offline.workflows.workers import Workers, workers_for
 
 MOST_FOLDS, MOST_SEEDS = 100, 25
@@ -37,7 +39,7 @@ REHEARSAL_SHARE = 0.25  # of the first fold's training bars, on which it chooses
 
 
 def validate(
-    market: Market,
+    market: Markets | Sequence[Market],
     settings: CommonSettings | None = None,
     test_from: Moment = None,
     *,
@@ -55,7 +57,7 @@ def validate(
     The curve is that of the median seed, counting up from `settings.seed`, so that no lucky seed is judged.
     Finished jobs are kept in the folder `cache`, if given. `ledger` is as for `train`.
     """
-    settings, vary = Settings.of(settings), vary or {}
+    market, settings, vary = as_markets(market), Settings.of(settings), vary or {}
     for name, count, most in (("folds", folds, MOST_FOLDS), ("seeds", seeds, MOST_SEEDS)):
         if not 1 <= count <= most:
             raise UserError(f"--{name} must be from 1 to {most}, not {count}.")
@@ -66,15 +68,16 @@ def validate(
         require_possible_orders(market, variant)
     ledger_folder = Path(ledger).resolve() if ledger else None
     ledgers.require_usable(ledger_folder)
-    gaps = context_gaps(market, settings.context)
+    gaps = all_context_gaps(market, settings.context)
     seed_list = [(settings.seed + step) % 2**31 for step in range(seeds)]
     start = Model.load(settings.init) if settings.init else None
     ancestor = start.manifest if start else None
     first = split.first_held_out(market, test_from, TESTED_SHARE, ancestor)
-    rehearsals = int(len(variants) > 1)
-    spans = _spans(first, len(market), folds, rehearsals, max(each.lifetime_bars for each in variants))
+    rehearsals, purged_bars = int(len(variants) > 1), max(each.lifetime_bars for each in variants)
+    spans = _spans(first, len(market), folds, rehearsals, purged_bars)
+    parts = {span: Job(settings, span.start - purged_bars, span).tested_part(market) for span in spans}
+    held_out, left_out = _held_out(market, [parts[span] for span in spans[rehearsals:]])
     grid = [[[_job(variant, seed, span) for seed in seed_list] for variant in variants] for span in spans]
-    parts = {span: market.slice(span.start, span.stop) for span in spans}
     data_key = market_key(market)
 
     with workers_for(market, start, workers, scheduler) as pool:
@@ -84,10 +87,7 @@ def validate(
         done = finish("Folds", [*early, *(job for fold in grid for variant in fold for job in variant)])
 
         def tested(job: Job) -> ModelRun:
-            part, rules = parts[job.tested], done[job].model.manifest.rules
-            run = Run(part, rules)
-            run.play(done[job].decisions[:, None])
-            return ModelRun(part, rules, run.result(), done[job].model)
+            return _replayed(done[job], job.tested_part(market), parts[job.tested])
 
         choices, overfitting = [0] * (folds + 1), None
         if rehearsals:
@@ -96,6 +96,7 @@ def validate(
             overfitting = overfitting_probability(np.concatenate(daily[1:]))
         refit = Job(variants[choices[-1]], len(market))
         model = (done.get(refit) or finish("Refit on all bars", [refit])[refit]).model
+    model = Model.of([each for each in model.members if each.manifest.symbol in split.symbols_of(held_out)])
 
     chosen = [fold[choice] for fold, choice in zip(grid[rehearsals:], choices[:-1], strict=True)]
     by_seed = [[tested(job) for job in fold_jobs] for fold_jobs in zip(*chosen, strict=True)]
@@ -106,7 +107,7 @@ def validate(
     median, unlimited = accounts[middle], [part.unlimited for part in by_seed[middle]]
     if by_seed[middle][0].rules.profit_target_percent:
         median = on_one_account(by_seed[middle])
-    held_out, stitched = market.slice(first), stitch(median)
+    stitched = stitch(median, held_out)
     judgement = dataclasses.replace(
         measure(held_out, stitched, median, unlimited, accounts[middle]),
         seen_bars=len(trained_span(held_out, ancestor)),
@@ -114,10 +115,10 @@ def validate(
         seed_profits=dict(zip(seed_list, profits, strict=True)),
         overfitting_probability=overfitting,
     )
-    trials = (Trial.of(held_out, stitch(unlimited)),)
-    model = split.inherit(model.amended(settings=refit.settings), ancestor)
+    trials = (Trial.of(held_out, stitch(unlimited, held_out)),)
+    model = split.inherit(model.amended(settings=refit.settings, assumptions=market.assumptions), ancestor)
     result = Result(model, judgement, held_out, stitched, trials, ledger_folder, tuple(median))
-    return result.noting(gaps).counted()
+    return result.noting([*left_out, *gaps]).counted()
 
 
 def variants_of(settings: Settings, vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
@@ -135,6 +136,31 @@ def _spans(first: int, stop: int, folds: int, rehearsals: int, purged_bars: int)
             "Sync more history, or change --folds or --test-from."
         )
     return spans
+
+
+def _held_out(markets: Markets, parts: Sequence[Markets]) -> tuple[Markets, list[str]]:
+    """All the bars that the folds test, and a sentence for each symbol that none does."""
+    tested, notes = [], []
+    if not all(part.markets for part in parts):
+        raise UserError("In some fold no symbol has both earlier bars and bars to test. Give a later --from.")
+    for market in markets.markets:
+        if pieces := [each for part in parts for each in part.markets if each.symbol == market.symbol]:
+            tested.append(dataclasses.replace(market, first=pieces[0].first, stop=pieces[-1].stop))
+        else:
+            notes.append(
+                f"{market.symbol} is left out, since its bars run from {market.time(0):%Y-%m-%d} to "
+                f"{market.time(-1):%Y-%m-%d} and no fold can both train on it and test it. Sync more."
+            )
+    return markets.holding(tested), notes
+
+
+def _replayed(done: Done, decided: Markets, part: Markets) -> ModelRun:
+    """`part` is those symbols of `decided` that every variant has."""
+    ends = np.cumsum([len(market) for market in decided.markets])
+    by_symbol = dict(zip(split.symbols_of(decided), np.split(done.decisions, ends[:-1]), strict=True))
+    rules = all_rules_on(part, done.model)
+    result = run_decisions(part, rules, [by_symbol[symbol] for symbol in split.symbols_of(part)])
+    return ModelRun.of(part, rules, result, done.model)
 
 
 def _job(variant: Settings, seed: int, span: range) -> Job:
@@ -165,7 +191,7 @@ def _mean_days(seeds: Iterable[ModelRun]) -> np.ndarray:
     return np.mean([by_day(each.market, bar_profits(each.without_target.backtest)) for each in seeds], axis=0)
 
 
-def _fold(market: Market, job: Job, run: ModelRun, varied: Iterable[str]) -> Fold:
+def _fold(market: Markets, job: Job, run: ModelRun, varied: Iterable[str]) -> Fold:
     statistics = run.backtest.statistics
     return Fold(
         last_trained=market.time(job.trained_bars - 1),

@@ -8,7 +8,7 @@ from importlib.metadata import version
 import loky
 
 from offline.core.errors import UserError, import_extra
-from offline.market.market import Market
+from offline.market.basket import Markets
 from offline.model.folder import Model
 from offline.tester.replay import core_count
 from offline.workflows.jobs import Done, Job, batches, run
@@ -23,7 +23,7 @@ FIRST_WORKER_SECONDS = 60
 
 
 def workers_for(
-    market: Market, start: Model | None, processes: int | None, scheduler: str | None
+    market: Markets, start: Model | None, processes: int | None, scheduler: str | None
 ) -> AbstractContextManager[Workers]:
     market = market.slice(0)  # without its cached arrays, which need not travel
     if scheduler:
@@ -36,12 +36,12 @@ def workers_for(
     return nullcontext(lambda jobs: _in_processes(market, start, batches(jobs), processes))
 
 
-def _run_whole(market: Market, start: Model | None, batch: Sequence[Job]) -> list[tuple[Job, Done]]:
+def _run_whole(market: Markets, start: Model | None, batch: Sequence[Job]) -> list[tuple[Job, Done]]:
     return list(run(market, start, batch))
 
 
 def _in_processes(
-    market: Market, start: Model | None, work: Sequence[Sequence[Job]], processes: int
+    market: Markets, start: Model | None, work: Sequence[Sequence[Job]], processes: int
 ) -> Iterator[tuple[Job, Done]]:
     # Unlike multiprocessing, loky does not run the user's script again in each worker.
     pool = loky.ProcessPoolExecutor(min(processes, len(work)), timeout=IDLE_SECONDS, env=ONE_THREAD)
@@ -56,14 +56,14 @@ def _in_processes(
         pool.shutdown(kill_workers=True)
 
 
-def _installed(market: Market, expected: str) -> Market:
+def _installed(market: Markets, expected: str) -> Markets:
     if (found := version("mt5-goexplore")) != expected:
         raise UserError(f"A worker has goexplore {found}, not {expected}. Install the same version on all.")
     return market
 
 
 @contextmanager
-def _cluster(market: Market, start: Model | None, scheduler: str) -> Iterator[Workers]:
+def _cluster(market: Markets, start: Model | None, scheduler: str) -> Iterator[Workers]:
     distributed = import_extra("distributed", "dask")
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)

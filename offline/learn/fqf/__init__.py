@@ -51,6 +51,13 @@ LEARNER = Learner(
     learn="offline.learn.fqf.learning:learn",
     settings=FqfSettings,
     section=Section(TEMPLATE, charts),
-    presets={"article": {"stop_loss_percent": 0.0, "fqf_discount": 0.3, "fqf_design": "article"}},
+    presets={
+        "article": {
+            "risk_percent": 0.0,
+            "stop_loss_percent": 0.0,
+            "fqf_discount": 0.3,
+            "fqf_design": "article",
+        }
+    },
     opens_single_units=True,
 )

@@ -44,6 +44,9 @@ class Learner:
     """`learn(market, settings, progress)`, or its place as "module:function"."""
     settings: type[CommonSettings] = CommonSettings
     """What `learn` is given. Any other setting is refused with this learner."""
+    learn_together: str = ""
+    """The place of `learn_together(markets, settings, progress)`, which learns from several symbols at once and gives
+    a policy for each. Without it, a portfolio is learned a symbol at a time."""
     section: Section | None = None
     explanation: str = ""
     """The place, as "module:function", of what makes an `Explanation` of its findings. It may not import torch."""
