@@ -5,13 +5,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from arch.bootstrap import StationaryBootstrap
-from scipy import stats
 
 from offline.core.rules import Rules
 from offline.core.timeframe import DAY
 from offline.history.opens import Marks
 from offline.judge.challenge import challenge
+from offline.judge.resampling import resampled_totals
 from offline.judge.runs import (
     ModelRun,
     bar_profits,
@@ -24,6 +23,7 @@ from offline.judge.runs import (
     stitch,
 )
 from offline.judge.shares import daily_move_percent, is_deep, shares
+from offline.judge.sharpe import standard_moment
 from offline.judge.timing import TimingTest
 from offline.judge.verdict import CONFIDENCE, HIGHEST_SHARPE, Judgement, LatestDays, Rerun
 from offline.market.basket import Markets
@@ -88,8 +88,8 @@ def _measure(
         profit_interval=_interval(_resampled_totals(daily) if varies else daily.sum(keepdims=True)),
         sharpe_ratio=statistics["our_sharpe_ratio"],
         daily_sharpe=float(daily_sharpe_ratio(level)) if varies else 0.0,
-        skewness=float(stats.skew(level)) if varies else 0.0,
-        kurtosis=float(stats.kurtosis(level, fisher=False)) if varies else 3.0,
+        skewness=standard_moment(level, 3) if varies else 0.0,
+        kurtosis=standard_moment(level, 4) if varies else 3.0,
         buy_and_hold_profit=buy_and_hold(market, _rules_from_the_start(market, runs)).statistics[
             "net_profit"
         ],
@@ -198,7 +198,7 @@ def _interval(amounts: np.ndarray) -> tuple[float, float]:
 
 def _resampled_totals(daily: np.ndarray) -> np.ndarray:
     block_days = round(len(daily) ** (1 / 3))
-    return StationaryBootstrap(block_days, daily, seed=0).apply(np.sum, RESAMPLES)
+    return resampled_totals(daily, block_days, RESAMPLES)
 
 
 def _shifted_gross(markets: Markets, market: Market, part: Backtest) -> np.ndarray:

@@ -3,6 +3,8 @@
 import math
 from statistics import NormalDist
 
+import numpy as np
+
 EULER_GAMMA = 0.5772156649015329
 NORMAL = NormalDist()
 
@@ -13,6 +15,11 @@ def expected_maximum(trials: float) -> float:
         return expected_maximum(2) * math.log2(max(trials, 1))
     low, high = (NORMAL.inv_cdf(1 - 1 / (trials * scale)) for scale in (1, math.e))
     return (1 - EULER_GAMMA) * low + EULER_GAMMA * high
+
+
+def standard_moment(values: np.ndarray, order: int) -> float:
+    """Of the population: 3 gives the skewness, and 4 the raw kurtosis."""
+    return float(np.mean(((values - values.mean()) / values.std()) ** order))
 
 
 def deflated_sharpe(

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from offline.core.errors import UserError
 from offline.core.settings import AnySettings
 
 MOST_VARIANTS = 100
 BLOCKS = 16
+RATIOS_AT_ONCE = 50_000  # so that they stay in the processor's cache
 FIXED = {
     "seed": "Use --seeds: the luckiest seed is never chosen.",
     "preset": "Vary the settings themselves, such as learner.",
@@ -51,6 +51,19 @@ def overfitting_probability(daily: np.ndarray) -> float | None:
     sums, squares = (np.array([(block**power).sum(axis=0) for block in blocks]) for power in (1, 2))
     days = np.array([[len(block)] for block in blocks])
     halves = np.eye(BLOCKS)[np.array(list(itertools.combinations(range(BLOCKS), BLOCKS // 2)))].sum(axis=1)
-    chosen_on, rest = (_sharpe(half @ sums, half @ squares, half @ days) for half in (halves, 1 - halves))
-    ranks = rankdata(rest, axis=1)[np.arange(len(halves)), chosen_on.argmax(axis=1)]
-    return float((ranks <= (daily.shape[1] + 1) / 2).mean())
+
+    def ratios(chosen: np.ndarray) -> np.ndarray:
+        return _sharpe(chosen @ sums, chosen @ squares, chosen @ days)
+
+    # A half and the rest are each chosen on once, so the first halves hold every pair.
+    first_halves, misled = halves[: len(halves) // 2], 0
+    for some in np.array_split(first_halves, math.ceil(len(first_halves) * daily.shape[1] / RATIOS_AT_ONCE)):
+        one, other = ratios(some), ratios(1 - some)
+        misled += _count_misled(one, other) + _count_misled(other, one)
+    return misled / len(halves)
+
+
+def _count_misled(chosen_on: np.ndarray, rest: np.ndarray) -> int:
+    """The rows in which the best variant of `chosen_on` is no better than the median of `rest`."""
+    later = np.take_along_axis(rest, chosen_on.argmax(axis=1, keepdims=True), axis=1)
+    return int(((rest < later).sum(axis=1) <= (rest > later).sum(axis=1)).sum())
