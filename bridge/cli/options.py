@@ -17,6 +17,7 @@ from offline.learn.shared.settings import require_only_search
 if TYPE_CHECKING:
     from offline.market.basket import Markets
     from offline.market.market import Market
+    from offline.workflows.run_file import Source
 
 STORE = Path("history")
 DEFAULT_SYMBOL = "EURUSD"
@@ -69,6 +70,12 @@ class Data:
     )
     clock: BarsClock = None
     spec: TermsFile = None
+
+    def source(self) -> "Source":
+        from offline.workflows.run_file import Source
+
+        given = {name: getattr(self, name) for name in Source.model_fields}
+        return Source(**{name: str(value) for name, value in given.items() if value is not None})
 
     def markets(
         self, context: Sequence[str] = (), symbols: Sequence[str] = (), timeframe: str | None = None

@@ -26,4 +26,4 @@ def train(
         from offline.workflows.train import train as run
 
         result = run(market, settings, test_from, progress=progress)
-    summary.save_and_show(result, out, as_json)
+    summary.save_and_show(result.from_source(data.source()), out, as_json)

@@ -73,4 +73,4 @@ def validate(
             cache=home / JOBS_FOLDER,
             progress=progress,
         )
-    summary.save_and_show(result, out, as_json)
+    summary.save_and_show(result.from_source(data.source()), out, as_json)

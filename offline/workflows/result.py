@@ -10,10 +10,11 @@ from offline.core import atomic
 from offline.judge import ledger
 from offline.judge.runs import ModelRun
 from offline.judge.trials import Trial, effective_count
-from offline.judge.verdict import Judgement
+from offline.judge.verdict import Judgement, Share
 from offline.market.basket import Markets
 from offline.model.folder import REPORT_FILE, TEST_FOLDER, Model, VerdictName
 from offline.tester.run import Backtest
+from offline.workflows.run_file import Baseline, Lineage, Recipe, RunFile, Source, Spread
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Result:
     """Where its trials are counted, if not in the user's ledger."""
     runs: tuple[ModelRun, ...] = ()
     """What `backtest` is made of, each with the model that traded it."""
+    unlimited: Backtest | None = None
+    """The same test without its limits."""
+    recipe: Recipe | None = None
+    lineage: Lineage | None = None
 
     def __repr__(self) -> str:
         return f"<Result: {self.verdict}. {' '.join(self.judgement.reasons)}>"
@@ -40,6 +45,29 @@ class Result:
     @property
     def statistics(self) -> dict[str, Any]:
         return self.backtest.statistics
+
+    @property
+    def run_file(self) -> RunFile:
+        judgement, first, last = self.judgement, self.held_out.time(0), self.held_out.time(-1)
+        by_symbol: dict[str, Share | Judgement]
+        by_symbol = {each.symbol: each for each in judgement.symbols} or {self.held_out.symbol: judgement}
+        spreads = {
+            symbol: Spread(paid_points=each.spread_points, break_even_points=each.break_even_spread_points)
+            for symbol, each in by_symbol.items()
+            if each.spread_points is not None and each.break_even_spread_points is not None
+        }
+        return RunFile(
+            recipe=self.recipe,
+            first_tested=first,
+            last_tested=last,
+            statistics=self.statistics,
+            baseline=Baseline.of((self.unlimited or self.backtest).deals, first, last, spreads),
+            lineage=self.lineage,
+        )
+
+    def from_source(self, source: Source) -> Self:
+        """With where its bars came from, so that `check` and `refresh` find newer ones."""
+        return dataclasses.replace(self, recipe=self.recipe and self.recipe.replace(source=source))
 
     def noting(self, notes: Sequence[str]) -> Self:
         """With more for the trader to read beside the verdict."""
@@ -63,6 +91,7 @@ class Result:
         with atomic.new_folder(folder) as draft:
             saved.model.write(draft)
             saved.backtest.write(draft / TEST_FOLDER)
+            saved.run_file.write(draft)
             write_report(
                 draft / REPORT_FILE,
                 saved.model.manifest,

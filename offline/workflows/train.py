@@ -3,6 +3,9 @@
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from offline.core.errors import UserError
 from offline.core.progress import Progress, silent
@@ -13,15 +16,16 @@ from offline.judge.evidence import measure
 from offline.judge.runs import ModelRun
 from offline.judge.trials import Trial
 from offline.learn.shared.fit import fit
-from offline.learn.shared.settings import usable
+from offline.learn.shared.settings import Settings, usable
 from offline.market.basket import Markets, as_markets
 from offline.market.graph_input import context_gaps
 from offline.market.market import Market
 from offline.market.period import Moment
 from offline.model.backtest import trained_span
-from offline.model.folder import Model
+from offline.model.folder import Model, json_values
 from offline.workflows.orders import require_possible_orders
 from offline.workflows.result import Result
+from offline.workflows.run_file import Recipe
 
 HELD_OUT_SHARE = 0.2
 
@@ -73,7 +77,18 @@ def train(
         trials = (*result.trials, Trial.of(held_out, tested.unlimited.backtest))
         model = split.inherit(result.model, ancestor)
         result = dataclasses.replace(result, model=model, judgement=judgement, trials=trials)
-    return dataclasses.replace(result, ledger_folder=ledger_folder).counted()
+    recipe = recipe_of("train", market, settings, test_from)
+    return dataclasses.replace(result, ledger_folder=ledger_folder, recipe=recipe).counted()
+
+
+def recipe_of(command: str, market: Markets, settings: Settings, test_from: Moment, **more: Any) -> Recipe:
+    values = {
+        "command": command,
+        "first_bar": market.time(0),
+        "test_from": None if test_from is None else pd.Timestamp(test_from).to_pydatetime(),
+        "settings": settings.model_dump(mode="json", include=set(settings.given())),
+    }
+    return Recipe.checked(values | json_values(more), "the run's options")
 
 
 def all_context_gaps(markets: Markets, context: Sequence[str]) -> list[str]:
@@ -91,4 +106,12 @@ def judged(model: Model, held_out: Markets) -> Result:
     judgement = measure(held_out, tested.backtest, [tested])
     model = model.amended(first_tested=held_out.time(0), last_tested=held_out.time(-1))
     trials = (Trial.of(held_out, tested.unlimited.backtest),)
-    return Result(model, judgement, held_out, tested.backtest, trials, runs=(tested,))
+    return Result(
+        model,
+        judgement,
+        held_out,
+        tested.backtest,
+        trials,
+        runs=(tested,),
+        unlimited=tested.unlimited.backtest,
+    )

@@ -30,7 +30,7 @@ from offline.workflows.identity import market_key
 from offline.workflows.jobs import Done, Job
 from offline.workflows.orders import require_possible_orders
 from offline.workflows.result import Result
-from offline.workflows.train import all_context_gaps
+from offline.workflows.train import all_context_gaps, recipe_of
 from offline.workflows.workers import Workers, workers_for
 
 MOST_FOLDS, MOST_SEEDS = 100, 25
@@ -115,9 +115,12 @@ def validate(
         seed_profits=dict(zip(seed_list, profits, strict=True)),
         overfitting_probability=overfitting,
     )
-    trials = (Trial.of(held_out, stitch(unlimited, held_out)),)
+    free = stitch(unlimited, held_out)
+    trials = (Trial.of(held_out, free),)
+    varied = {name: list(values) for name, values in vary.items()}
+    recipe = recipe_of("validate", market, settings, test_from, vary=varied, folds=folds, seeds=seeds)
     model = split.inherit(model.amended(settings=refit.settings, assumptions=market.assumptions), ancestor)
-    result = Result(model, judgement, held_out, stitched, trials, ledger_folder, tuple(median))
+    result = Result(model, judgement, held_out, stitched, trials, ledger_folder, tuple(median), free, recipe)
     return result.noting([*left_out, *gaps]).counted()
 
 
