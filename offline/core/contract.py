@@ -6,6 +6,9 @@
 
 `decision[i, j]` is what to hold at the open after row `i + window - 1`, from `account[j]`. The EA gives one
 window and one state. A backtest gives a whole history and every position, unless the policy reads the account.
+
+Each of a manifest's `peers` adds 7 columns to `bars`, its own last closed bars, aligned at the end and not by time;
+and 2 to `account`, its long and short units before any order of this moment. Such a graph is given one window.
 """
 
 BARS_INPUT, ACCOUNT_INPUT, DECISION_OUTPUT = "bars", "account", "decision"

@@ -95,7 +95,9 @@ def network_of(agent: Any) -> nn.Module:
         scores = nn.Sequential(*layers)(probes.to(agent.device))
     except (AttributeError, RuntimeError) as error:
         raise refusal from error
-    if (scores.argmax(1).cpu().numpy() != chosen).mean() > 0.01:
+    choices = getattr(agent.action_space, "nvec", np.array([scores.shape[1]])).tolist()
+    best = torch.stack([own.argmax(1) for own in scores.split(choices, 1)], 1).cpu().numpy()
+    if (best.ravel() != chosen.ravel()).mean() > 0.01:
         raise refusal
     wrapper = agent.get_vec_normalize_env()
     return nn.Sequential(*([Normalised(wrapper)] if wrapper and wrapper.norm_obs else []), *layers)

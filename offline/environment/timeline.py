@@ -1,6 +1,5 @@
 """The tester's portfolio, made from an environment's options, and what the agent sees at each of its moments."""
 
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,12 +14,13 @@ from offline.core.rules import Rules
 from offline.core.settings import CommonSettings
 from offline.environment.view import View
 from offline.features.market_state import CHUNK_ROWS
-from offline.market.graph_input import graph_bars
+from offline.market.basket import Basket
 from offline.market.market import Market
+from offline.model.peers import closed_bars
 from offline.tester.portfolio import Portfolio
 
 Source = Market | Path | str
-Data = Source | Sequence[Source] | None
+Data = Source | Basket | Sequence[Source] | None
 
 
 class ObservedTimeline(Portfolio):
@@ -47,9 +47,11 @@ class ObservedTimeline(Portfolio):
 def _markets(data: Data) -> list[Market]:
     if data is None:
         return [Market.of(history.sample())]
+    if isinstance(data, Basket):
+        return list(data.markets)
     sources: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
     if not sources or not all(isinstance(source, Source) for source in sources):
-        raise UserError("data must be a bar file's path, a Market, or a list of them.")
+        raise UserError("data must be a bar file's path, a Market, a list of them or a Basket.")
     return [source if isinstance(source, Market) else Market.load(source) for source in sources]
 
 
@@ -84,7 +86,7 @@ def _view(market: Market, choice: Any) -> Any:
 @torch.no_grad()
 def _features(market: Market, view: Any) -> np.ndarray:
     """A row for each open that has a full window before it, and one for after the last close."""
-    bars = graph_bars(dataclasses.replace(market, stop=market.stop + 1), view.window)
+    bars = closed_bars(market, view.window)
     parts = []
     for row in range(0, len(bars) - view.window + 1, CHUNK_ROWS):
         chunk = torch.from_numpy(bars[row : row + CHUNK_ROWS + view.window - 1])

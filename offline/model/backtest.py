@@ -15,6 +15,7 @@ from offline.market.basket import Markets, as_markets
 from offline.market.graph_input import context_gaps
 from offline.market.market import Market
 from offline.model.folder import Manifest, Model
+from offline.model.peers import peer_gaps
 from offline.model.playing import Graph, play
 from offline.tester.run import Backtest
 
@@ -37,7 +38,11 @@ def backtest(
         rules = [rules_on(each, member.manifest) for each, member in pairs]
     rules = [rules] * len(pairs) if isinstance(rules, Rules) else rules
     gaps = [gap for each, member in pairs for gap in context_gaps(each, member.manifest.context)]
-    graphs = [Graph(member, each, own) for (each, member), own in zip(pairs, rules, strict=True)]
+    graphs = []
+    for (each, member), own in zip(pairs, rules, strict=True):
+        peers = _peers_of(member.manifest, pairs)
+        gaps += peer_gaps(each, list(peers.values()))
+        graphs.append(Graph(member, each, own, peers))
     if not any(graph.decided_bars for graph in graphs):
         raise UserError(
             f"The model needs {graphs[0].window} bars before its first decision, and there are {len(graphs[0].bars)}."
@@ -61,6 +66,16 @@ def members_on(model: Model, markets: Markets) -> list[Model]:
     for member, market in zip(members, markets.markets, strict=True):
         _require_same_market(member.manifest, market)
     return members
+
+
+def _peers_of(manifest: Manifest, pairs: Sequence[tuple[Market, Model]]) -> dict[int, Market]:
+    places = {member.manifest.symbol: place for place, (_, member) in enumerate(pairs)}
+    if missing := [symbol for symbol in manifest.peers if symbol not in places]:
+        raise UserError(
+            f"This agent decides on all its symbols together, and there are no bars of {', '.join(missing)}. "
+            f"Give {', '.join(manifest.symbols)}, on dates that all of them have."
+        )
+    return {places[symbol]: pairs[places[symbol]][0] for symbol in manifest.peers}
 
 
 def _member_named(model: Model, market: Market) -> Model:

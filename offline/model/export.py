@@ -4,6 +4,7 @@ import hashlib
 import io
 import math
 import warnings
+from collections.abc import Sequence
 from importlib.metadata import version
 
 import numpy as np
@@ -19,6 +20,7 @@ from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 from offline.model.exposed import name_exposed
 from offline.model.folder import Check, Manifest, Model
+from offline.model.peers import beside, closed_bars, with_peers_units
 from offline.model.policy import Policy
 from offline.model.runtime import decide, every_position, open_session
 
@@ -28,12 +30,14 @@ STORED_CHECKS = 4
 SPREAD_LIMIT = 5  # usual spreads
 
 
-def export(policy: Policy, market: Market, settings: CommonSettings) -> Model:
-    """The model of a policy that was trained on `market`. It has no verdict yet."""
+def export(policy: Policy, market: Market, settings: CommonSettings, peers: Sequence[Market] = ()) -> Model:
+    """The model of a policy that was trained on `market`, and reads the `peers`. It has no verdict yet."""
     rules = Rules.resolve(settings, market.specification, market.timeframe)
     policy = policy.cpu().eval()
     bars = graph_bars(market.slice(-COMPARED_BARS), policy.window, policy.context)
+    bars = beside(bars, [closed_bars(peer.slice(-COMPARED_BARS), policy.window) for peer in peers])
     account = _sample_states(rules)
+    account = with_peers_units(account, [np.roll(account, turn + 1, 0) for turn in range(len(peers))])
     expected = _decisions_in_torch(policy, bars, account)
     graph = _to_onnx(policy, bars, account)
     manifest = Manifest(
@@ -45,6 +49,7 @@ def export(policy: Policy, market: Market, settings: CommonSettings) -> Model:
         rules=rules,
         window=policy.window,
         context=policy.context,
+        peers=tuple(peer.symbol for peer in peers),
         reads_account=policy.reads_account,
         max_spread_points=spread_limit_points(market),
         graph_hash=hashlib.sha256(graph).hexdigest(),

@@ -12,26 +12,13 @@ from torch import nn
 import offline
 from offline.environment.agent import AgentPolicy
 from offline.market.graph_input import graph_bars
+from tests.agents import LastMoves, network_for
 from tests.episodes import WARM_UP, make
-from tests.markets import market_of, random_market
+from tests.markets import random_market
 
 MARKET = random_market(WARM_UP + 700)
 TRAINING, LATER = MARKET.slice(0, -300), MARKET.slice(-300)
 NO_LIMITS = offline.Settings(max_daily_loss_percent=0, max_drawdown_percent=0)
-
-
-class LastMoves(nn.Module):
-    window = 4
-
-    def forward(self, bars):
-        close = bars[:, 4]
-        return 1000 * torch.stack([close[3:] - close[2:-1], close[3:] - close[:-3]], 1)
-
-
-def network_for(env):
-    torch.manual_seed(0)
-    width, choices = env.observation_space.shape[0], env.action_space.n
-    return nn.Sequential(nn.Linear(width, 16, bias=False), nn.Tanh(), nn.Linear(16, choices, bias=False))
 
 
 def assert_model_trades_as_the_agent_does(result, choose, env, **options):
@@ -39,7 +26,7 @@ def assert_model_trades_as_the_agent_does(result, choose, env, **options):
     (observation, _), over = later.reset(), False
     while not over:
         observation, _, _, over, _ = later.step(choose(observation))
-    orders = later.unwrapped.orders().drop(columns="symbol")
+    orders = later.unwrapped.orders()
     pd.testing.assert_frame_equal(orders, result.backtest.deals, check_dtype=False)
     assert len(orders) > 20
 
@@ -95,7 +82,6 @@ def test_what_the_ea_could_not_repeat_is_refused():
     network = network_for(env)
     for agent, trained_in, message in [
         (network, gymnasium.wrappers.NormalizeObservation(env), "NormalizeObservation"),
-        (network, make([TRAINING, market_of(TRAINING.bars, symbol="GBPUSD")]), "one symbol"),
         (network, None, "env must be"),
         (network[:2], env, "3. scores"),
         (nn.Linear(4, 3), env, "It failed"),
