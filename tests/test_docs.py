@@ -26,9 +26,13 @@ def commands(page):
     return [shlex.split(re.split(r"\s\s", line)[0], comments=True) for line in lines]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/method.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/getting-started.md", "docs/method.md", "docs/portfolios.md"]
+)
 def test_a_pages_commands_run_in_order(page, goexplore, monkeypatch, tmp_path):
-    FakeTerminal({"EURUSD": random_bars(2700, edge=momentum, start="2022-12-12")}).install(monkeypatch)
+    symbols = enumerate(("EURUSD", "GBPUSD", "AUDUSD"))
+    bars = {symbol: random_bars(2700, seed, momentum, start="2022-12-12") for seed, symbol in symbols}
+    FakeTerminal(bars).install(monkeypatch)
     for name in ("HOME", "USERPROFILE", "APPDATA", "WINEPREFIX"):
         monkeypatch.setenv(name, str(tmp_path))
     if page == "docs/method.md":

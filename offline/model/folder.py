@@ -91,8 +91,10 @@ class Manifest(Record):
 
 def _migrated(values: dict[str, Any]) -> dict[str, Any]:
     """Before format 3 no risk was measured. A model of whole positions is taken to hold one all day."""
-    adds_units = values["settings"].get("learner") == "fqf" or "agent" in values.get("findings", {})
-    if values["format_version"] < 3 and not (adds_units or values.get("reads_account")):
+    holds_parts = values["settings"].get("learner") in ("fqf", "meta") or "agent" in values.get(
+        "findings", {}
+    )
+    if values["format_version"] < 3 and not (holds_parts or values.get("reads_account")):
         values["rules"]["risk_moves"] = all_day_moves(SECONDS[values["timeframe"]])
     return values | {"format_version": FORMAT_VERSION}
 

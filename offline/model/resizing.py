@@ -44,7 +44,8 @@ def _sized(manifest: Manifest, rules: Rules, given: CommonSettings) -> Rules:
             )
         return rules.replace(risk_percent=risk_percent)
     specification = manifest.specification
-    if given.max_position is None and given.lot is not None:
+    # A model with fixed lots keeps its number of units. One that was sized by risk gets as many as `train` gives.
+    if given.max_position is None and given.lot is not None and not rules.risk_percent:
         given = given.replace(max_position=given.lot * rules.max_units)
     wanted = Rules.resolve(given, specification, manifest.timeframe)
     lot = round(wanted.lot * wanted.max_units / rules.max_units, 12)

@@ -59,9 +59,9 @@ def fit(
 
 
 def in_units(settings: Settings, market: Market) -> Settings:
-    """A learner trades fixed units. Sized by risk a position is whole, so one that adds units gets only one."""
+    """A learner trades fixed units. Sized by risk a position is whole, so one unit makes it."""
     fixed = settings.replace(risk_percent=None)
-    if risk_percent_of(settings) and settings.chosen_learner.opens_single_units:
+    if risk_percent_of(settings) and not settings.chosen_learner.learn_together:
         return fixed.replace(max_position=market.specification.volume_min)
     return fixed
 
