@@ -51,7 +51,7 @@ def write_report(
     tell what caused each deal.
     """
     if isinstance(market, Basket):  # so far, the report shows a portfolio's first symbol
-        market, backtest, parted, runs = market.markets[0], backtest.parts[0], None, ()
+        market, backtest, parted, runs, judgement = market.markets[0], backtest.parts[0], None, (), None
     rules, statistics = rules_on(market, manifest), backtest.statistics
     span = _seen_span(manifest, market, judgement)
     seen = np.zeros(len(market), bool)
