@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_origin
 import typer
 
 from bridge.cli.help import Group, line
+from offline.core.errors import UserError
 from offline.core.settings import RESIZABLE, CommonSettings, RunSettings, SearchSettings, default_in_words
 from offline.learn.shared.installed import learners
 from offline.learn.shared.settings import Settings
@@ -18,7 +19,7 @@ def annotations(shown: Iterable[str]) -> dict[str, Any]:
     """Every setting is an option, so that one which a command has no use for gets an error that says so."""
     options: dict[str, Any] = {"config": Annotated[Path | None, typer.Option()]}
     for name, field in Settings.model_fields.items():
-        kind: Any = list[str] if get_origin(field.annotation) is tuple else field.annotation
+        kind: Any = list[str] if get_origin(field.annotation) in (tuple, dict) else field.annotation
         options[name] = Annotated[kind | None, typer.Option(hidden=name not in shown)]
     return options
 
@@ -26,7 +27,15 @@ def annotations(shown: Iterable[str]) -> dict[str, Any]:
 def from_options(config: Path | None, **options: Any) -> Settings:
     given = {name: value for name, value in options.items() if value not in (None, [], ())}
     lists = {name: _listed(value) for name, value in given.items() if isinstance(value, list)}
-    return Settings.read(config, **given | lists)
+    named = {"parameters": dict(map(_named, lists["parameters"]))} if "parameters" in lists else {}
+    return Settings.read(config, **given | lists | named)
+
+
+def _named(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise UserError(f"--parameters {text} is not NAME=VALUE. An example: --parameters fast=20,slow=100")
+    return name.strip(), value.strip()
 
 
 def _listed(values: list[str]) -> list[str]:

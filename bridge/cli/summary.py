@@ -139,7 +139,7 @@ def result_lines(result: "Result", folder: Path) -> Iterator[str]:
     if judgement.folds:
         refit = Settings.of(manifest.settings)
         varied = [name for fold in judgement.folds for name in fold.choice]
-        final = _choice({name: getattr(refit, name) for name in varied if refit.uses(name)})
+        final = _choice(refit.values_of(varied))
         yield from table([("Refit", f"on all bars{final}")])
     yield from challenge.lines(judgement, manifest.rules.profit_target_percent)
     yield from _rule_lines(result, folder)

@@ -20,7 +20,7 @@ def train(
     out: summary.ModelOut = None,
     as_json: Json = False,
 ) -> None:
-    market = data.markets(usable(settings).context)
+    market = data.markets(usable(settings).watched)
     summary.check_model_out(out)
     with progress_bars() as progress:
         from offline.workflows.train import train as run

@@ -13,6 +13,9 @@ from offline.core.timeframe import DAY, HOUR, MINUTE, SECONDS
 DEFAULT_UNITS = 10
 MAX_UNITS = 20
 STOP_DEVIATIONS = 3
+NO_LIFETIME = 10**9
+"""Bars. No position lives so long, and the EA's whole numbers hold it."""
+DAYS_WITHOUT_LIFETIME = 60  # for the default stop, which is then for emergencies only
 WIDEST_STOP_PERCENT = 50.0
 # Of the starting balance. A firm counts closed profit, so open positions must pass the target by the cost of closing.
 TARGET_CUSHION_PERCENT = 0.1
@@ -80,6 +83,7 @@ class Rules(Record):
         stop = settings.stop_loss_percent
         if stop is None:
             days = max(1.0, settings.lifetime_bars * SECONDS[timeframe] / DAY)
+            days = days if settings.lifetime_bars else DAYS_WITHOUT_LIFETIME
             wide = STOP_DEVIATIONS * specification.daily_move_percent * math.sqrt(days)
             stop = min(WIDEST_STOP_PERCENT, math.ceil(wide * 10) / 10)
         slippage = settings.slippage_points
@@ -88,6 +92,7 @@ class Rules(Record):
             "slippage_points": specification.slippage_points if slippage is None else slippage,
             "rollover_end_hour": rollover_end // HOUR,
             "day_reset_clock": str(Clock.parse(settings.day_reset_clock)),
+            "lifetime_bars": settings.lifetime_bars or NO_LIFETIME,
             "lot": lot,
             "max_units": max_units,
             "leverage": settings.leverage or specification.leverage,

@@ -72,7 +72,13 @@ class CommonSettings(RunSettings):
     max_position: float | None = setting(
         None, "Trade fixed lots, with at most this many long or short", unset="ten units", gt=0, le=1e9
     )
-    lifetime_bars: int = setting(48, "Close everything once a position is this many bars old", ge=1, le=2000)
+    lifetime_bars: int = setting(
+        48,
+        "Close everything once a position is this many bars old; 0 for never, with a rule",
+        unset="48, or 0 with a rule",
+        ge=0,
+        le=2000,
+    )
     deposit: float = setting(10_000.0, "Starting balance, in the account's currency", gt=0, le=1e12)
     leverage: int | None = setting(
         None, "The account's leverage; 100 means 1:100", unset="that of the synced account, or 100", gt=0
@@ -88,7 +94,7 @@ class CommonSettings(RunSettings):
     stop_loss_percent: float | None = setting(
         None,
         "Stop loss, in percent of the entry price; 0 for none",
-        unset="three usual moves over a position's lifetime",
+        unset="three usual moves over a position's lifetime, or over 60 days if it has none",
         ge=0,
         lt=100,
     )
@@ -130,7 +136,17 @@ class CommonSettings(RunSettings):
         return self.model_dump(mode="json") == other.model_dump(mode="json")
 
     def __hash__(self) -> int:
-        return hash(tuple(getattr(self, name) for name in CommonSettings.model_fields))
+        """Of the values that are stored as they are, so that a sweep's many settings seldom share one."""
+        plain = (
+            frozenset(value.items()) if isinstance(value, dict) else (name, value)
+            for name, value in self
+            if isinstance(value, int | float | str | dict)
+        )
+        return hash(frozenset(plain))
+
+    def common_values(self) -> tuple[Any, ...]:
+        """Equal for settings that differ only in a learner's own."""
+        return tuple(self.__dict__[name] for name in CommonSettings.model_fields)
 
 
 AnySettings = TypeVar("AnySettings", bound=CommonSettings)

@@ -34,14 +34,21 @@ class Chart:
         self._known: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        if key not in self._known:
-            self._known[key] = compute()
-        return self._known[key]
+        value = self._known.pop(key, None)
+        self._known[key] = value = compute() if value is None else value
+        return value
+
+    def keep_latest(self, count: int) -> None:
+        """Of what `once` has computed, forget all but what was last asked for."""
+        while len(self._known) > count:
+            del self._known[next(iter(self._known))]
 
     def constant(self, number: float) -> Tensor:
         return torch.zeros_like(self.seconds) + number
 
     def close_of(self, symbol: str) -> Tensor:
+        if symbol == self.scale.symbol and symbol not in self.context:
+            return self.in_price(self.close)
         return self.bars[:, len(contract.BAR_COLUMNS) + self.context.index(symbol)]
 
     def in_price(self, points: Tensor) -> Tensor:

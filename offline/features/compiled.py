@@ -19,15 +19,19 @@ from offline.market.market import Market
 class Features(nn.Module):
     """The graph's `bars` to a float column for each text, and a row for each decision.
 
-    `market` gives the symbol's digits, costs and trading hours. The bars must have the closes of `context`.
+    `market` gives the symbol's digits, costs and trading hours. The bars must have the closes of `context`, which
+    begins with the symbols that are given, whether the texts name them or not.
     """
 
-    def __init__(self, market: Market, texts: Iterable[str], least_window: int = 1) -> None:
+    def __init__(
+        self, market: Market, texts: Iterable[str], least_window: int = 1, context: Iterable[str] = ()
+    ) -> None:
         super().__init__()
         self.texts = tuple(parse(text).text for text in texts)
         expressions = [parse(text) for text in self.texts]
         self.window = max([least_window, *(each.window for each in expressions)])
-        self.context = tuple(dict.fromkeys(symbol for each in expressions for symbol in each.context))
+        named = (symbol for each in expressions for symbol in each.context)
+        self.context = tuple(dict.fromkeys([*context, *named]))
         self.scale, self.schedule = Scale(market), Schedule(market.seconds, market.bar_seconds)
 
     def forward(self, bars: Tensor) -> Tensor:
@@ -48,16 +52,17 @@ def _blocks(chart: Chart, calls: Sequence[Expression]) -> list[Tensor]:
     """Calls that differ only in their whole number are computed together, if their function can."""
     if calls[0].function.takes_spans:
         return [_call(chart, calls[0], tuple(call.number for call in calls))]
-    return [_value(chart, call) for call in calls]
+    return [value_of(chart, call) for call in calls]
 
 
-def _value(chart: Chart, expression: Expression) -> Tensor:
+def value_of(chart: Chart, expression: Expression) -> Tensor:
+    """A row for each bar of the chart, the meaningless first ones included."""
     return chart.once(expression, lambda: _call(chart, expression, (expression.number,)))
 
 
 def _call(chart: Chart, expression: Expression, numbers: Spans) -> Tensor:
     function = expression.function
-    series = [_value(chart, each).reshape(-1) for each in expression.series]
+    series = [value_of(chart, each).reshape(-1) for each in expression.series]
     if function.name in COMPARISONS and any(each.dtype == torch.float32 for each in series):
         series = [each.float() for each in series]  # or a measure of 0.2 in float would be above 0.2
     series = [each.double() for each in series]

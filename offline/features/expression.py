@@ -16,6 +16,7 @@ from offline.core.errors import UserError
 from offline.features.chart import Chart
 from offline.features.function import LONGEST_WINDOW, Function, Mirror
 from offline.features.operators import LARGEST, OPERATORS
+from offline.features.parameters import Number, WithValues, worked_out
 from offline.features.table import FUNCTIONS
 
 LONGEST_TEXT = 1000
@@ -29,6 +30,26 @@ HINTS: dict[type[ast.AST], str] = {
     ast.BitXor: "Write `**` for a power.",
     ast.Invert: "Write `not` in place of `~`.",
     ast.Subscript: "Write lag(x, n) for the value of x, n bars earlier.",
+}
+HABITS = {
+    r"&&|\b(AND|And)\b": "Write `and`.",
+    r"\|\||\b(OR|Or)\b": "Write `or`.",
+    r"!(?!=)|\b(NOT|Not)\b": "Write `not`.",
+    r"=>|=<|<>": "Write `>=`, `<=` or `!=`.",
+    r"(?<![<>=!])=(?!=)": "Write `==` to compare.",
+    r"\b\d\d?:\d\d\b": "Write a time as a whole hour: 8 <= hour < 17.",
+    r"%(?= *($|[)<>,]|and\b|or\b))": "Write 1% as 0.01.",
+    r"\bcross\w*(?= +[a-z])": "Write crosses_above(x, y) or crosses_below(x, y).",
+}
+"""From other languages: what to say of a text that cannot be read, if it has one of these patterns."""
+OTHER_NAMES = {
+    **dict.fromkeys(("ma", "ima", "mean", "average", "avg"), "sma"),
+    **dict.fromkeys(("price", "bid", "ask"), "close"),
+    **dict.fromkeys(("crossover", "cross"), "crosses_above"),
+    **dict.fromkeys(("shift", "ref", "previous"), "lag"),
+    **dict.fromkeys(("stdev", "stddev"), "std"),
+    "crossunder": "crosses_below",
+    "time": "hour",
 }
 NOT_IN_THE_LANGUAGE = (
     "Only numbers, names, calls, arithmetic, comparisons, `and`, `or` and `not` can be used."
@@ -58,16 +79,17 @@ class Expression:
 
 
 @functools.lru_cache(maxsize=4096)
-def parse(text: str) -> Expression:
-    """Raises a `UserError` that points at the first fault."""
-    return _Parser(text).whole()
+def parse(text: str, parameters: tuple[tuple[str, Number], ...] | None = None) -> Expression:
+    """Raises a `UserError` that points at the first fault. Where a text may have `parameters`, give their values."""
+    return _Parser(text, parameters).whole()
 
 
 class _Parser:
     """From the syntax tree to expressions, leaves first."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, parameters: tuple[tuple[str, Number], ...] | None) -> None:
         self.text = re.sub(r"\s", " ", text).strip()
+        self.may_have_parameters, self.parameters = parameters is not None, dict(parameters or ())
 
     def whole(self) -> Expression:
         if not self.text:
@@ -89,13 +111,16 @@ class _Parser:
     def tree(self) -> ast.expr:
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self.text, mode="eval").body
+                tree = ast.parse(self.text, mode="eval").body
+            return WithValues(self.parameters).visit(tree) if self.parameters else tree
         except (RecursionError, MemoryError):
             raise self.fault_at(0, 1, TOO_DEEP) from None
         except SyntaxError as error:
             place = error.offset - 1 if error.offset else len(self.text)
-            hint = " Write `==` to compare." if self.text[place : place + 1] == "=" else ""
-            raise self.fault_at(place, 1, f"It cannot be read: {error.msg.rstrip('.?')}.{hint}") from None
+            for habit, hint in HABITS.items():
+                if found := re.search(habit, self.text):
+                    raise self.fault_at(found.start(), len(found[0]), hint) from None
+            raise self.fault_at(place, 1, f"It cannot be read: {error.msg.rstrip('.?')}.") from None
 
     def read(self, node: ast.expr, depth: int) -> Expression:
         if depth > DEEPEST:
@@ -155,10 +180,14 @@ class _Parser:
     def function(self, name: ast.Name) -> Function:
         if name.id in FUNCTIONS:
             return FUNCTIONS[name.id]
-        near = difflib.get_close_matches(name.id.lower(), FUNCTIONS, n=1)
-        advice = (
-            f"Did you mean {FUNCTIONS[near[0]].usage}?" if near else "`goexplore functions` lists the names."
-        )
+        meant = {each: function.usage for each, function in FUNCTIONS.items()}
+        meant |= {other: meant[ours] for other, ours in OTHER_NAMES.items()}
+        meant |= {each.lower(): each for each in self.parameters}
+        near = difflib.get_close_matches(name.id.lower(), meant, n=1, cutoff=0.7)
+        advice = f"Did you mean {meant[near[0]]}?" if near else "`goexplore functions` lists the names."
+        is_called = self.text.encode()[name.end_col_offset :].lstrip().startswith(b"(")
+        if self.may_have_parameters and not is_called and name.id.lower() not in meant:
+            advice += f" If it is a parameter, give its value: --parameters {name.id}=20."
         raise self.fault(name, f"`{name.id}` is unknown. {advice}")
 
     def call(self, node: ast.expr, name: ast.Name, arguments: list[ast.expr], depth: int) -> Expression:
@@ -167,19 +196,24 @@ class _Parser:
             raise self.fault(node, f"Write it as {function.usage}.")
         given_series = arguments[:-1] if function.takes_number else arguments
         series = [self.read(argument, depth + 1) for argument in given_series]
-        number = self.whole_number(arguments[-1], function) if function.takes_number else 0
+        number = 0
+        if function.takes_number:
+            number = self.whole_number(arguments[-1], function)
+            arguments[-1] = ast.copy_location(ast.Constant(number), arguments[-1])  # for the canonical text
         return self.applied(node, function, series, number)
 
     def whole_number(self, node: ast.expr, function: Function) -> int:
         name, allowed = list(function.parameters)[-1], function.numbers
-        match node:
-            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as ahead)) if ahead and name == "n":
-                raise self.fault(node, "That looks ahead, at bars that have not closed. n counts bars back.")
-            case ast.Constant(int() | float() as number) if number % 1 == 0 and int(number) in allowed:
-                return int(number)
-        raise self.fault(
-            node, f"In {function.usage}, {name} must be a whole number from {allowed[0]} to {allowed[-1]:,}."
-        )
+        for part in ast.walk(node):
+            if isinstance(part, ast.Name):
+                self.function(part)  # an unknown name is the first fault
+        number = worked_out(node)
+        if number is not None and number < 0 and name == "n":
+            raise self.fault(node, "That looks ahead, at bars that have not closed. n counts bars back.")
+        if number is not None and number % 1 == 0 and int(number) in allowed:
+            return int(number)
+        needed = f"In {function.usage}, {name} must be a whole number from {allowed[0]} to {allowed[-1]:,}"
+        raise self.fault(node, f"{needed}." if number is None else f"{needed}, not {number:g}.")
 
     def operation(
         self, node: ast.expr, operator: ast.AST, operands: list[ast.expr], depth: int

@@ -29,7 +29,7 @@ class Scale(nn.Module):
 
     def __init__(self, market: Market) -> None:
         super().__init__()
-        specification = market.specification
+        self.symbol, specification = market.symbol, market.specification
         self.points_per_price = 10.0**specification.digits
         self.typical_points = specification.typical_cost_points
         self.typical_share = specification.typical_cost_percent / 100

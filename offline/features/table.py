@@ -184,6 +184,19 @@ def rsi(chart: Chart, x: Tensor, n: int) -> Tensor:
     )
 
 
+@entry(2)
+def crosses_above(chart: Chart, x: Tensor, y: Tensor) -> Tensor:
+    """Whether `x` is above `y`, and was not a bar earlier."""
+    is_above = difference(x, y) > 0
+    return is_above & ~previous(is_above)
+
+
+@entry(2)
+def crosses_below(chart: Chart, x: Tensor, y: Tensor) -> Tensor:
+    """Whether `x` is below `y`, and was not a bar earlier."""
+    return crosses_above(chart, y, x)
+
+
 @entry(flips={(FLIPS,): STAYS}, name="abs")
 def size(chart: Chart, x: Tensor) -> Tensor:
     """`x` without its sign."""

@@ -8,29 +8,28 @@ from typing import Any
 import numpy as np
 
 from offline.core.errors import UserError
-from offline.core.settings import AnySettings
 
-MOST_VARIANTS = 100
+MOST_VARIANTS, MOST_RULES = 100, 5000
 BLOCKS = 16
 RATIOS_AT_ONCE = 50_000  # so that they stay in the processor's cache
 FIXED = {
     "seed": "Use --seeds: the luckiest seed is never chosen.",
     "preset": "Vary the settings themselves, such as learner.",
     **dict.fromkeys(("deposit", "device", "init", "context"), "Give it one value a run."),
+    "parameters": "Name each, as in --vary fast=10,20.",
 }
 
 
-def combinations(settings: AnySettings, vary: Mapping[str, Sequence[Any]]) -> list[AnySettings]:
-    """Every combination, once."""
+def combinations(vary: Mapping[str, Sequence[Any]], most: int = MOST_VARIANTS) -> list[dict[str, Any]]:
+    """Every choice of one value for each name."""
     for name, values in vary.items():
         if name in FIXED:
             raise UserError(f"{name} cannot be varied. {FIXED[name]}")
         if isinstance(values, str) or len(values) < 2:
             raise UserError(f"--vary {name} needs two values or more, as in --vary lifetime_bars=24,48.")
-    if (count := math.prod(map(len, vary.values()))) > MOST_VARIANTS:
-        raise UserError(f"--vary makes {count:,} combinations, and the limit is {MOST_VARIANTS}. Vary less.")
-    changes = (dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values()))
-    return list(dict.fromkeys(settings.checked(dict(settings) | change, "--vary") for change in changes))
+    if (count := math.prod(map(len, vary.values()))) > most:
+        raise UserError(f"--vary makes {count:,} combinations, and the limit is {most:,}. Vary less.")
+    return [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
 
 
 def _sharpe(sums: np.ndarray, squares: np.ndarray, days: np.ndarray | int) -> np.ndarray:

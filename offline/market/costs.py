@@ -3,7 +3,7 @@
 Each bar's cost follows from that bar and the specification alone, so later bars cannot change it.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,11 @@ from offline.core.timeframe import DAY, HOUR, WEEK
 from offline.market.measured import hour_of_week, hourly_spread_points
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from offline.market.market import Market
+
+Seconds = TypeVar("Seconds", np.ndarray, "Tensor")
 
 ROLLOVER_SURCHARGE = 3  # typical costs
 
@@ -23,7 +27,7 @@ def seconds_of_week(seconds: np.ndarray) -> np.ndarray:
     return weekday(seconds) * DAY + seconds % DAY
 
 
-def at_rollover(seconds: np.ndarray) -> np.ndarray:
+def at_rollover(seconds: Seconds) -> Seconds:
     of_day = seconds % DAY
     return (of_day >= ROLLOVER_START) | (of_day < ROLLOVER_END)
 

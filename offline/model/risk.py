@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from offline.core.rules import all_day_moves
+from offline.core.rules import Rules, all_day_moves
 from offline.core.settings import NO_LIMITS
 from offline.core.timeframe import DAY
 from offline.market.basket import Markets
@@ -40,7 +40,7 @@ def with_measured_risk(model: Model, training: Markets) -> Model:
         for side in ("long_units", "short_units")
     ):
         return model
-    floors = {market.symbol: _least_move_percent(market, model) for market in training.markets}
+    floors = {market.symbol: least_move_percent(market, model.manifest.rules) for market in training.markets}
     for market, part, rules in zip(recent.markets, parts, ample, strict=True):
         sides.append(np.sign(part.equity["long_lots"] - part.equity["short_lots"]).to_numpy())
         moves = np.diff(market.points("open"), append=market.points("close")[-1])
@@ -61,9 +61,9 @@ def with_measured_risk(model: Model, training: Markets) -> Model:
     return model.changed(with_risk)
 
 
-def _least_move_percent(market: Market, model: Model) -> float:
+def least_move_percent(market: Market, rules: Rules) -> float:
     recent = market.slice(-MEASURED_BARS)
-    shares = usual_points(recent, model.manifest.rules) / recent.points("open").clip(min=1)
+    shares = usual_points(recent, rules) / recent.points("open").clip(min=1)
     return float(f"{100 * LEAST_SHARE_OF_USUAL * np.median(shares):.4g}")
 
 

@@ -52,12 +52,16 @@ class Reasons:
         self.tradable = costs.tradable(run.market, run.rules.rollover_end_hour)
         self.decided = np.unique(bars[run.market.first + bars >= self.window])
         self.expectation = _expectation(model, run, self.decided)
+        learner, self.findings = learner_of(model.manifest), model.manifest.findings
+        self.in_words = pkgutil.resolve_name(learner.reason) if learner and learner.reason else None
 
     def at(self, bar: int) -> Reason:
         if self.run.market.first + bar < self.window:
             return Reason(f"The model needs {self.window} closed bars before its first decision.")
         asked = self.asked[bar]
         request = f"The policy asked to be {SIDE_NAMES[asked]}"
+        if self.in_words:
+            return Reason(self.in_words(self.findings, float(self.scores[bar]), asked) + self._obstacle(bar))
         if self.expectation is None:
             score = (
                 f"with a score of {self.scores[bar]:.3g}. Its graph does not say which rule that came from."

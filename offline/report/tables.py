@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from offline.core.rules import Rules
+from offline.core.rules import NO_LIFETIME, Rules
 
 # In the order and the words of the terminal's own report. Each text is formatted with the statistics.
 STATISTICS = {
@@ -63,7 +63,7 @@ def rules_table(rules: Rules, currency: str) -> dict[str, str]:
         "Deposit": f"{rules.deposit:,.2f} {currency}",
         "Account": f"{'netting' if rules.netting else 'hedging'}, 1:{rules.leverage}",
         "Position": f"up to {rules.lot * rules.max_units:g} lots, in units of {rules.lot:g}",
-        "Longest hold": f"{rules.lifetime_bars:,} bars",
+        "Longest hold": "any" if rules.lifetime_bars == NO_LIFETIME else f"{rules.lifetime_bars:,} bars",
         "Stop loss": limit(rules.stop_loss_percent, "the entry price"),
         "Take profit": limit(rules.take_profit_percent, "the entry price"),
         "Daily loss limit": limit(

@@ -54,8 +54,8 @@ def train(
     ledger_folder = Path(ledger).resolve() if ledger else None
     ledgers.require_usable(ledger_folder)
     require_possible_orders(market, settings)
-    gaps = all_context_gaps(training, settings.context)
-    all_context_gaps(held_out, settings.context)
+    gaps = all_context_gaps(training, settings.watched)
+    all_context_gaps(held_out, settings.watched)
 
     model = fit(training, settings, progress, held_out)
     progress("Testing on held-out bars", 0, 1)

@@ -16,7 +16,7 @@ from offline.judge import split
 from offline.judge.evidence import measure
 from offline.judge.runs import ModelRun, bar_profits, by_day, on_one_account, stitch, total_profit
 from offline.judge.trials import Trial
-from offline.judge.variants import best, combinations, overfitting_probability
+from offline.judge.variants import MOST_RULES, MOST_VARIANTS, best, combinations, overfitting_probability
 from offline.judge.verdict import Fold
 from offline.learn.shared.settings import Settings, usable_variants
 from offline.market.basket import Markets, as_markets
@@ -30,6 +30,7 @@ from offline.workflows.identity import market_key
 from offline.workflows.jobs import Done, Job
 from offline.workflows.orders import require_possible_orders
 from offline.workflows.result import Result
+from offline.workflows.sweep import can_be_swept, sweep
 from offline.workflows.train import all_context_gaps, recipe_of
 from offline.workflows.workers import Workers, workers_for
 
@@ -64,37 +65,51 @@ def validate(
     if workers is not None and (scheduler or workers < 1):
         raise UserError("--workers counts local processes: give at least 1, and not with --scheduler.")
     variants = variants_of(settings, vary)
-    for variant in variants:
+    for variant in {(each.learner, each.common_values()): each for each in variants}.values():
         require_possible_orders(market, variant)
     ledger_folder = Path(ledger).resolve() if ledger else None
     ledgers.require_usable(ledger_folder)
-    gaps = all_context_gaps(market, settings.context)
+    gaps = all_context_gaps(market, watched_by(variants))
+    if not (has_seed := any(each.chosen_learner.has_seed for each in variants)):
+        seeds, workers = (
+            1,
+            workers or (None if scheduler else 1),
+        )  # a process takes longer to start than these fits
     seed_list = [(settings.seed + step) % 2**31 for step in range(seeds)]
     start = Model.load(settings.init) if settings.init else None
     ancestor = start.manifest if start else None
     first = split.first_held_out(market, test_from, TESTED_SHARE, ancestor)
-    rehearsals, purged_bars = int(len(variants) > 1), max(each.lifetime_bars for each in variants)
+    is_swept = can_be_swept(variants[0], list(vary))
+    rehearsals = int(len(variants) > 1 and not is_swept)
+    purged_bars = max(each.lifetime_bars for each in variants)
     spans = _spans(first, len(market), folds, rehearsals, purged_bars)
     parts = {span: Job(settings, span.start - purged_bars, span).tested_part(market) for span in spans}
     held_out, left_out = _held_out(market, [parts[span] for span in spans[rehearsals:]])
-    grid = [[[_job(variant, seed, span) for seed in seed_list] for variant in variants] for span in spans]
+    candidates, overfitting = [variants] * (len(spans) + 1), None  # of each span, and of the refit
+    if is_swept:
+        swept, overfitting = sweep(market, variants, [span.start for span in spans], progress)
+        candidates = [[variant] for variant in swept]
+    grid = [
+        [[_job(variant, seed, span) for seed in seed_list] for variant in own]
+        for span, own in zip(spans, candidates[:-1], strict=True)
+    ]
     data_key = market_key(market)
 
     with workers_for(market, start, workers, scheduler) as pool:
         finish = _finisher(pool, data_key, Path(cache) if cache else None, progress)
         # With nothing to choose, the refit need not wait for the folds.
-        early = [] if rehearsals else [Job(variants[0], len(market))]
+        early = [] if rehearsals else [Job(candidates[-1][0], len(market))]
         done = finish("Folds", [*early, *(job for fold in grid for variant in fold for job in variant)])
 
         def tested(job: Job) -> ModelRun:
             return _replayed(done[job], job.tested_part(market), parts[job.tested])
 
-        choices, overfitting = [0] * (folds + 1), None
+        choices = [0] * (folds + 1)
         if rehearsals:
             daily = [np.column_stack([_mean_days(map(tested, each)) for each in fold]) for fold in grid]
             choices = [best(np.concatenate(daily[:past])) for past in range(1, len(daily) + 1)]
             overfitting = overfitting_probability(np.concatenate(daily[1:]))
-        refit = Job(variants[choices[-1]], len(market))
+        refit = Job(candidates[-1][choices[-1]], len(market))
         model = (done.get(refit) or finish("Refit on all bars", [refit])[refit]).model
     model = Model.of([each for each in model.members if each.manifest.symbol in split.symbols_of(held_out)])
 
@@ -112,7 +127,7 @@ def validate(
         measure(held_out, stitched, median, unlimited, accounts[middle]),
         seen_bars=len(trained_span(held_out, ancestor)),
         folds=tuple(_fold(market, each[0], part, vary) for each, part in zip(chosen, median, strict=True)),
-        seed_profits=dict(zip(seed_list, profits, strict=True)),
+        seed_profits=dict(zip(seed_list, profits, strict=True)) if has_seed else {},
         overfitting_probability=overfitting,
     )
     free = stitch(unlimited, held_out)
@@ -125,7 +140,14 @@ def validate(
 
 
 def variants_of(settings: Settings, vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
-    return usable_variants(settings, vary, combinations(settings, vary))
+    changes = combinations(vary, MOST_RULES if can_be_swept(settings, list(vary)) else MOST_VARIANTS)
+    return usable_variants(settings, vary, [settings.varied(change) for change in changes])
+
+
+def watched_by(variants: Iterable[Settings]) -> list[str]:
+    """No parameter changes which symbols a rule names."""
+    distinct = {(each.context, each.long, each.short): each for each in variants}
+    return list(dict.fromkeys(symbol for each in distinct.values() for symbol in each.watched))
 
 
 def _spans(first: int, stop: int, folds: int, rehearsals: int, purged_bars: int) -> list[range]:
@@ -202,5 +224,5 @@ def _fold(market: Markets, job: Job, run: ModelRun, varied: Iterable[str]) -> Fo
         last_tested=run.market.time(-1),
         net_profit=statistics["net_profit"],
         trades=statistics["trades"],
-        choice={name: getattr(job.settings, name) for name in varied if job.settings.uses(name)},
+        choice=job.settings.values_of(varied),
     )

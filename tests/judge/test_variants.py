@@ -4,11 +4,12 @@ import pytest
 from offline import Settings
 from offline.core.errors import UserError
 from offline.judge import variants
+from offline.workflows.validate import variants_of
 
 
 def test_variants_are_every_distinct_combination():
-    found = variants.combinations(
-        Settings(seed=5), {"lifetime_bars": ["24", "48", 48], "rollout_bars": [2, 4]}
+    found = variants_of(
+        Settings(learner="fqf", seed=5), {"lifetime_bars": ["24", "48", 48], "rollout_bars": [2, 4]}
     )
     assert [(each.lifetime_bars, each.rollout_bars, each.seed) for each in found] == [
         (24, 2, 5),
@@ -30,7 +31,7 @@ def test_variants_are_every_distinct_combination():
 )
 def test_a_bad_sweep_is_refused_by_name(vary, words):
     with pytest.raises(UserError, match=words):
-        variants.combinations(Settings(), vary)
+        variants_of(Settings(), vary)
 
 
 def test_staying_out_beats_losing_and_steady_beats_large():

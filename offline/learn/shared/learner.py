@@ -52,11 +52,21 @@ class Learner:
     """The place, as "module:function", of what makes an `Explanation` of its findings. It may not import torch."""
     expectation: str = ""
     """Likewise, of what gives the `Expectation` of a model at some bars of a market."""
+    reason: str = ""
+    """Likewise, for a learner without that: `reason(findings, score, asked_side)` gives a sentence on one bar."""
+    sweep: str = ""
+    """The place of `sweep(markets, variants, known, marks, progress)`, which gives every variant's profit between
+    marked moments with no fit. `validate` then fits only the variants that it chooses."""
     names: tuple[str, ...] = ()
     """Its values of `--learner`; by default the name of its file or folder."""
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Values of `--preset` that choose this learner, each with the settings that it starts from."""
     is_default: bool = False
+    is_the_rule: bool = False
+    """Whether it trades `--long` and `--short` as they are, and so is chosen by them."""
+    has_seed: bool = True
+    needs_lifetime: bool = True
+    """If not, its positions have none unless one is given."""
     has_seedless_work: bool = False
     """Whether it calls `seedless`. Then `validate` fits all the seeds of a fold in one place."""
     opens_single_units: bool = False

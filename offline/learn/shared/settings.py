@@ -1,6 +1,7 @@
 """`offline.Settings`: the common settings and every learner's own, under flat names."""
 
-from collections.abc import Collection, Iterable, Sequence
+import functools
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -21,7 +22,10 @@ from offline.core.settings import (
 )
 from offline.learn.shared.installed import learners, learners_by_name
 from offline.learn.shared.learner import Learner
+from offline.learn.shared.rule_settings import RuleSettings
 
+IMPLIED = ("learner", "lifetime_bars")
+"""Unless these are given, they follow from the other settings."""
 PRESETS: dict[str, dict[str, Any]] = {"default": {}} | {
     name: {"learner": learner.names[0], **values}
     for learner in learners()
@@ -29,7 +33,7 @@ PRESETS: dict[str, dict[str, Any]] = {"default": {}} | {
 }
 
 
-class _Shared(SearchSettings, InitSettings, ContextSettings, DeviceSettings):
+class _Shared(SearchSettings, InitSettings, ContextSettings, DeviceSettings, RuleSettings):
     """All that the code around the learners reads."""
 
 
@@ -81,15 +85,57 @@ class Settings(_Fields):
 
     _typed: frozenset[str] = PrivateAttr(frozenset())
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _start_from_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return PRESETS.get(str(values.get("preset")), {}) | values
+    def _start_from_preset(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
+        if not isinstance(values, dict):
+            return validate(values)
+        values = PRESETS.get(str(values.get("preset")), {}) | values
+        implied = _implied_by(values)
+        settings = validate(implied | values)
+        settings.model_fields_set.difference_update(implied.keys() - values.keys())
+        if not settings.lifetime_bars and settings.chosen_learner.needs_lifetime:
+            raise ValueError(f"lifetime_bars must be at least 1 with the learner {settings.learner}")
+        return settings
+
+    def replace(self, **changes: Any) -> Self:
+        """What the other settings implied is worked out anew."""
+        return self.changed(changes, "the settings")
+
+    def changed(self, changes: Mapping[str, Any], source: str) -> Self:
+        left = set(IMPLIED) - self.model_fields_set
+        changed = self.checked(
+            {name: value for name, value in self if name not in left} | dict(changes), source
+        )
+        changed.model_fields_set.intersection_update(self.model_fields_set | changes.keys())
+        return changed
+
+    def varied(self, changes: Mapping[str, Any]) -> Self:
+        """With a rule, a name that is no setting is one of its parameters."""
+        own = {name: value for name, value in changes.items() if name in type(self).model_fields}
+        has_rule = self.has_rule or own.keys() & {"long", "short"}
+        if not has_rule or len(own) == len(changes):
+            return self.changed(changes, "--vary")
+        numbers = {name: value for name, value in changes.items() if name not in own}
+        return self.changed(own | {"parameters": self.parameters | numbers}, "--vary")
+
+    def values_of(self, names: Iterable[str]) -> dict[str, Any]:
+        """Of those settings and parameters that its learner uses."""
+        values = self._used_values() | (self.parameters if self.uses("parameters") else {})
+        return {name: values[name] for name in names if name in values}
+
+    @property
+    def watched(self) -> tuple[str, ...]:
+        """The other symbols whose bars it needs: the `context`, and those that a rule names."""
+        named = self.rule().context if self.has_rule else ()
+        return tuple(dict.fromkeys([*self.context, *named]))
 
     @classmethod
     def read(cls, config: Path | None, **options: Any) -> Self:
         """Options beat the file, which beats the preset."""
         in_file = read_toml(config) if config else {}
+        if isinstance(in_file.get("parameters"), dict) and "parameters" in options:
+            options["parameters"] = in_file["parameters"] | options["parameters"]
         settings = cls.checked(in_file | options, f"the settings with {config}" if config else "the settings")
         settings._typed = frozenset(options)
         return settings
@@ -126,8 +172,11 @@ class Settings(_Fields):
 
     def given(self) -> list[str]:
         """The names that were asked for: typed as options, or changed from the preset's values."""
-        start = type(self)(preset=self.preset)
-        return [name for name, value in self if name in self._typed or value != getattr(start, name)]
+        start, typed = _preset_values(self.preset), self._typed
+        implied = set(IMPLIED) - self.model_fields_set
+        return [
+            name for name, value in self if name in typed or (value != start[name] and name not in implied)
+        ]
 
     def for_learner(self) -> CommonSettings:
         """The part that the chosen learner declares, in its own class. The rest must not have been given."""
@@ -137,13 +186,33 @@ class Settings(_Fields):
         return self.chosen_learner.settings.checked(self._used_values(), "the settings")
 
     def _used_values(self) -> dict[str, Any]:
-        return {name: value for name, value in self if self.uses(name)}
+        used = self.chosen_learner.settings.model_fields
+        return {name: value for name, value in self if name in used}
+
+
+def _implied_by(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A rule chooses its own learner, and means what was typed: no lifetime cuts its positions short."""
+    has_rule = values.get("long") is not None or values.get("short") is not None
+    implied: dict[str, Any] = {
+        "learner": each.names[0] for each in learners() if has_rule and each.is_the_rule
+    }
+    learner = learners_by_name().get(str((implied | dict(values)).get("learner")))
+    return implied | ({"lifetime_bars": 0} if learner and not learner.needs_lifetime else {})
+
+
+@functools.cache
+def _preset_values(preset: str) -> dict[str, Any]:
+    return dict(Settings(preset=preset))
 
 
 def usable(settings: CommonSettings | None) -> Settings:
     """All the settings, once it is sure that the chosen learner uses those that were given."""
     settings = Settings.of(settings)
     settings.for_learner()
+    if settings.has_rule or settings.chosen_learner.is_the_rule:
+        for name in settings.parameters.keys() & Settings.model_fields.keys():
+            raise UserError(f"The parameter `{name}` has the name of a setting. Give it another.")
+        settings.rule().window()
     return settings
 
 
@@ -151,6 +220,7 @@ def usable_variants(
     settings: Settings, varied: Collection[str], variants: Sequence[Settings]
 ) -> list[Settings]:
     """Each variant of `settings` with what its own learner uses, once. Some learner must use each setting."""
+    varied = [name if name in Settings.model_fields else "parameters" for name in varied]
     _require_used([*settings.given(), *varied], list(dict.fromkeys(each.learner for each in variants)))
     trimmed = (Settings.checked(each._used_values(), "--vary") for each in variants)
     return [usable(each) for each in dict.fromkeys(trimmed)]
