@@ -90,11 +90,12 @@ class Manifest(Record):
 
 
 def _migrated(values: dict[str, Any]) -> dict[str, Any]:
-    """Before format 3 no risk was measured. A model of whole positions is taken to hold one all day."""
-    holds_parts = values["settings"].get("learner") in ("fqf", "meta") or "agent" in values.get(
+    """Before format 3 no risk was measured. A model that is known to hold whole positions is sized for all day."""
+    is_default = values["settings"].get("learner") == "goexplore" and "agent" not in values.get(
         "findings", {}
     )
-    if values["format_version"] < 3 and not (holds_parts or values.get("reads_account")):
+    is_whole = is_default or (values["rules"]["max_units"] == 1 and not values.get("reads_account"))
+    if values["format_version"] < 3 and is_whole:
         values["rules"]["risk_moves"] = all_day_moves(SECONDS[values["timeframe"]])
     return values | {"format_version": FORMAT_VERSION}
 

@@ -39,8 +39,8 @@ def _sized(manifest: Manifest, rules: Rules, given: CommonSettings) -> Rules:
     if risk_percent := risk_percent_of(given):
         if not holds_whole_positions:
             raise UserError(
-                "This model builds its positions a unit at a time, or reads its profit, so it cannot be sized by "
-                "risk. Give --lot in place of --risk-percent."
+                "This model may build its positions a unit at a time, or read its profit, so it cannot be sized by "
+                "risk. Give --lot in place of --risk-percent, or train it again with --risk-percent."
             )
         return rules.replace(risk_percent=risk_percent)
     specification = manifest.specification

@@ -53,7 +53,7 @@ def test_orders_are_the_deals_of_a_backtest_of_the_same_targets(account, actions
     play(env, chosen)
     net = np.array(nets)[chosen]
     tested = run_targets(MARKET, env.unwrapped.timeline.rules[0], np.column_stack([net, -net]).clip(min=0))
-    orders = env.unwrapped.orders().drop(columns="symbol")
+    orders = env.unwrapped.orders()
     pd.testing.assert_frame_equal(orders, tested.deals, check_dtype=False)
     assert len(orders) > 50
 

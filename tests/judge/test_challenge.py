@@ -82,7 +82,7 @@ def test_a_day_has_its_worst_moment_its_opening_gap_and_the_floating_loss_that_i
 
 def chances(sides, **settings):
     tested = run_of(MARKET, sides, **{"profit_target_percent": 8, "max_loss_percent": 10} | settings)
-    return challenge(MARKET, tested.rules, tested.unlimited.backtest).chances
+    return challenge(MARKET, [tested.rules], tested.unlimited.backtest).chances
 
 
 def test_an_edge_beats_no_edge_and_sizes_that_cannot_be_traded_are_left_out():

@@ -14,8 +14,17 @@ MARKET = random_market(2000, 1)
 @pytest.mark.parametrize(
     ("terms", "settings", "words"),
     [
-        ({}, {"deposit": 50}, r"0.1 lots of EURUSD need more margin than the deposit, 1\d\d USD against 50"),
-        ({"contract_size": 1, "assumed": ("contract_size",)}, {}, "assumed contract of 1 a lot.* too little"),
+        ({}, {"deposit": 50}, "too small for EURUSD"),
+        (
+            {},
+            {"deposit": 50, "lot": 0.01},
+            r"0.1 lots of EURUSD need more margin than the deposit, 1\d\d USD against 50",
+        ),
+        (
+            {"contract_size": 1, "assumed": ("contract_size",)},
+            {"lot": 0.01},
+            "assumed contract of 1 a lot.* too little",
+        ),
         ({"sessions": ("saturday 10:00-12:00",)}, {}, "within the specification's sessions"),
     ],
 )
@@ -26,7 +35,7 @@ def test_it_is_refused_before_training(fits, run, terms, settings, words):
 
 
 def test_the_articles_learner_needs_the_margin_of_one_unit_only(fits):
-    assert offline.train(MARKET, Settings(deposit=50, learner="fqf")).statistics["trades"]
+    assert offline.train(MARKET, Settings(deposit=50, preset="article")).statistics["trades"]
 
 
 def test_orders_that_all_lack_margin_are_not_staying_out():

@@ -32,7 +32,7 @@ def test_it_learns_an_edge_that_is_there(model):
         [momentum(np.diff(MARKET.points("open")[bar - 6 : bar + 1]), None) for bar in range(SPLIT, 6000)]
     )
     equity = offline.backtest(model, MARKET.slice(SPLIT)).equity
-    assert (equity["long_lots"] - equity["short_lots"]) @ expected > 0.75 * 0.1 * np.abs(expected).sum()
+    assert np.sign(equity["long_lots"] - equity["short_lots"]) @ expected > 0.75 * np.abs(expected).sum()
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -82,7 +82,7 @@ def test_multiplying_the_volumes_or_the_deposit_changes_no_decision(model):
         offline.backtest(model, MARKET.slice(SPLIT)),
         offline.backtest(model, busier.slice(SPLIT), richer),
     )
-    assert one.equity[["long_lots", "short_lots"]].equals(other.equity[["long_lots", "short_lots"]])
+    assert one.decisions[["long_units", "short_units"]].equals(other.decisions[["long_units", "short_units"]])
 
 
 def test_a_bid_dip_at_the_rollover_is_not_learned():
