@@ -193,9 +193,9 @@ class Settings(_Fields):
 def _implied_by(values: Mapping[str, Any]) -> dict[str, Any]:
     """A rule chooses its own learner, and means what was typed: no lifetime cuts its positions short."""
     has_rule = values.get("long") is not None or values.get("short") is not None
-    implied: dict[str, Any] = {
-        "learner": each.names[0] for each in learners() if has_rule and each.is_the_rule
-    }
+    implied: dict[str, Any] = {}
+    if has_rule:
+        implied["learner"] = next(each.names[0] for each in learners() if each.is_the_rule)
     learner = learners_by_name().get(str((implied | dict(values)).get("learner")))
     return implied | ({"lifetime_bars": 0} if learner and not learner.needs_lifetime else {})
 
