@@ -69,8 +69,8 @@ int AgeBars(const SymbolRecord &symbol, const ENUM_TIMEFRAMES timeframe, const l
   }
 
 // `time` is on the trading clock.
-bool InRollover(const ENUM_TIMEFRAMES timeframe, const long time)
+bool InRollover(const SymbolRecord &symbol, const ENUM_TIMEFRAMES timeframe, const long time)
   {
    long second = time % DAY_SECONDS;
-   return PeriodSeconds(timeframe) < DAY_SECONDS && (second >= ROLLOVER_START || second < ROLLOVER_END);
+   return PeriodSeconds(timeframe) < DAY_SECONDS && (second >= ROLLOVER_START || second < symbol.member.rollover_end);
   }

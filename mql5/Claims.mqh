@@ -13,28 +13,28 @@ int AddClaim(Claim &claims[], const bool is_long, const double lots, const long 
    claims[at].is_long = is_long;
    claims[at].lots = lots;
    claims[at].until = until;
-   ModelsLifetime(claims[at].lifetime);
    return at;
   }
 
 bool SaveClaims(const SymbolRecord &symbol, const long magic, Claim &claims[])
   {
-   string draft = MagicPath(symbol, magic, ".partial");
-   return FileSave(draft, claims) && FileMove(draft, 0, MagicPath(symbol, magic, ".claims"), FILE_REWRITE);
+   string draft = MagicPath(symbol.name, magic, ".partial");
+   return FileSave(draft, claims) && FileMove(draft, 0, MagicPath(symbol.name, magic, ".claims"), FILE_REWRITE);
   }
 
 // Without claims, which the EA's first version did not save, the state shows whether it sent orders, and until when.
 void ClaimFromState(const SymbolRecord &symbol, const long magic, Claim &claims[])
   {
    SavedState saved;
-   if(!ReadState(symbol, magic, saved) || saved.common.progress.requested_bid == 0.0)
+   if(!ReadState(symbol, magic, saved) || saved.older.common.progress.requested_bid == 0.0)
       return;
-   long until = saved.common.progress.last_deal_time;
-   if(saved.common.progress.in_flight)
-      until = saved.common.progress.bar + WEEK_SECONDS;
+   long until = saved.older.common.progress.last_deal_time;
+   if(saved.older.common.progress.in_flight)
+      until = saved.older.common.progress.bar + WEEK_SECONDS;
    for(int side = 0; side < 2; side++)
      {
       int at = AddClaim(claims, side == 0, ANY_LOTS, until);
+      ModelsLifetime(symbol, claims[at].lifetime);
       if(magic != InpMagic)
          claims[at].lifetime.bars = 0; // another model's, and unknown
      }
@@ -43,7 +43,7 @@ void ClaimFromState(const SymbolRecord &symbol, const long magic, Claim &claims[
 // False if the file is missing or damaged.
 bool ReadClaims(const SymbolRecord &symbol, const long magic, Claim &claims[])
   {
-   string path = MagicPath(symbol, magic, ".claims");
+   string path = MagicPath(symbol.name, magic, ".claims");
    if(!FileIsExist(path) || FileLoad(path, claims) < 1)
       return false;
    for(int at = 0; at < ArraySize(claims); at++)
@@ -141,10 +141,10 @@ bool HasOpenClaim(const Claim &claims[])
    return false;
   }
 
-bool HasInheritedClaim(const Claim &claims[])
+bool HasInheritedClaim(const SymbolRecord &symbol)
   {
-   for(int at = 0; at < ArraySize(claims); at++)
-      if(claims[at].lots > LOT_TOLERANCE && !IsModels(claims[at].lifetime))
+   for(int at = 0; at < ArraySize(symbol.claims); at++)
+      if(symbol.claims[at].lots > LOT_TOLERANCE && !IsModels(symbol, symbol.claims[at].lifetime))
          return true;
    return false;
   }
@@ -157,8 +157,9 @@ bool ClaimOrder(SymbolRecord &symbol, const bool is_long, const double lots, con
    for(int at = ArraySize(symbol.claims) - 1; at >= 0; at--)
       if(symbol.claims[at].lots < LOT_TOLERANCE || (symbol.claims[at].identifier == 0 && symbol.claims[at].until < now))
          ArrayRemove(symbol.claims, at, 1);
-   AddClaim(symbol.claims, is_long, lots, now + WEEK_SECONDS);
-   GlobalVariableSet(MarkName(symbol, "has ordered"), 1.0);
+   int order = AddClaim(symbol.claims, is_long, lots, now + WEEK_SECONDS);
+   ModelsLifetime(symbol, symbol.claims[order].lifetime);
+   GlobalVariableSet(MarkName(symbol.name, "has ordered"), 1.0);
    return SaveClaims(symbol, InpMagic, symbol.claims);
   }
 

@@ -2,12 +2,32 @@
 
 #define HISTORY_LAG_SECONDS 5
 
+void ReadDeal(const ulong ticket, PastDeal &deal)
+  {
+   deal.ticket = ticket;
+   deal.time = HistoryDealGetInteger(ticket, DEAL_TIME);
+   deal.type = HistoryDealGetInteger(ticket, DEAL_TYPE);
+   deal.entry = HistoryDealGetInteger(ticket, DEAL_ENTRY);
+   deal.reason = HistoryDealGetInteger(ticket, DEAL_REASON);
+   deal.magic = HistoryDealGetInteger(ticket, DEAL_MAGIC);
+   deal.position = HistoryDealGetInteger(ticket, DEAL_POSITION_ID);
+   deal.volume = HistoryDealGetDouble(ticket, DEAL_VOLUME);
+   deal.price = HistoryDealGetDouble(ticket, DEAL_PRICE);
+   deal.stop_loss = HistoryDealGetDouble(ticket, DEAL_SL);
+   deal.take_profit = HistoryDealGetDouble(ticket, DEAL_TP);
+   deal.commission = HistoryDealGetDouble(ticket, DEAL_COMMISSION) + HistoryDealGetDouble(ticket, DEAL_FEE);
+   deal.swap = HistoryDealGetDouble(ticket, DEAL_SWAP);
+   deal.profit = HistoryDealGetDouble(ticket, DEAL_PROFIT);
+   deal.symbol = HistoryDealGetString(ticket, DEAL_SYMBOL);
+   deal.comment = HistoryDealGetString(ticket, DEAL_COMMENT);
+  }
+
 // False if the history is not there to be read.
 bool ReadNewDeals(SymbolRecord &symbol, PastDeal &deals[])
   {
    if(symbol.progress.bar == 0)
       symbol.progress.first_run = (long)TimeCurrent();
-   long from = (long)MathMin((double)UnseenFrom(symbol), (double)g_account.counted_from);
+   long from = (long)MathMin((double)UnseenFrom(symbol.progress), (double)g_account.counted_from);
    if(!HistorySelect((datetime)from, (datetime)((long)TimeCurrent() + WEEK_SECONDS)))
       return false;
    for(int index = 0; index < HistoryDealsTotal(); index++)
@@ -17,22 +37,7 @@ bool ReadNewDeals(SymbolRecord &symbol, PastDeal &deals[])
          continue;
       int at = ArraySize(deals);
       ArrayResize(deals, at + 1, 1000);
-      deals[at].ticket = ticket;
-      deals[at].time = HistoryDealGetInteger(ticket, DEAL_TIME);
-      deals[at].type = HistoryDealGetInteger(ticket, DEAL_TYPE);
-      deals[at].entry = HistoryDealGetInteger(ticket, DEAL_ENTRY);
-      deals[at].reason = HistoryDealGetInteger(ticket, DEAL_REASON);
-      deals[at].magic = HistoryDealGetInteger(ticket, DEAL_MAGIC);
-      deals[at].position = HistoryDealGetInteger(ticket, DEAL_POSITION_ID);
-      deals[at].volume = HistoryDealGetDouble(ticket, DEAL_VOLUME);
-      deals[at].price = HistoryDealGetDouble(ticket, DEAL_PRICE);
-      deals[at].stop_loss = HistoryDealGetDouble(ticket, DEAL_SL);
-      deals[at].take_profit = HistoryDealGetDouble(ticket, DEAL_TP);
-      deals[at].commission = HistoryDealGetDouble(ticket, DEAL_COMMISSION) + HistoryDealGetDouble(ticket, DEAL_FEE);
-      deals[at].swap = HistoryDealGetDouble(ticket, DEAL_SWAP);
-      deals[at].profit = HistoryDealGetDouble(ticket, DEAL_PROFIT);
-      deals[at].symbol = HistoryDealGetString(ticket, DEAL_SYMBOL);
-      deals[at].comment = HistoryDealGetString(ticket, DEAL_COMMENT);
+      ReadDeal(ticket, deals[at]);
      }
    return true;
   }
@@ -74,7 +79,7 @@ void CountDeals(const SymbolRecord &symbol, const PastDeal &deals[])
       if(deals[index].ticket > g_account.counted_deal)
          g_account.counted_deal = deals[index].ticket;
      }
-   g_account.counted_from = UnseenFrom(symbol);
+   g_account.counted_from = UnseenFrom(symbol.progress);
    g_account.late_transfer -= transferred;
    if(transferred != 0.0)
       AllowForTransfer(symbol, transferred);
@@ -107,6 +112,8 @@ bool FollowDeals(SymbolRecord &symbol)
    for(int later = 0; later < count; later++)
       balance -= BalanceChange(deals[later]);
    ulong seen = symbol.progress.last_deal;
+   ulong counted = g_account.counted_deal;
+   bool has_own = false;
    for(int index = 0; index < count; index++)
      {
       balance += BalanceChange(deals[index]);
@@ -116,11 +123,16 @@ bool FollowDeals(SymbolRecord &symbol)
          symbol.progress.last_deal_time = deals[index].time;
         }
       if(deals[index].ticket > seen && symbol.progress.bar != 0 && IsOurs(symbol, deals[index]))
+        {
          FollowOwnDeal(symbol, deals[index], balance);
+         has_own = true;
+        }
      }
    CountDeals(symbol, deals);
    FlushLog(symbol);
-   SaveState(symbol);
+   // Otherwise each deal would write every symbol's file.
+   if(has_own || g_account.counted_deal != counted)
+      SaveState(symbol);
    return true;
   }
 

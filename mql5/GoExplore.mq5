@@ -1,18 +1,19 @@
-// Trades a goexplore model: at each bar's open it runs the graph, then brings the positions to its target.
+// Trades a goexplore model: at each bar's open it runs that symbol's graph, then brings the positions to its target.
 // When it may not trade it stays on the chart, so that lifetime and loss limits still close what it owns.
-// `goexplore deploy` writes Model.mqh and policy.onnx beside this file.
+// `goexplore deploy` writes Model.mqh and its resources beside this file.
 #property copyright   "goexplore, MIT licence"
 #property version     "1.00"
 #property description "Trades a goexplore model as it was tested."
 
-#resource "policy.onnx" as uchar PolicyGraph[]
-
 #include "Model.mqh"
+#include "Members.mqh"
 #include "Inputs.mqh"
 #include "Clock.mqh"
 #include "Account.mqh"
 #include "Record.mqh"
 #include "Symbols.mqh"
+#include "Names.mqh"
+#include "Quotes.mqh"
 #include "ServerClock.mqh"
 #include "Bars.mqh"
 #include "State.mqh"
@@ -25,19 +26,23 @@
 #include "Limits.mqh"
 #include "Log.mqh"
 #include "Deals.mqh"
+#include "GraphInput.mqh"
 #include "Policy.mqh"
 #include "Plan.mqh"
+#include "Sizing.mqh"
 #include "Signals.mqh"
 #include "Orders.mqh"
 #include "Stops.mqh"
 #include "Strays.mqh"
 #include "StartUp.mqh"
+#include "Alerts.mqh"
 #include "Panel.mqh"
 #include "Tick.mqh"
+#include "Events.mqh"
 
 SymbolRecord g_symbols[];
 
-// Ticks come only for the chart's symbol, so the chart is turned back to that of the positions.
+// The chart's symbol decides what is traded, or with which suffix, so the chart is turned back while there are positions.
 bool ReturnsToItsSymbol()
   {
    if(!g_chart.left_home || _Symbol == g_chart.home_symbol)
@@ -54,18 +59,18 @@ int OnInit()
       g_chart.home_symbol = _Symbol;
    g_chart.left_home = returns;
    ForgetAccount();
-   ArrayResize(g_symbols, 0);
-   ArrayResize(g_symbols, 1);
-   NameRecord(g_symbols[0], g_chart.home_symbol);
+   MakeRecords(g_symbols);
    if(returns)
      {
-      SayAloud("GoExplore has positions in " + g_chart.home_symbol
-               + ", so it turns its chart back. Open another for " + _Symbol + ".");
+      SayAloud("GoExplore has positions, so it turns its chart back to " + g_chart.home_symbol
+               + ". Open another for " + _Symbol + ".");
       return INIT_SUCCEEDED;
      }
-   for(int index = 0; index < ArraySize(g_symbols); index++)
-      if(!Initialise(g_symbols[index]))
-         return INIT_FAILED;
+   if(!Initialise(g_symbols))
+      return INIT_FAILED;
+   // A live EA of one symbol needs it too, for the positions of a symbol that an earlier model traded.
+   if((IsPortfolio() || !InTester()) && !EventSetTimer(TIMER_SECONDS))
+      SayAloud("GoExplore cannot start its timer, so it sees other symbols only when " + _Symbol + " ticks. Attach it again.");
    g_chart.home_magic = 0;
    Comment(ModelLine() + "\nWaiting for a tick on a connected, funded account.");
    return INIT_SUCCEEDED;
@@ -73,25 +78,25 @@ int OnInit()
 
 void OnTick()
   {
-   if(ReturnsToItsSymbol() || !IsConnected())
-      return;
-   for(int index = 0; index < ArraySize(g_symbols); index++)
-      FollowTick(g_symbols[index]);
-   PushSignals((long)TimeCurrent());
-   if(g_symbols[0].started)
-      DrawPanel(g_symbols[0], (long)TimeCurrent());
+   if(!ReturnsToItsSymbol() && IsConnected())
+      FollowEvent(g_symbols, _Symbol);
+  }
+
+void OnTimer()
+  {
+   if(TimerIsDue() && !ReturnsToItsSymbol() && IsConnected())
+      FollowEvent(g_symbols, "");
   }
 
 void OnTrade()
   {
-   if(!IsConnected())
-      return;
-   for(int index = 0; index < ArraySize(g_symbols); index++)
-      FollowTrade(g_symbols[index]);
+   if(g_account.started && IsConnected())
+      FollowTrade(g_symbols);
   }
 
 void OnDeinit(const int reason)
   {
+   EventKillTimer();
    for(int index = 0; index < ArraySize(g_symbols); index++)
       Stop(g_symbols[index], reason);
    Comment("");

@@ -1,8 +1,9 @@
 // What the trader can set. The dialog shows each comment, up to 63 characters, as the input's name.
 
 input group "Size"
-input double InpLot               = 0.0;   // Lots in one unit (0: the model's)
-input double InpMaxLots           = 0.0;   // Most lots a side (0: the model's number of units)
+input double InpRiskPercent       = 0.0;   // Account's usual daily move, in % (0: the model's size)
+input double InpLot               = 0.0;   // Fixed lots in one unit (0: the model's size)
+input double InpMaxLots           = 0.0;   // Most fixed lots a side (0: the model's size)
 
 input group "Limits"
 input int    InpMaxSpreadPoints   = 0;     // Widest spread to open at, in points (0: the model's)
@@ -24,5 +25,5 @@ input bool   InpAllowWithoutEdge  = false; // Trade real money although the verd
 input group "Broker"
 input long   InpMagic             = MODEL_MAGIC; // Magic number
 input string InpServerClock       = "";    // Server's clock: ny+7, eu, utc... (empty: work it out)
-input string InpSymbol            = "";    // Broker's name for the symbol, if more than a suffix differs
+input string InpSymbol            = "";    // Broker's names, if more than a suffix differs: XAUUSD=GOLD
 input string InpContextSymbols    = "";    // Broker's names for the context symbols, with commas

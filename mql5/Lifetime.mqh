@@ -1,17 +1,17 @@
 // How long positions may stay open.
 
-void ModelsLifetime(Lifetime &lifetime)
+void ModelsLifetime(const SymbolRecord &symbol, Lifetime &lifetime)
   {
    ZeroMemory(lifetime);
    lifetime.timeframe = MODEL_TIMEFRAME;
-   lifetime.bars = MODEL_LIFETIME_BARS;
-   lifetime.ends_before_weekend = MODEL_CLOSE_BEFORE_WEEKEND;
+   lifetime.bars = symbol.member.lifetime_bars;
+   lifetime.ends_before_weekend = symbol.member.close_before_weekend;
   }
 
-bool IsModels(const Lifetime &lifetime)
+bool IsModels(const SymbolRecord &symbol, const Lifetime &lifetime)
   {
-   return lifetime.timeframe == MODEL_TIMEFRAME && lifetime.bars == MODEL_LIFETIME_BARS
-          && lifetime.ends_before_weekend == MODEL_CLOSE_BEFORE_WEEKEND;
+   return lifetime.timeframe == MODEL_TIMEFRAME && lifetime.bars == symbol.member.lifetime_bars
+          && lifetime.ends_before_weekend == symbol.member.close_before_weekend;
   }
 
 // Why a position that opened then must be closed, or "".
@@ -28,7 +28,7 @@ string ExpiryReason(const SymbolRecord &symbol, const Lifetime &lifetime, const 
 // The same, but "" while the rollover holds the close back.
 string DueReason(const SymbolRecord &symbol, const Lifetime &lifetime, const Holding &holding, const long now)
   {
-   if(InRollover(lifetime.timeframe, ToTrading(g_account.clock, now)))
+   if(InRollover(symbol, lifetime.timeframe, ToTrading(g_account.clock, now)))
       return "";
    return ExpiryReason(symbol, lifetime, OpenedAt(holding), now);
   }

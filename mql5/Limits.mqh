@@ -3,43 +3,46 @@
 #define WEEKEND_DAYS    3 // from a Friday to the next day with ticks
 #define FUNDS_TOLERANCE 0.001
 
-// The day's start and the peak are kept in the terminal's global variables too. From there the next EA on this
-// symbol takes them over, although it has another magic number, or the state is lost or could not be saved.
+void SetMarks(const string symbol_name)
+  {
+   GlobalVariableSet(MarkName(symbol_name, "stamp"), (double)NextStamp());
+   GlobalVariableSet(MarkName(symbol_name, "day"), (double)g_account.losses.day);
+   GlobalVariableSet(MarkName(symbol_name, "day equity"), g_account.losses.day_equity);
+   GlobalVariableSet(MarkName(symbol_name, "peak equity"), g_account.losses.peak_equity);
+   GlobalVariableSet(MarkName(symbol_name, "deal"), (double)g_account.counted_deal);
+   GlobalVariableSet(MarkName(symbol_name, "deals from"), (double)g_account.counted_from);
+   GlobalVariableSet(MarkName(symbol_name, "day balance"), g_account.funded.day_balance);
+   GlobalVariableSet(MarkName(symbol_name, "day seen"), (double)g_account.funded.day_seen);
+  }
+
+// The day's start and the peak are kept in the terminal's global variables too. From there the next EA on any of these
+// symbols takes them over, although it has another magic number, or the state is lost or could not be saved.
+// A new peak can come with every tick, so only this symbol's state is written.
 void SaveMarks(const SymbolRecord &symbol)
   {
    if(InTester())
       return;
-   GlobalVariableSet(MarkName(symbol, "day"), (double)g_account.losses.day);
-   GlobalVariableSet(MarkName(symbol, "day equity"), g_account.losses.day_equity);
-   GlobalVariableSet(MarkName(symbol, "peak equity"), g_account.losses.peak_equity);
-   GlobalVariableSet(MarkName(symbol, "deal"), (double)g_account.counted_deal);
-   GlobalVariableSet(MarkName(symbol, "deals from"), (double)g_account.counted_from);
-   GlobalVariableSet(MarkName(symbol, "day balance"), g_account.funded.day_balance);
-   GlobalVariableSet(MarkName(symbol, "day seen"), (double)g_account.funded.day_seen);
+   for(int index = 0; index < ArraySize(g_account.names); index++)
+      SetMarks(g_account.names[index]);
    if(g_account.funded.starting_balance > 0.0)
       GlobalVariableSet(StartingBalanceMark(), g_account.funded.starting_balance);
    SaveState(symbol);
   }
 
-// From when the history is read for deals that the state has not seen.
-long UnseenFrom(const SymbolRecord &symbol)
-  {
-   return (long)MathMax((double)(symbol.progress.last_deal_time - DAY_SECONDS), (double)symbol.progress.first_run);
-  }
-
 // Takes the marks where they are newer than the state. Transfers since then are allowed for as deals are followed.
 void TakeOverMarks(const SymbolRecord &symbol, const long now)
   {
-   g_account.counted_deal = symbol.progress.last_deal;
-   g_account.counted_from = symbol.progress.bar == 0 ? now : UnseenFrom(symbol);
    if(!InTester() && g_account.funded.starting_balance <= 0.0)
       g_account.funded.starting_balance = GlobalVariableGet(StartingBalanceMark());
-   long day = InTester() ? 0 : (long)GlobalVariableGet(MarkName(symbol, "day")); // 0 if there is none
-   long today = ToTrading(g_account.clock, CurrentBar(symbol, MODEL_TIMEFRAME, now)) / DAY_SECONDS;
+   long day = InTester() ? 0 : (long)GlobalVariableGet(MarkName(symbol.name, "day")); // 0 if there is none
+   long today = ToTrading(g_account.clock, BarByTheClock(MODEL_TIMEFRAME, now)) / DAY_SECONDS;
    if(day == 0 || day < g_account.losses.day || (g_account.losses.day == 0 && day < today - WEEKEND_DAYS))
       return;
-   ulong deal = (ulong)GlobalVariableGet(MarkName(symbol, "deal"));
-   double peak_equity = GlobalVariableGet(MarkName(symbol, "peak equity"));
+   // A symbol that was out of the portfolio has missed the reset.
+   if((long)GlobalVariableGet(MarkName(symbol.name, "stamp")) < g_account.reset_at)
+      return;
+   ulong deal = (ulong)GlobalVariableGet(MarkName(symbol.name, "deal"));
+   double peak_equity = GlobalVariableGet(MarkName(symbol.name, "peak equity"));
    if(day == g_account.losses.day && deal <= g_account.counted_deal)
      {
       if(deal == g_account.counted_deal)
@@ -48,18 +51,19 @@ void TakeOverMarks(const SymbolRecord &symbol, const long now)
      }
    g_account.losses.day_lost = g_account.losses.day_lost && day == g_account.losses.day;
    g_account.losses.day = day;
-   g_account.losses.day_equity = GlobalVariableGet(MarkName(symbol, "day equity"));
-   g_account.funded.day_balance = GlobalVariableGet(MarkName(symbol, "day balance"));
-   g_account.funded.day_seen = (long)GlobalVariableGet(MarkName(symbol, "day seen"));
+   g_account.losses.day_equity = GlobalVariableGet(MarkName(symbol.name, "day equity"));
+   g_account.funded.day_balance = GlobalVariableGet(MarkName(symbol.name, "day balance"));
+   g_account.funded.day_seen = (long)GlobalVariableGet(MarkName(symbol.name, "day seen"));
    g_account.funded.last_balance = 0.0;
    g_account.losses.peak_equity = peak_equity;
    g_account.counted_deal = deal;
-   g_account.counted_from = (long)GlobalVariableGet(MarkName(symbol, "deals from"));
+   g_account.counted_from = (long)GlobalVariableGet(MarkName(symbol.name, "deals from"));
   }
 
 void ResetLossLimits(const SymbolRecord &symbol)
   {
    g_account.limits_reset = InpLimitsReset;
+   g_account.reset_at = NextStamp();
    g_account.losses.day = 0;
    g_account.losses.day_equity = 0.0;
    g_account.losses.peak_equity = 0.0;

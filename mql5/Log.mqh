@@ -89,7 +89,7 @@ void LogRow(SymbolRecord &symbol, const string kind, const long bar, const long 
             const string comment)
   {
    if(LogIsWanted(symbol))
-      symbol.unwritten += kind + "," + TimeText(bar) + "," + TimeText(time) + "," + MODEL_NAME + "," + cells + ","
+      symbol.unwritten += kind + "," + TimeText(bar) + "," + TimeText(time) + "," + symbol.member.name + "," + cells + ","
                           + CellText(comment) + "\r\n";
   }
 
@@ -119,7 +119,7 @@ void Refuse(SymbolRecord &symbol, const MqlTick &tick, const string reason)
    if(StringFind(symbol.refusals, "|" + reason + "|") >= 0)
       return;
    symbol.refusals += "|" + reason + "|";
-   Print("GoExplore holds back: ", reason);
+   Print("GoExplore holds back in ", symbol.name, ": ", reason);
    LogRow(symbol, "refusal", symbol.progress.bar, (long)tick.time, ",,," + QuoteCells(symbol, tick), reason);
   }
 

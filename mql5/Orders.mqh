@@ -177,12 +177,15 @@ void HandleRefusal(SymbolRecord &symbol, const PlannedOrder &order, const MqlTic
    symbol.progress.in_flight = false;
    if(order.opens)
       WithdrawClaim(symbol, order.lots);
-   Refuse(symbol, tick, lasting + PassingRefusal(code) + " (" + IntegerToString(code) + ")");
+   string reason = lasting + PassingRefusal(code) + " (" + IntegerToString(code) + ")";
+   Refuse(symbol, tick, reason);
    if(code == TRADE_RETCODE_INVALID_STOPS && order.opens && !symbol.without_stops)
      {
       symbol.without_stops = true; // ProtectPositions sets them afterwards
       return;
      }
+   if(lasting != "" || (symbol.failures > QUICK_RETRIES && code != TRADE_RETCODE_MARKET_CLOSED))
+      symbol.rejection = "The broker refuses its orders: " + reason + ".";
    if(lasting != "" && order.opens)
      {
       if(order.buy)
@@ -252,6 +255,7 @@ void SendOrder(SymbolRecord &symbol, const PlannedOrder &order, const MqlTick &t
    if(accepted && (code == TRADE_RETCODE_DONE || code == TRADE_RETCODE_DONE_PARTIAL || code == TRADE_RETCODE_PLACED))
      {
       ForgetFailures(symbol);
+      symbol.rejection = "";
       // Under the return policy the rest of the order is still out, and may become another position.
       if(order.opens && (code != TRADE_RETCODE_DONE_PARTIAL || request.type_filling != ORDER_FILLING_RETURN))
          NameClaim(symbol, result.order);
@@ -286,7 +290,7 @@ void HoldBackIfWide(SymbolRecord &symbol, const MqlTick &tick)
 bool MayFollowTarget(const SymbolRecord &symbol, const long now)
   {
    return symbol.progress.working && now < symbol.progress.bar + PeriodSeconds(MODEL_TIMEFRAME)
-          && !InRollover(MODEL_TIMEFRAME, ToTrading(g_account.clock, now));
+          && !InRollover(symbol, MODEL_TIMEFRAME, ToTrading(g_account.clock, now));
   }
 
 bool PlanCutBack(SymbolRecord &symbol, PlannedOrder &order)
@@ -301,7 +305,7 @@ bool PlanCutBack(SymbolRecord &symbol, PlannedOrder &order)
 // False if there is none to send at this tick.
 bool NextOrder(SymbolRecord &symbol, const MqlTick &tick, PlannedOrder &order)
   {
-   if(!MayFollowTarget(symbol, (long)tick.time))
+   if(!MayFollowTarget(symbol, ServerTime(tick)))
       return PlanCutBack(symbol, order);
    // Opening needs the history, which tells of stops.
    bool may_open = FollowDeals(symbol) && symbol.live_since == 0;
@@ -318,7 +322,7 @@ bool WorkOnce(SymbolRecord &symbol)
   {
    MqlTick tick;
    bool was_in_flight = symbol.progress.in_flight;
-   if(!SymbolInfoTick(symbol.name, tick) || !PositionsAreSettled(symbol, (long)tick.time))
+   if(!ReadQuote(symbol, tick) || !PositionsAreSettled(symbol, (long)tick.time))
       return false;
    if(was_in_flight)
       FollowDeals(symbol); // while the order's quote is still the last

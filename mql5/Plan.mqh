@@ -15,6 +15,8 @@ void SetTarget(SymbolRecord &symbol, const double long_units, const double short
    int hedged = MODEL_NETTING || AccountIsNetting() ? (int)MathMin(longs, shorts) : 0;
    symbol.progress.long_units = longs - hedged;
    symbol.progress.short_units = shorts - hedged;
+   symbol.sizes.long_lots = symbol.progress.long_units * symbol.unit_lots;
+   symbol.sizes.short_lots = symbol.progress.short_units * symbol.unit_lots;
    symbol.progress.may_buy = true;
    symbol.progress.may_sell = true;
    symbol.progress.working = true;
@@ -24,7 +26,10 @@ void SetTarget(SymbolRecord &symbol, const double long_units, const double short
 
 double TargetLots(const SymbolRecord &symbol, const bool is_long)
   {
-   return MathMin(symbol.max_units, is_long ? symbol.progress.long_units : symbol.progress.short_units) * symbol.unit_lots;
+   if(SizedByRisk())
+      return is_long ? symbol.sizes.long_lots : symbol.sizes.short_lots;
+   double units = MathMin(symbol.max_units, is_long ? symbol.progress.long_units : symbol.progress.short_units);
+   return FloorLots(symbol, units * symbol.unit_lots);
   }
 
 bool MayOpen(const SymbolRecord &symbol, const bool buy)
@@ -111,10 +116,10 @@ double ProtectiveLevel(const SymbolRecord &symbol, const bool buy, const double 
 
 double StopLossFor(const SymbolRecord &symbol, const bool buy, const double price, const MqlTick &tick)
   {
-   return ProtectiveLevel(symbol, buy, price, tick, buy ? -1 : 1, MODEL_STOP_LOSS_PERCENT);
+   return ProtectiveLevel(symbol, buy, price, tick, buy ? -1 : 1, symbol.member.stop_loss_percent);
   }
 
 double TakeProfitFor(const SymbolRecord &symbol, const bool buy, const double price, const MqlTick &tick)
   {
-   return ProtectiveLevel(symbol, buy, price, tick, buy ? 1 : -1, MODEL_TAKE_PROFIT_PERCENT);
+   return ProtectiveLevel(symbol, buy, price, tick, buy ? 1 : -1, symbol.member.take_profit_percent);
   }

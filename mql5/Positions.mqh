@@ -40,10 +40,15 @@ double HeldProfit(const SymbolRecord &symbol, const bool is_long)
   }
 
 // A partial fill or an earlier model can leave any volume; the model knows only its own whole units.
+// A position that is sized by risk is all of them.
 double HeldUnits(const SymbolRecord &symbol, const bool is_long)
   {
    double lots = HeldLots(symbol, is_long);
-   return lots == 0.0 ? 0.0 : MathMin(MODEL_MAX_UNITS, MathMax(1.0, MathRound(lots / symbol.unit_lots)));
+   if(lots == 0.0)
+      return 0.0;
+   if(SizedByRisk() || symbol.unit_lots <= 0.0)
+      return symbol.member.max_units;
+   return MathMin(symbol.member.max_units, MathMax(1.0, MathRound(lots / symbol.unit_lots)));
   }
 
 // `now` when flat.
@@ -57,12 +62,12 @@ long OldestOpenedAt(const SymbolRecord &symbol, const long now)
 // Why the positions must be closed by the lifetime of an earlier model that opened one of them, or "".
 string InheritedExpiryReason(SymbolRecord &symbol, const long now)
   {
-   if(InpSignalsOnly || !HasInheritedClaim(symbol.claims) || !ReadPositions(symbol))
+   if(InpSignalsOnly || !HasInheritedClaim(symbol) || !ReadPositions(symbol))
       return "";
    for(int index = 0; index < ArraySize(symbol.held); index++)
      {
       int at = FindClaim(symbol.claims, symbol.held[index]);
-      string reason = IsModels(symbol.claims[at].lifetime)
+      string reason = IsModels(symbol, symbol.claims[at].lifetime)
                       ? "" : DueReason(symbol, symbol.claims[at].lifetime, symbol.held[index], now);
       if(reason != "")
          return reason;

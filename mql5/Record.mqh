@@ -58,9 +58,26 @@ struct Progress
    double            requested_ask;
   };
 
+// Saved as it stands.
+struct Sizes
+  {
+   double            long_lots;          // the target, which sizing by risk keeps apart from its units
+   double            short_lots;
+   double            earlier_long_units; // held when this bar was decided
+   double            earlier_short_units;
+  };
+
 struct SymbolRecord
   {
-   string            name;
+   string            name;               // the broker's; the model's while the broker lists none
+   bool              listed;
+   Member            member;
+
+   // The last quote
+   MqlTick           tick;
+   long              quoted_at;          // when it came, by TimeTradeServer
+   bool              has_news;           // it has not been acted on
+   bool              is_due;             // the present event works on this symbol
 
    // The broker's terms
    double            point;
@@ -71,11 +88,10 @@ struct SymbolRecord
    string            context[];
 
    // Start-up
-   bool              started;
-   long              started_at;
    bool              stays;              // whatever its fault
    bool              holds;              // when last seen, it had positions on this account or an order out
-   string            fault;              // why the EA may not trade
+   string            fault;              // why the EA may not trade it
+   string            charge_fault;       // why its positions are not this chart's
    string            alerted;            // the cause last said aloud
    int               lock;
    bool              saves_state;        // not while the file is another chart's, or damaged
@@ -86,6 +102,8 @@ struct SymbolRecord
    string            graph_fault;
    string            run_fault;          // of the last run
    long              behind_since;       // since when the chart's history has been behind the ticks
+   string            history_fault;      // of the last attempt to decide
+   long              history_fault_since;
 
    // Positions
    Holding           held[];
@@ -97,6 +115,9 @@ struct SymbolRecord
 
    // Orders
    Progress          progress;
+   Sizes             sizes;
+   string            size_fault;         // of the last position to be sized
+   bool              said_too_small;     // that the deposit is, for the least lot
    bool              cuts_back;          // what is held beyond the target is closed at once, at any hour
    bool              has_surplus;        // and something is
    long              waiting_since;
@@ -104,6 +125,7 @@ struct SymbolRecord
    long              live_since;         // since when the terminal has listed an order of ours
    long              retry_at;
    int               failures;           // in a row
+   string            rejection;          // why its orders fail, until one is accepted
    bool              without_stops;      // the server has refused this order with its stops
 
    // Stops
@@ -122,13 +144,26 @@ void NameRecord(SymbolRecord &symbol, const string name)
   {
    ZeroMemory(symbol);
    symbol.name = name;
+   symbol.member.symbol = "";
+   symbol.member.name = "";
+   symbol.member.rollover_end = LATEST_ROLLOVER_END;
    symbol.lock = INVALID_HANDLE;
    symbol.graph = INVALID_HANDLE;
    symbol.fault = "";
+   symbol.charge_fault = "";
+   symbol.history_fault = "";
+   symbol.size_fault = "";
+   symbol.rejection = "";
    symbol.alerted = "";
    symbol.graph_fault = "";
    symbol.run_fault = "";
    symbol.unwritten = "";
    symbol.refusals = "";
    symbol.status = "";
+  }
+
+// The model's symbols come first among the records. The rest only close positions that an earlier model has left.
+bool IsMember(const SymbolRecord &symbol)
+  {
+   return symbol.member.symbol != "";
   }

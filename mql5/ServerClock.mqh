@@ -83,14 +83,25 @@ double FitWeeks(const string symbol_name, double &fits[])
    return best;
   }
 
-// Stocks and crypto do not keep the currency week, so the server's EURUSD speaks for them.
-double FitServer(const SymbolRecord &symbol, double &fits[])
+// The fit of the first of the model's currency pairs, or of its other symbols, that has enough weeks.
+double FitMembers(const SymbolRecord &symbols[], const bool pairs, double &fits[])
   {
-   string witness = IsCurrencyPair(symbol.name) ? symbol.name : BrokersName(symbol, "EURUSD");
-   double best = witness == "" ? 0.0 : FitWeeks(witness, fits);
-   if(best == 0.0 && witness != symbol.name)
-      best = FitWeeks(symbol.name, fits);
+   double best = 0.0;
+   for(int index = 0; index < MemberCount() && best == 0.0; index++)
+      if(symbols[index].listed && IsCurrencyPair(symbols[index].name) == pairs)
+         best = FitWeeks(symbols[index].name, fits);
    return best;
+  }
+
+// Stocks and crypto do not keep the currency week, so the server's EURUSD speaks for them.
+double FitServer(const SymbolRecord &symbols[], double &fits[])
+  {
+   ArrayResize(fits, CLOCK_RULES);
+   ArrayInitialize(fits, 0.0);
+   double best = FitMembers(symbols, true, fits);
+   if(best == 0.0 && BrokersName("EURUSD") != "")
+      best = FitWeeks(BrokersName("EURUSD"), fits);
+   return best == 0.0 ? FitMembers(symbols, false, fits) : best;
   }
 
 // In the tester TimeGMT is the server's time, and tells nothing.
@@ -109,7 +120,7 @@ string GmtContradiction()
           + "Correct the computer's time and zone or the server clock input";
   }
 
-string CheckStatedClock(const SymbolRecord &symbol, const ClockRule &rule)
+string CheckStatedClock(const SymbolRecord &symbols[], const ClockRule &rule)
   {
    string stated = "clock: " + RuleName(rule) + " is contradicted: ";
    if(!AgreesWithGmt(rule))
@@ -117,7 +128,7 @@ string CheckStatedClock(const SymbolRecord &symbol, const ClockRule &rule)
    if(InTester())
      {
       double fits[];
-      double best = FitServer(symbol, fits);
+      double best = FitServer(symbols, fits);
       if(best >= SETTLED_FIT && fits[RuleIndex(rule)] < CONTRADICTED_FIT * best)
          return stated + "the server's weeks open and close at other hours. Set the server clock input";
      }
@@ -125,10 +136,10 @@ string CheckStatedClock(const SymbolRecord &symbol, const ClockRule &rule)
    return "";
   }
 
-string InferClock(const SymbolRecord &symbol, const long now)
+string InferClock(const SymbolRecord &symbols[], const long now)
   {
    double fits[];
-   double best = FitServer(symbol, fits);
+   double best = FitServer(symbols, fits);
    // A test has no GMT to confirm a loose fit, but the model's own clock will do if no rule fits better.
    ClockRule trained;
    if(InTester() && best >= PLAUSIBLE_FIT && ParseRule(MODEL_CLOCK, trained) && fits[RuleIndex(trained)] == best)
@@ -164,8 +175,8 @@ string InferClock(const SymbolRecord &symbol, const long now)
    return "";
   }
 
-// Sets g_clock, or g_clock_fault. It is looked at again each week, and each minute while in doubt.
-void ReviewClock(const SymbolRecord &symbol, const long now)
+// Sets the account's clock, or its fault. It is looked at again each week, and each minute while in doubt.
+void ReviewClock(const SymbolRecord &symbols[], const long now)
   {
    bool due = WeekNumber(now) != WeekNumber(g_account.clock_checked);
    if(g_account.clock_fault == "" ? !AgreesWithGmt(g_account.clock) : now - g_account.clock_checked >= MINUTE_SECONDS)
@@ -177,9 +188,9 @@ void ReviewClock(const SymbolRecord &symbol, const long now)
          stated = MODEL_CLOCK;
       ClockRule rule;
       if(ParseRule(stated, rule))
-         g_account.clock_fault = CheckStatedClock(symbol, rule);
+         g_account.clock_fault = CheckStatedClock(symbols, rule);
       else
-         g_account.clock_fault = InferClock(symbol, now);
+         g_account.clock_fault = InferClock(symbols, now);
       g_account.clock_checked = now;
       g_account.clock_doubts = g_account.clock_fault == "" ? 0 : g_account.clock_doubts + 1;
      }

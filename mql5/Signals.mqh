@@ -2,16 +2,32 @@
 
 #define PUSH_PAUSE_SECONDS 7 // the terminal may disable notifications after two a second or ten a minute
 
-// Of several alerts at once the last is sent, since it has the resulting position.
+// Of a symbol's alerts that are waiting the last is sent, since it has the resulting position.
+void QueuePush(const SymbolRecord &symbol, const string text)
+  {
+   int at = 0;
+   while(at < ArraySize(g_chart.pushes) && g_chart.pushes[at].symbol != symbol.name)
+      at++;
+   if(at == ArraySize(g_chart.pushes))
+     {
+      ArrayResize(g_chart.pushes, at + 1);
+      g_chart.pushes[at].symbol = symbol.name;
+      g_chart.pushes[at].alerts = 0;
+     }
+   g_chart.pushes[at].text = text;
+   g_chart.pushes[at].alerts++;
+  }
+
 void PushSignals(const long now)
   {
-   if(g_chart.unpushed == 0 || now < g_chart.pushed_at + PUSH_PAUSE_SECONDS)
+   if(ArraySize(g_chart.pushes) == 0 || now < g_chart.pushed_at + PUSH_PAUSE_SECONDS)
       return;
-   if(g_chart.unpushed > 1)
-      g_chart.push += " Last of " + IntegerToString(g_chart.unpushed) + " alerts.";
+   string text = g_chart.pushes[0].text;
+   if(g_chart.pushes[0].alerts > 1)
+      text += " Last of " + IntegerToString(g_chart.pushes[0].alerts) + " alerts.";
    if(TerminalInfoInteger(TERMINAL_NOTIFICATIONS_ENABLED) != 0)
-      SendNotification(g_chart.push);
-   g_chart.unpushed = 0;
+      SendNotification(text);
+   ArrayRemove(g_chart.pushes, 0, 1);
    g_chart.pushed_at = now;
   }
 
@@ -22,8 +38,7 @@ void Announce(SymbolRecord &symbol, const string action)
    Alert(text);
    if(InTester())
       return;
-   g_chart.push = text;
-   g_chart.unpushed++;
+   QueuePush(symbol, text);
    if(ArraySize(symbol.held) == 0)
       FileDelete(StatePath(symbol, ".signals"));
    else

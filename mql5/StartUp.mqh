@@ -21,7 +21,7 @@ string CheckInputs()
       return "Lots and points cannot be negative.";
    if(!IsEmpty(InpServerClock) && !ParseRule(InpServerClock, rule))
       return InpServerClock + " is not a clock rule. Use ny+7, eu, utc, or an offset such as utc+3.";
-   return CheckLimitInputs();
+   return FirstFault(CheckLimitInputs(), FirstFault(CheckSizeInputs(), CheckNameInputs()));
   }
 
 string CheckVerdict()
@@ -34,9 +34,12 @@ string CheckVerdict()
   }
 
 // Once it has run here, a look at another timeframe does not stop it: it reads the model's bars anyway.
-string CheckTimeframe(const SymbolRecord &symbol)
+string CheckTimeframe(const SymbolRecord &symbols[])
   {
-   if(_Period == MODEL_TIMEFRAME || symbol.ran_here)
+   bool ran_here = g_account.has_traded;
+   for(int index = 0; index < MemberCount(); index++)
+      ran_here = ran_here || symbols[index].ran_here;
+   if(_Period == MODEL_TIMEFRAME || ran_here)
       return "";
    return "The model is for " + MODEL_TIMEFRAME_NAME + ". Change the chart's timeframe.";
   }
@@ -54,38 +57,58 @@ string TakeLockAndClaims(SymbolRecord &symbol)
   }
 
 // Makes the positions that this terminal opened with this magic number the EA's own, with all that was saved.
-string TakeCharge(SymbolRecord &symbol, const long now)
+string TakeCharge(SymbolRecord &symbols[], const int index)
   {
-   if(symbol.saves_state)
+   if(symbols[index].saves_state)
       return "";
-   string fault = FirstFault(CheckMagic(), FirstFault(CheckSymbol(symbol), CheckCurrencies(symbol)));
-   if(fault == "" && symbol.lock == INVALID_HANDLE)
-      fault = TakeLockAndClaims(symbol);
-   if(fault == "")
-      fault = LoadState(symbol);
-   if(fault == "" || !symbol.started)
-     {
-      TakeOverMarks(symbol, now);
-      g_account.funds_known = false;
-     }
-   if(fault == "" && InpLimitsReset > g_account.limits_reset)
-      ResetLossLimits(symbol);
-   return fault;
+   FindName(symbols[index]);
+   string fault = FirstFault(CheckMagic(), FirstFault(CheckSymbol(symbols[index]), CheckIsOnlyOne(symbols, index)));
+   if(fault == "" && symbols[index].lock == INVALID_HANDLE)
+      fault = TakeLockAndClaims(symbols[index]);
+   return fault == "" ? LoadState(symbols[index]) : fault;
+  }
+
+// The symbol in whose state the account's is saved, and through which it follows the deals.
+int Keeper(const SymbolRecord &symbols[])
+  {
+   for(int index = 0; index < MemberCount(); index++)
+      if(symbols[index].saves_state)
+         return index;
+   return 0;
+  }
+
+// The loss limits go on from the states that have just been loaded, and from the marks.
+void RestoreAccount(const SymbolRecord &symbols[], const long now)
+  {
+   int keeper = Keeper(symbols);
+   if(g_account.restored || (g_account.started && !symbols[keeper].saves_state))
+      return;
+   if(g_account.counted_from == 0)
+      g_account.counted_from = now;
+   for(int index = 0; index < MemberCount(); index++)
+      TakeOverMarks(symbols[index], now);
+   g_account.funds_known = false;
+   g_account.restored = symbols[keeper].saves_state;
+   if(g_account.restored && InpLimitsReset > g_account.limits_reset)
+      ResetLossLimits(symbols[keeper]);
+  }
+
+// What stops every symbol.
+string FindSharedFault(const SymbolRecord &symbols[])
+  {
+   return FirstFault(FirstFault(CheckInputs(), CheckMagic()), FirstFault(CheckVerdict(), CheckTimeframe(symbols)));
   }
 
 // Every step is taken whatever the others find, because closing needs what they load.
-string FindFault(SymbolRecord &symbol, const long now)
+string FindFault(const SymbolRecord &symbols[], SymbolRecord &symbol)
   {
-   symbol.point = SymbolInfoDouble(symbol.name, SYMBOL_POINT);
-   symbol.digits = (int)SymbolInfoInteger(symbol.name, SYMBOL_DIGITS);
-   string fault = TakeCharge(symbol, now);
-   fault = FirstFault(CheckInputs(), fault);
-   LoadLimitInputs();
-   fault = FirstFault(fault, symbol.graph_fault);
-   fault = FirstFault(fault, CheckVerdict());
+   if(!symbol.listed)
+      return symbol.charge_fault;
+   LoadDigits(symbol);
+   string fault = FirstFault(symbol.charge_fault, symbol.graph_fault);
    fault = FirstFault(fault, LoadSize(symbol));
    fault = FirstFault(fault, LoadContext(symbol));
-   fault = FirstFault(fault, CheckTimeframe(symbol));
+   fault = FirstFault(fault, CheckPeers(symbols, symbol));
    return FirstFault(fault, StartLog(symbol));
   }
 
@@ -110,50 +133,117 @@ string Promise(const SymbolRecord &symbol)
   {
    if(!symbol.stays)
       return "";
-   if(!InCharge(symbol) && !LockIsFree(symbol, InpMagic))
+   if(!InCharge(symbol) && !LockIsFree(symbol.name, InpMagic))
       return " It leaves the positions to that chart.";
    return " It still closes its positions at their lifetime and at the loss limits.";
   }
 
-// A fault may pass: a symbol loads, another chart goes, a damaged file is deleted.
-bool StartIsDue(const SymbolRecord &symbol, const long now)
+bool MustStart(const SymbolRecord &symbol)
   {
-   return !symbol.started || (symbol.fault != "" && now >= symbol.started_at + START_RETRY_SECONDS);
+   return !g_account.started || symbol.fault != "";
+  }
+
+// A fault may pass: a symbol loads, another chart goes, a damaged file is deleted. In a test none does.
+bool StartIsDue(const SymbolRecord &symbols[], const long now)
+  {
+   if(g_account.started && (InTester() || now < g_account.started_at + START_RETRY_SECONDS))
+      return false;
+   for(int index = 0; index < MemberCount(); index++)
+      if(MustStart(symbols[index]))
+         return true;
+   return false;
   }
 
 // An order may yet fill, under any magic number; the list may yet arrive; or the trader may come back to the account.
 bool MayFindPositions(const SymbolRecord &symbol)
   {
-   return symbol.ran_here || GlobalVariableGet(MarkName(symbol, "has ordered")) != 0.0 || PositionsAreLoading()
+   return symbol.ran_here || GlobalVariableGet(MarkName(symbol.name, "has ordered")) != 0.0 || PositionsAreLoading()
           || GlobalVariableGet(AwayMark(symbol)) != 0.0;
   }
 
-// The part of start-up that needs the broker. False if the EA may not trade and has nothing to stay for.
-bool Start(SymbolRecord &symbol, const long now)
+// Names the symbol in a message, where there are several.
+string Which(const SymbolRecord &symbol)
   {
-   string earlier = symbol.fault;
-   symbol.fault = FindFault(symbol, now);
-   symbol.started_at = now;
-   symbol.holds = !InTester() && MayOwnPositions(symbol);
-   symbol.stays = !InTester() && (symbol.stays || symbol.holds || MayFindPositions(symbol));
-   if(symbol.fault == "")
-      MentionDifferences();
-   if(symbol.fault == "" && earlier != "")
-      SayAloud("GoExplore trades again.");
-   if(symbol.fault != "" && symbol.fault != earlier)
-      SayAloud("GoExplore will not trade. " + symbol.fault + Promise(symbol));
-   symbol.started = symbol.fault == "" || symbol.stays;
-   return symbol.started;
+   if(IsPortfolio())
+      return " " + symbol.name;
+   return "";
   }
 
-// A terminal that has just opened is not connected yet; the symbol then starts at its first tick.
-bool Initialise(SymbolRecord &symbol)
+// Returns what is to be said aloud, or "".
+string StartSymbol(const SymbolRecord &symbols[], SymbolRecord &symbol, const string shared_fault)
   {
-   if(g_chart.home_magic != 0 && g_chart.home_magic != InpMagic)
-      GlobalVariableSet(RetiredMark(symbol, g_chart.home_magic), 1.0);
+   string earlier = symbol.fault;
+   symbol.fault = FirstFault(shared_fault, FindFault(symbols, symbol));
    symbol.holds = !InTester() && MayOwnPositions(symbol);
-   symbol.graph_fault = LoadGraph(symbol);
-   return !IsConnected() || Start(symbol, (long)TimeCurrent());
+   symbol.stays = !InTester() && (symbol.stays || symbol.holds || MayFindPositions(symbol));
+   if(symbol.fault == earlier)
+      return "";
+   if(symbol.fault == "")
+      return "GoExplore trades" + Which(symbol) + " again.";
+   if(shared_fault != "")
+      return "GoExplore will not trade. " + symbol.fault + Promise(symbol);
+   return "GoExplore will not trade" + Which(symbol) + ". " + symbol.fault + Promise(symbol);
+  }
+
+// The part of start-up that needs the broker. False if the EA may trade no symbol and has nothing to stay for.
+bool Start(SymbolRecord &symbols[], const long now)
+  {
+   ArrayResize(g_account.names, MemberCount());
+   for(int index = 0; index < MemberCount(); index++)
+     {
+      symbols[index].charge_fault = TakeCharge(symbols, index);
+      g_account.names[index] = symbols[index].name;
+     }
+   RestoreAccount(symbols, now);
+   LoadLimitInputs();
+   SearchOtherSymbols(symbols, now);
+   string shared_fault = FindSharedFault(symbols);
+   string said = "";
+   bool trades = false;
+   bool stays = false;
+   for(int index = 0; index < ArraySize(symbols); index++)
+     {
+      string news = "";
+      if(IsMember(symbols[index]) && MustStart(symbols[index]))
+         news = StartSymbol(symbols, symbols[index], shared_fault);
+      if(news != "" && StringFind(said, news) < 0)
+         SayAloud(news);
+      said += news;
+      trades = trades || (IsMember(symbols[index]) && symbols[index].fault == "");
+      stays = stays || symbols[index].stays || symbols[index].holds;
+     }
+   if(trades && !g_account.has_traded)
+      MentionDifferences();
+   g_account.has_traded = g_account.has_traded || trades;
+   g_account.started_at = now;
+   g_account.started = g_account.started || trades || stays;
+   return g_account.started;
+  }
+
+void MakeRecords(SymbolRecord &symbols[])
+  {
+   ArrayResize(symbols, 0);
+   ArrayResize(symbols, MemberCount());
+   for(int index = 0; index < MemberCount(); index++)
+     {
+      NameRecord(symbols[index], MEMBER_SYMBOL[index]);
+      DescribeMember(index, symbols[index].member);
+      FindName(symbols[index]);
+     }
+   g_chart.searched_at = 0;
+  }
+
+// A terminal that has just opened is not connected yet; the EA then starts at the first tick.
+bool Initialise(SymbolRecord &symbols[])
+  {
+   for(int index = 0; index < MemberCount(); index++)
+     {
+      if(g_chart.home_magic != 0 && g_chart.home_magic != InpMagic)
+         GlobalVariableSet(RetiredMark(symbols[index], g_chart.home_magic), 1.0);
+      symbols[index].holds = !InTester() && MayOwnPositions(symbols[index]);
+      symbols[index].graph_fault = LoadGraph(symbols[index]);
+     }
+   return !IsConnected() || Start(symbols, (long)TimeCurrent());
   }
 
 // The EA is being stopped, perhaps before its first tick. Unless it is removed, it comes back by itself.
@@ -173,12 +263,12 @@ void ProvideForPositions(const SymbolRecord &symbol, const int reason)
       SayAloud("GoExplore: the account is changed. Until you log in to the last one again, its " + symbol.name
                + " positions have only their stops.");
      }
-   bool another_chart_trades = !InCharge(symbol) && symbol.started && !LockIsFree(symbol, InpMagic)
+   bool another_chart_trades = !InCharge(symbol) && g_account.started && !LockIsFree(symbol.name, InpMagic)
                                && ArraySize(symbol.strays) == 0;
    if(another_chart_trades || !(symbol.progress.in_flight || MayOwnPositions(symbol)))
       return;
    g_chart.left_home = reason == REASON_CHARTCHANGE;
    if(removed)
-      SayAloud("GoExplore is removed. Until a GoExplore EA runs on " + symbol.name
-               + ", its positions have only their stops.");
+      SayAloud("GoExplore is removed. Until a GoExplore EA runs again, " + symbol.name
+               + " is untended: its positions have only their stops.");
   }

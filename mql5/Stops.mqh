@@ -3,20 +3,20 @@
 #define STOP_ATTEMPTS      3
 #define STOP_RETRY_SECONDS 5
 
-bool LacksStopLoss(const Holding &holding)
+bool LacksStopLoss(const SymbolRecord &symbol, const Holding &holding)
   {
-   return MODEL_STOP_LOSS_PERCENT > 0.0 && holding.stop_loss == 0.0;
+   return symbol.member.stop_loss_percent > 0.0 && holding.stop_loss == 0.0;
   }
 
-bool LacksTakeProfit(const Holding &holding)
+bool LacksTakeProfit(const SymbolRecord &symbol, const Holding &holding)
   {
-   return MODEL_TAKE_PROFIT_PERCENT > 0.0 && holding.take_profit == 0.0;
+   return symbol.member.take_profit_percent > 0.0 && holding.take_profit == 0.0;
   }
 
-bool IsPastItsStop(const Holding &holding, const MqlTick &tick)
+bool IsPastItsStop(const SymbolRecord &symbol, const Holding &holding, const MqlTick &tick)
   {
    double loss = holding.is_long ? holding.price - tick.bid : tick.ask - holding.price;
-   return loss >= holding.price * MODEL_STOP_LOSS_PERCENT / 100.0;
+   return loss >= holding.price * symbol.member.stop_loss_percent / 100.0;
   }
 
 uint SendStops(SymbolRecord &symbol, const Holding &holding, const MqlTick &tick)
@@ -29,8 +29,8 @@ uint SendStops(SymbolRecord &symbol, const Holding &holding, const MqlTick &tick
    request.symbol = symbol.name;
    request.magic = (ulong)InpMagic;
    request.position = holding.ticket;
-   request.sl = LacksStopLoss(holding) ? StopLossFor(symbol, holding.is_long, holding.price, tick) : holding.stop_loss;
-   request.tp = LacksTakeProfit(holding)
+   request.sl = LacksStopLoss(symbol, holding) ? StopLossFor(symbol, holding.is_long, holding.price, tick) : holding.stop_loss;
+   request.tp = LacksTakeProfit(symbol, holding)
                 ? TakeProfitFor(symbol, holding.is_long, holding.price, tick) : holding.take_profit;
    if(!OrderSend(request, result))
       Refuse(symbol, tick, "stops not set (" + IntegerToString(result.retcode) + ")");
@@ -38,20 +38,21 @@ uint SendStops(SymbolRecord &symbol, const Holding &holding, const MqlTick &tick
   }
 
 // False if a position cannot have its stop loss, so that it must be closed.
-bool ProtectPositions(SymbolRecord &symbol, const MqlTick &tick)
+bool ProtectPositions(SymbolRecord &symbol)
   {
-   if(InpSignalsOnly || (long)tick.time < symbol.protect_at || !ReadPositions(symbol))
+   MqlTick tick;
+   if(InpSignalsOnly || !ReadQuote(symbol, tick) || (long)tick.time < symbol.protect_at || !ReadPositions(symbol))
       return true;
    symbol.protect_at = (long)tick.time + LONGEST_PAUSE_SECONDS;
    bool refused = false;
    bool overrun = false;
    for(int index = 0; index < ArraySize(symbol.held); index++)
      {
-      bool bare = LacksStopLoss(symbol.held[index]);
-      if(!bare && !LacksTakeProfit(symbol.held[index]))
+      bool bare = LacksStopLoss(symbol, symbol.held[index]);
+      if(!bare && !LacksTakeProfit(symbol, symbol.held[index]))
          continue;
       uint code = SendStops(symbol, symbol.held[index], tick);
-      if(bare && IsPastItsStop(symbol.held[index], tick))
+      if(bare && IsPastItsStop(symbol, symbol.held[index], tick))
          overrun = true;
       else
          if(bare && LastingRefusal(code) != "")

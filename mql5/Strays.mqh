@@ -1,5 +1,5 @@
-// Closes, at their lifetime or a loss limit, the positions that this terminal opened in this symbol and that no
-// chart trades any more: the magic number or the timeframe was changed, or this EA only signals.
+// Closes, at their lifetime or a loss limit, the positions that this terminal opened and that no chart trades any
+// more: the magic number or the timeframe was changed, a new model has dropped the symbol, or this EA only signals.
 
 #define GUARD_SECONDS 5
 
@@ -22,7 +22,7 @@ bool MayOwnPositions(const SymbolRecord &symbol)
    if(!IsConnected() || !ListMagics(symbol, magics))
      {
       LoadClaims(symbol, InpMagic, claims);
-      return HasOpenClaim(claims) || GlobalVariableGet(MarkName(symbol, "guards strays")) != 0.0;
+      return HasOpenClaim(claims) || GlobalVariableGet(MarkName(symbol.name, "guards strays")) != 0.0;
      }
    for(int index = 0; index < ArraySize(magics); index++)
      {
@@ -36,6 +36,13 @@ bool MayOwnPositions(const SymbolRecord &symbol)
 bool HoldsLockOf(const SymbolRecord &symbol, const long magic)
   {
    return magic == InpMagic && InCharge(symbol);
+  }
+
+// An EA of this terminal has had this symbol and magic number, and none holds their lock now.
+bool IsUntended(const string symbol_name, const long magic)
+  {
+   return (FileIsExist(MagicPath(symbol_name, magic, ".claims")) || FileIsExist(MagicPath(symbol_name, magic, ".state")))
+          && LockIsFree(symbol_name, magic);
   }
 
 // -1 if the last look did not find it.
@@ -58,7 +65,7 @@ bool IsAbandoned(const SymbolRecord &symbol, const Stray &stray, const long now)
 bool SendStrayClose(SymbolRecord &symbol, const long magic, const PlannedOrder &order, const string reason)
   {
    MqlTick tick;
-   if(!SymbolInfoTick(symbol.name, tick))
+   if(!ReadQuote(symbol, tick))
       return false;
    MqlTradeRequest request;
    MqlTradeResult result;
@@ -95,8 +102,10 @@ bool GuardMagic(SymbolRecord &symbol, Stray &stray, const long now)
    Holding holdings[];
    if(HoldsLockOf(symbol, stray.magic) && !InpSignalsOnly)
       return false;
+   if(!HoldsLockOf(symbol, stray.magic) && !IsUntended(symbol.name, stray.magic))
+      return false;
    bool changed = ReadClaimed(symbol, stray.magic, claims, holdings);
-   if(ArraySize(holdings) == 0 || !(HoldsLockOf(symbol, stray.magic) || LockIsFree(symbol, stray.magic)))
+   if(ArraySize(holdings) == 0)
       return false;
    if(!IsAbandoned(symbol, stray, now))
       return true;
@@ -122,7 +131,8 @@ void GuardStrays(SymbolRecord &symbol, const long now)
    long magics[];
    if(InTester() || now < symbol.guard_at || !ListMagics(symbol, magics))
       return;
-   symbol.guard_at = now + GUARD_SECONDS;
+   // A lifetime ends with a bar, and so with a minute.
+   symbol.guard_at = now + (long)MathMin(GUARD_SECONDS, (double)(MINUTE_SECONDS - now % MINUTE_SECONDS));
    Stray found[];
    for(int index = 0; index < ArraySize(magics); index++)
      {
@@ -141,5 +151,35 @@ void GuardStrays(SymbolRecord &symbol, const long now)
    ArrayResize(symbol.strays, ArraySize(found));
    for(int at = 0; at < ArraySize(found); at++)
       symbol.strays[at] = found[at];
-   GlobalVariableSet(MarkName(symbol, "guards strays"), ArraySize(found));
+   GlobalVariableSet(MarkName(symbol.name, "guards strays"), ArraySize(found));
+  }
+
+bool HasRecord(const SymbolRecord &symbols[], const string name)
+  {
+   for(int index = 0; index < ArraySize(symbols); index++)
+      if(symbols[index].name == name)
+         return true;
+   return false;
+  }
+
+// Gives a record to each symbol outside the model that may have strays.
+void SearchOtherSymbols(SymbolRecord &symbols[], const long now)
+  {
+   if(InTester() || (now >= g_chart.searched_at && now < g_chart.searched_at + GUARD_SECONDS))
+      return;
+   g_chart.searched_at = now;
+   for(int index = 0; index < PositionsTotal(); index++)
+     {
+      if(PositionGetTicket(index) == 0)
+         continue;
+      string name = PositionGetString(POSITION_SYMBOL);
+      if(HasRecord(symbols, name) || !IsUntended(name, PositionGetInteger(POSITION_MAGIC)))
+         continue;
+      int at = ArraySize(symbols);
+      ArrayResize(symbols, at + 1);
+      NameRecord(symbols[at], name);
+      symbols[at].listed = true;
+      symbols[at].holds = MayOwnPositions(symbols[at]);
+      LoadDigits(symbols[at]);
+     }
   }

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,6 +18,7 @@ FOLDER_WITHOUT_TERMINAL = Path("deployed")
 def deploy(
     model: Annotated[Path, typer.Argument(help="A model folder")],
     data: Data,
+    resizing: dict[str, Any],
     terminal: Annotated[
         Path | None,
         option(
@@ -46,6 +47,7 @@ def deploy(
     from bridge.deploy import deployment
     from bridge.deploy.installation import Installation, only_installation
     from offline.model.folder import Model
+    from offline.model.resizing import resized
 
     if out and (terminal or test):
         raise UserError(
@@ -55,7 +57,7 @@ def deploy(
         raise UserError(
             "--real-ticks and the choice of history apply only to a test. Add --test, or leave them out."
         )
-    loaded = Model.load(model)
+    loaded = resized(Model.load(model), **resizing)
     installation = Installation.at(terminal) if terminal else None if out else only_installation()
     if not test:
         deployed = deployment.deploy(loaded, installation or out or FOLDER_WITHOUT_TERMINAL, replace_edge)
@@ -70,11 +72,11 @@ def deploy(
     # What can be refused is refused before anything is installed.
     manifest = loaded.manifest
     tester.require_testable(installation, manifest)
-    market = data.market(manifest.context, manifest.symbol, manifest.timeframe)
+    markets = data.markets(loaded.context, manifest.symbols, manifest.timeframe)
     start, end = configuration.tester_period(manifest)
-    market.between(str(start), str(end))
-    deployed = deployment.deploy(loaded, installation, replace_edge, must_compile=True)
+    names = tester.naming_inputs(loaded, markets.between(str(start), str(end)))
+    deployed = deployment.deploy(loaded, installation, replace_edge, must_compile=True, given_inputs=names)
     print(f"The terminal is testing {start} to {end}, and closes when it is done.", file=sys.stderr)
-    report, result = tester.run_tester(installation, deployed, loaded, market, real_ticks)
+    report, result = tester.run_tester(installation, deployed, loaded, markets, real_ticks)
     lines = [*deployed.lines(), "", f"The tester's report is {report}.", *result.lines()]
     emit(as_json, deployed.as_json() | {"report": report} | result.as_json(), lines)

@@ -1,19 +1,68 @@
-"""The EAs that are already in place: which folder is a symbol's, and which verdict trades there."""
+"""The EAs that are already in place: which folder is a model's, and which verdict trades there."""
 
 import hashlib
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from bridge.deploy.expert import MODEL_FILE
 from bridge.deploy.installation import read_text
+from bridge.deploy.model_files import MODEL_FILE
+from offline.core import atomic
 from offline.core.errors import UserError
+from offline.history.catalogue import same_instrument
 from offline.model.folder import Manifest
 
 UTF16_CODE = re.compile(r"\\x([0-9a-f]{4})")
+PORTFOLIO = "portfolio"
 
 
 def folder_for(manifest: Manifest, experts: Path) -> Path:
-    """One place for each symbol and timeframe, so that a chart finds the new model where the old one was.
+    """Where the model that this one succeeds is, so that a chart finds the new one in its place."""
+    return (
+        _portfolios_folder(manifest, experts)
+        if len(manifest.symbols) > 1
+        else _symbols_folder(manifest, experts)
+    )
+
+
+def symbols_in(folder: Path) -> list[str]:
+    """What the EA in `folder` trades. Earlier versions named only their one symbol."""
+    listed = re.search(r"^const string MEMBER_SYMBOL\[\] = (.*)", _header(folder), re.MULTILINE)
+    if listed:
+        return [_decoded(literal) for literal in re.findall(r'"([^"]*)"', listed[1])]
+    symbol = _constant(folder, "MODEL_SYMBOL")
+    return [] if symbol is None else [symbol]
+
+
+def shared_symbols(manifest: Manifest, experts: Path) -> dict[Path, list[str]]:
+    """Each EA of the model's timeframe that trades any of its symbols, with those symbols."""
+    shared = {
+        folder: [name for name in symbols_in(folder) if _is_among(name, manifest.symbols)]
+        for folder in sorted(experts.glob("*"))
+        if _constant(folder, "MODEL_TIMEFRAME_NAME") == manifest.timeframe
+    }
+    return {folder: symbols for folder, symbols in shared.items() if symbols}
+
+
+def dropped_symbols(manifest: Manifest, folder: Path) -> list[str]:
+    return [name for name in symbols_in(folder) if not _is_among(name, manifest.symbols)]
+
+
+def _is_among(name: str, symbols: Sequence[str]) -> bool:
+    return any(name.casefold() == symbol.casefold() or same_instrument(name, symbol) for symbol in symbols)
+
+
+def _portfolios_folder(manifest: Manifest, experts: Path) -> Path:
+    """That of the portfolio which has most symbols in common with this one, or else a new one."""
+    shared = shared_symbols(manifest, experts)
+    portfolios = [folder for folder in shared if len(symbols_in(folder)) > 1]
+    if portfolios:
+        return max(portfolios, key=lambda folder: len(shared[folder]))
+    return atomic.unused(experts / f"{PORTFOLIO}_{manifest.timeframe}")
+
+
+def _symbols_folder(manifest: Manifest, experts: Path) -> Path:
+    """One for each symbol and timeframe.
 
     The plain name is the same for `EURUSD+` and `EURUSD#`, and for any two names of a length in another script. A mark
     then tells them apart. Capitals never do, since Windows ignores them.
@@ -49,9 +98,15 @@ def require_no_worse(manifest: Manifest, folder: Path) -> None:
 
 def _constant(folder: Path, name: str) -> str | None:
     """A text that the EA in `folder` was deployed with."""
+    found = re.search(rf'^#define {name} "(.*)"', _header(folder), re.MULTILINE)
+    return None if found is None else _decoded(found[1])
+
+
+def _header(folder: Path) -> str:
     header = folder / MODEL_FILE
-    found = re.search(rf'^#define {name} "(.*)"', read_text(header) if header.is_file() else "", re.MULTILINE)
-    if found is None:
-        return None
-    codes = UTF16_CODE.sub(lambda code: chr(int(code[1], 16)), found[1])
+    return read_text(header) if header.is_file() else ""
+
+
+def _decoded(literal: str) -> str:
+    codes = UTF16_CODE.sub(lambda code: chr(int(code[1], 16)), literal)
     return codes.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

@@ -3,7 +3,7 @@
 import dataclasses
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from bridge.deploy.configuration import set_file, tester_ini
 from bridge.deploy.editor import compile_source
 from bridge.deploy.expert import EXPORT_SCRIPT_FILE, expert_inputs, write_expert, write_export_script
 from bridge.deploy.installation import Installation
+from bridge.deploy.model_files import Value
 from offline.core import atomic
 from offline.core.errors import UserError
 from offline.model.folder import Manifest, Model
@@ -43,12 +44,18 @@ class Deployment:
     compiled: bool
     previous: Path | None
     """Where everything that this deployment replaced is kept."""
+    dropped: list[str]
+    """Symbols that the replaced EA traded, and this one does not."""
+    rivals: dict[str, list[str]]
+    """The other EAs' folders that trade any of its symbols on its timeframe, with those symbols."""
 
     def as_json(self) -> dict[str, Any]:
         places = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)[1:]}
         ini = self.expert.with_name(INI_NAME)
         return places | {
             "tester_ini": ini,
+            "symbols": self.manifest.symbols,
+            "risk_percent": self.manifest.rules.risk_percent,
             "verdict": self.manifest.verdict,
             "reasons": self.manifest.reasons,
         }
@@ -60,6 +67,12 @@ class Deployment:
         )
         if self.previous:
             yield f"The previous deployment is kept in {self.previous}."
+        yield _size_line(manifest)
+        if self.dropped:
+            yield (
+                f"It no longer trades {', '.join(self.dropped)}, and closes what is open there at its lifetime "
+                "or a loss limit."
+            )
         yield f"Verdict: {manifest.verdict.upper()}. {VERDICT_ADVICE[manifest.verdict]}"
         yield from (f"  {reason}" for reason in manifest.reasons)
         steps = []
@@ -71,9 +84,16 @@ class Deployment:
             steps.append(f"Open {self.expert.relative_to(self.root)} in MetaEditor and compile it (F7).")
         if not self.compiled and self.in_terminal and self.previous:
             steps[-1] += " Do so before the terminal restarts, or its chart may lose the EA."
+        steps += [
+            f"If a chart runs the EA in {name}, remove it there: it trades {', '.join(symbols)} too, and this one "
+            "takes its positions over."
+            for name, symbols in self.rivals.items()
+        ]
+        others = len(manifest.symbols) - 1
         steps.append(
             f"Refresh the Navigator, drag the EA onto a chart of {manifest.symbol} {manifest.timeframe}, "
             "and turn Algo Trading on."
+            + (f" That one chart trades all {others + 1} symbols." if others else "")
         )
         if self.previous:
             steps[-1] += " A chart that runs the previous one needs no second."
@@ -81,10 +101,25 @@ class Deployment:
         yield from (f"  {number}. {step}" for number, step in enumerate(steps, 1))
 
 
+def _size_line(manifest: Manifest) -> str:
+    rules = manifest.rules
+    if rules.risk_percent:
+        return f"Size: by risk, for a usual daily move of {rules.risk_percent:g}% of the account."
+    whose = f" in {manifest.symbol}" if len(manifest.symbols) > 1 else ""
+    return f"Size: fixed lots, at most {rules.lot * rules.max_units:g} a side{whose}."
+
+
 def deploy(
-    model: Model, destination: Path | Installation, replace_edge: bool = False, must_compile: bool = False
+    model: Model,
+    destination: Path | Installation,
+    replace_edge: bool = False,
+    must_compile: bool = False,
+    given_inputs: Mapping[str, Value] | None = None,
 ) -> Deployment:
-    """Deploy into any folder, or into a terminal and compile there. If that fails, the EA in place stays."""
+    """Deploy into any folder, or into a terminal and compile there. If that fails, the EA in place stays.
+
+    `given_inputs` take the place of the EA's defaults in its .set file.
+    """
     manifest = model.manifest
     terminal = destination if isinstance(destination, Installation) else None
     root = destination.data if isinstance(destination, Installation) else destination.resolve()
@@ -96,10 +131,13 @@ def deploy(
         folder = deployed.folder_for(manifest, experts)
         if not replace_edge:
             deployed.require_no_worse(manifest, folder)
+        dropped = deployed.dropped_symbols(manifest, folder)
+        shared = deployed.shared_symbols(manifest, experts)
+        rivals = {other.name: symbols for other, symbols in shared.items() if other != folder}
         in_terminal = terminal is not None or Installation(root).is_a_terminals or any(folder.glob("*.ex5"))
         inputs = root / "MQL5/Profiles/Tester" / f"{OURS}_{folder.name}.set"
         script = root / "MQL5/Scripts" / OURS / EXPORT_SCRIPT_FILE
-        files = {inputs: set_file(expert_inputs(model)), script: _export_script()}
+        files = {inputs: set_file({**expert_inputs(model), **(given_inputs or {})}), script: _export_script()}
         previous = atomic.unused(root / OURS / "previous" / folder.name)
         with swap.staging(folder) as new:
             source = write_expert(model, new).name
@@ -113,7 +151,9 @@ def deploy(
                 )
             _install(new, folder, files, previous)
     kept = previous if previous.exists() else None
-    return Deployment(manifest, root, in_terminal, folder / source, inputs, script, compiled, kept)
+    return Deployment(
+        manifest, root, in_terminal, folder / source, inputs, script, compiled, kept, dropped, rivals
+    )
 
 
 def _export_script() -> bytes:

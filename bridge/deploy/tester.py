@@ -7,12 +7,14 @@ from bridge.deploy.configuration import tester_ini
 from bridge.deploy.deployment import EXPERTS, INI_NAME, OURS, TEST_BY_HAND, Deployment
 from bridge.deploy.expert import expert_inputs, tester_log_path
 from bridge.deploy.installation import EDITOR, TERMINAL, Installation
+from bridge.deploy.model_files import stem_of
 from bridge.deploy.update import run_test
-from bridge.reconcile.log import read_log
-from bridge.reconcile.reconciliation import Reconciliation, read, reconcile_with
+from bridge.reconcile.log import Log, read_log
+from bridge.reconcile.reconciliation import Reconciliation, read, reconcile, reconcile_with
 from offline.core import atomic
 from offline.core.errors import UserError
-from offline.market.market import Market
+from offline.market.basket import Markets
+from offline.model.backtest import members_on
 from offline.model.folder import Manifest, Model
 
 WEEKS_PRELOADED = 100
@@ -35,11 +37,28 @@ def _program(installation: Installation, name: str) -> Path:
     return program
 
 
+def naming_inputs(model: Model, markets: Markets) -> dict[str, str]:
+    """The histories have the broker's names. The EA needs to be told those that it would not find by itself."""
+    traded = [member.manifest.symbol for member in members_on(model, markets)]
+    if missing := [name for name in model.manifest.symbols if name not in traded]:
+        raise UserError(
+            f"The EA trades all of the model's symbols, and there are no bars of {', '.join(missing)} for the days "
+            "of the test. Sync them, or leave out --symbol."
+        )
+    renamings = [
+        f"{name}={market.symbol}"
+        for name, market in zip(traded, markets.markets, strict=True)
+        if stem_of(name) != stem_of(market.symbol)
+    ]
+    return {"InpSymbol": ",".join(renamings)}
+
+
 def run_tester(
-    installation: Installation, deployment: Deployment, model: Model, market: Market, real_ticks: bool
+    installation: Installation, deployment: Deployment, model: Model, markets: Markets, real_ticks: bool
 ) -> tuple[Path, Reconciliation]:
     """The tester's report, and what it comes to against the replica."""
-    manifest = model.manifest.replace(symbol=market.symbol)  # the history has the broker's name for it
+    symbols = [market.symbol for market in markets.markets]  # the broker's names
+    manifest = model.manifest.replace(symbol=symbols[0])
     terminal, data = _program(installation, TERMINAL), installation.data
     # A new folder for each run, so that an old report can never pass for this one.
     folder = atomic.unused(data / OURS / "tests" / deployment.expert.parent.name)
@@ -48,8 +67,10 @@ def run_tester(
     stem = report.relative_to(data).with_suffix("")
     (folder / INI_NAME).write_bytes(tester_ini(manifest, expert, deployment.inputs.name, stem, real_ticks))
     magic = int(expert_inputs(model)["InpMagic"])
-    log_path = installation.common_files / tester_log_path(manifest.symbol, manifest.timeframe, magic)
-    stamp_before = _stamp(log_path)
+    log_paths = [
+        installation.common_files / tester_log_path(name, manifest.timeframe, magic) for name in symbols
+    ]
+    stamps_before = {path: _stamp(path) for path in log_paths}
     run_test(installation, terminal, folder / INI_NAME, report, LIMIT_SECONDS)
     if not report.is_file():
         raise UserError(
@@ -57,15 +78,27 @@ def run_tester(
             "close it first; and its tester needs an account that is logged in. Its own words are in "
             f"{data / 'logs'} and {data / 'Tester' / 'logs'}."
         )
-    log = (
-        read_log(Path(shutil.copy(log_path, folder / "log.csv")))
-        if _stamp(log_path) != stamp_before
-        else None
-    )
-    result = reconcile_with(read(report), model, market, log)
-    if not result.statistics["deals"]:
+    written = [path for path in log_paths if _stamp(path) != stamps_before[path]]
+    logs = [_kept_log(path, folder / (path.name if model.others else "log.csv")) for path in written]
+    if model.others:
+        result = reconcile(read(report))
+        result.notes.append("A portfolio's deals are not compared with the replica's.")
+    else:
+        result = reconcile_with(read(report), model, markets.markets[0], next(iter(logs), None))
+    if model.others and (
+        silent := [name for name, path in zip(symbols, log_paths, strict=True) if path not in written]
+    ):
+        result.notes.append(
+            f"The EA logged nothing for {', '.join(silent)}. It says why in {data / 'Tester' / 'logs'}."
+        )
+    elif not result.statistics["deals"]:
         result.notes.append(f"If the EA refused to start, it says why in {data / 'Tester' / 'logs'}.")
     return report, result
+
+
+def _kept_log(path: Path, copy: Path) -> Log:
+    shutil.copy(path, copy)
+    return read_log(copy)
 
 
 def _stamp(path: Path) -> int | None:

@@ -12,6 +12,7 @@ NO_LIMITS = dict.fromkeys(
     ("max_daily_loss_percent", "max_drawdown_percent", "max_loss_percent", "profit_target_percent"), 0.0
 )
 """Turns off all that stops an account's trading by its equity, in settings or in rules."""
+MOST_RISK_PERCENT = 10
 SIZES = ("risk_percent", "lot", "max_position")
 RESIZABLE = (*SIZES, "deposit", *NO_LIMITS, "day_reset_hour", "day_reset_clock")
 """What can change in a trained model."""
@@ -60,7 +61,7 @@ class CommonSettings(RunSettings):
         "Size positions so that the account moves about this percent on a day with positions; 0 for fixed lots",
         unset="0.5, unless --lot or --max-position is given",
         ge=0,
-        le=10,
+        le=MOST_RISK_PERCENT,
     )
     lot: float | None = setting(
         None,

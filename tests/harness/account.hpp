@@ -2,8 +2,10 @@
 #pragma once
 
 namespace account {
-using host::bytes;
-using host::number;
+using market::bytes;
+using market::Focus;
+using market::here;
+using market::number;
 using market::quoted;
 using market::state;
 
@@ -23,7 +25,7 @@ struct Deal {
 struct Account {
   std::vector<Position> positions;  // oldest first
   std::vector<Deal> deals;          // a deal's ticket is its index plus one
-  double balance = 0, late_nights = 0;
+  double balance = 0;
   long last_ticket = 0;
   bool stopped_out = false;
 } books;
@@ -32,12 +34,12 @@ double cents(double amount) { return copysign(floor(fabs(amount) * 100 + 0.5 + 1
 double contract() { return number("SYMBOL_TRADE_CONTRACT_SIZE"); }
 bool netting() { return number("ACCOUNT_MARGIN_MODE") == ACCOUNT_MARGIN_MODE_RETAIL_NETTING; }
 bool is_deposit(const char *currency) { return bytes(currency) == bytes("ACCOUNT_CURRENCY"); }
-double exit_price(bool is_long) { return is_long ? state.bid : state.ask; }
+double exit_price(bool is_long) { return is_long ? here->bid : here->ask; }
 
 double from_profit_currency(double amount, double price, bool is_long) {
   if (is_deposit("SYMBOL_CURRENCY_PROFIT")) return amount;
   if (is_deposit("SYMBOL_CURRENCY_BASE")) return amount / price;
-  return amount * (is_long ? market::terms().long_rate : market::terms().short_rate);
+  return amount * number("conversion_factor") * (is_long ? market::terms().long_rate : market::terms().short_rate);
 }
 double from_currency(const char *currency, double amount, double price, bool is_long) {
   if (is_deposit(currency)) return amount;
@@ -53,7 +55,8 @@ double profit(bool is_long, double lots, double open, double close) {
   return cents(from_profit_currency(side * (close - open) * size, close, is_long));
 }
 double floating(const Position &position) {
-  if (position.symbol != state.symbol) return 0;
+  if (!market::is_quoted(position.symbol)) return 0;
+  Focus focus(position.symbol);
   return profit(position.is_long, position.lots, position.price, exit_price(position.is_long));
 }
 double equity() {
@@ -65,8 +68,8 @@ double equity() {
 double commission(double lots, double price, bool entry, bool is_long) {
   double rate = number(entry ? "commission_entry" : "commission_exit");
   if (number("commission_is_percent")) rate = from_profit_currency(rate / 100 * contract() * price, price, is_long);
-  if (entry) rate += from_profit_currency(market::terms().extra_commission * state.point * contract(), price, is_long);
-  rate += from_profit_currency(number("slippage_points") * state.point * contract(), price, is_long);
+  if (entry) rate += from_profit_currency(market::terms().extra_commission * here->point * contract(), price, is_long);
+  rate += from_profit_currency(number("slippage_points") * here->point * contract(), price, is_long);
   return cents(-rate * lots);
 }
 
@@ -82,15 +85,23 @@ double margin_a_lot(double price, bool is_long) {
     amount *= number("SYMBOL_TRADE_TICK_VALUE") / number("SYMBOL_TRADE_TICK_SIZE");
   return amount * number("margin_rate") / (leveraged ? number("ACCOUNT_LEVERAGE") : 1);
 }
-double margin() {
+double margin_in(const string &symbol) {
+  Focus focus(symbol);
   double lots[2] = {}, money[2] = {};
   for (const auto &position : books.positions)
-    lots[position.is_long] += position.lots, money[position.is_long] += position.lots * position.margin_a_lot;
+    if (position.symbol == symbol) lots[position.is_long] += position.lots, money[position.is_long] += position.lots * position.margin_a_lot;
   double covered = std::min(lots[0], lots[1]);
   if (covered == 0 || number("SYMBOL_MARGIN_HEDGED_USE_LEG")) return cents(std::max(money[0], money[1]));
   int larger = lots[1] > lots[0];
   double average = (money[0] + money[1]) / (lots[0] + lots[1]);
   return cents((lots[larger] - covered) * money[larger] / lots[larger] + covered * average * number("SYMBOL_MARGIN_HEDGED") / contract());
+}
+double margin() {
+  std::set<std::string> symbols;
+  for (const auto &position : books.positions) symbols.insert(position.symbol.text);
+  double total = 0;
+  for (const auto &symbol : symbols) total += margin_in(string(symbol));
+  return cents(total);
 }
 
 void book(Deal deal) {
@@ -126,6 +137,7 @@ int addressed(const MqlTradeRequest &request) {
 
 // A new position's identifier is the ticket of the order that opens it.
 void execute(const MqlTradeRequest &request, double lots, long ticket = ++books.last_ticket) {
+  Focus focus(request.symbol);
   bool buy = request.type == ORDER_TYPE_BUY;
   double price = exit_price(!buy);
   int index = addressed(request);
@@ -169,10 +181,10 @@ double nights(long day) {
   return weekday == number("SYMBOL_SWAP_ROLLOVER3DAYS") ? 3 : weekday != SATURDAY && weekday != SUNDAY;
 }
 double swap_a_lot(const Position &position) {
-  double rate = number(position.is_long ? "SYMBOL_SWAP_LONG" : "SYMBOL_SWAP_SHORT"), price = state.bid;
+  double rate = number(position.is_long ? "SYMBOL_SWAP_LONG" : "SYMBOL_SWAP_SHORT"), price = here->bid;
   bool side = position.is_long;
   switch ((int)number("SYMBOL_SWAP_MODE")) {
-    case SYMBOL_SWAP_MODE_POINTS: return from_profit_currency(rate * state.point * contract(), price, side);
+    case SYMBOL_SWAP_MODE_POINTS: return from_profit_currency(rate * here->point * contract(), price, side);
     case SYMBOL_SWAP_MODE_CURRENCY_SYMBOL: return from_currency("SYMBOL_CURRENCY_BASE", rate, price, side);
     case SYMBOL_SWAP_MODE_CURRENCY_MARGIN: return from_currency("SYMBOL_CURRENCY_MARGIN", rate, price, side);
     case SYMBOL_SWAP_MODE_CURRENCY_DEPOSIT: return rate;
@@ -185,22 +197,22 @@ double swap_a_lot(const Position &position) {
 // Days without quotes are charged one rollover late.
 void roll_over(long from_day, long to_day) {
   if (to_day == from_day) return;
-  double due = nights(from_day) + books.late_nights;
-  books.late_nights = 0;
-  for (long day = from_day + 1; day < to_day; day++) books.late_nights += nights(day);
+  double due = nights(from_day) + here->late_nights;
+  here->late_nights = 0;
+  for (long day = from_day + 1; day < to_day; day++) here->late_nights += nights(day);
   for (auto &position : books.positions)
-    if (position.symbol == state.symbol) position.swap = cents(position.swap + cents(swap_a_lot(position) * position.lots * due));
+    if (position.symbol == here->name) position.swap = cents(position.swap + cents(swap_a_lot(position) * position.lots * due));
 }
 
 // Fills the stops that the bid reaches between `low` and `high`. A gap fills a stop loss at the quote.
 void trigger_stops(double low, double high, bool gap, bool takes = true) {
-  double spread = state.ask - state.bid;
+  double spread = here->ask - here->bid;
   for (bool loss : {true, false})
     for (bool is_long : {true, false})
       for (size_t index = 0; index < books.positions.size(); index++) {
         const Position &position = books.positions[index];
         double level = loss ? position.sl : position.tp, extra = is_long ? 0 : spread;
-        if (position.is_long != is_long || level == 0 || !(loss || takes)) continue;
+        if (position.symbol != here->name || position.is_long != is_long || level == 0 || !(loss || takes)) continue;
         if (loss == is_long ? quoted(low + extra) > level : quoted(high + extra) < level) continue;
         close(index--, loss && gap ? exit_price(is_long) : level, loss ? DEAL_REASON_SL : DEAL_REASON_TP, loss ? "[sl]" : "[tp]");
       }
@@ -217,12 +229,13 @@ std::pair<double, long> way_out(const Position &position, bool gap) {
 void stop_out(bool gap) {
   double left = equity();
   for (const auto &held : books.positions)
-    if (held.symbol == state.symbol) left += profit(held.is_long, held.lots, held.price, way_out(held, gap).first) - floating(held);
+    if (Focus focus(held.symbol); market::is_quoted(held.symbol)) left += profit(held.is_long, held.lots, held.price, way_out(held, gap).first) - floating(held);
   if (margin() == 0 || 100 * cents(left) / margin() > number("ACCOUNT_MARGIN_SO_SO") + DUST) return;
   books.stopped_out = true;
   for (bool is_long : {true, false})
     for (size_t index = 0; index < books.positions.size(); index++)
       if (books.positions[index].is_long == is_long) {
+        Focus focus(books.positions[index].symbol);
         auto [price, reason] = way_out(books.positions[index], gap);
         close(index--, price, reason, "[so]");
       }
@@ -249,8 +262,13 @@ double AccountInfoDouble(ENUM_ACCOUNT_INFO_DOUBLE property) {
   if (property == ACCOUNT_EQUITY) return account::equity();
   return property == ACCOUNT_MARGIN ? account::margin() : host::number(EnumToString(property).text);
 }
-bool OrderCalcProfit(ENUM_ORDER_TYPE type, string, double volume, double open, double close, double &profit) {
-  return profit = account::profit(type == ORDER_TYPE_BUY, volume, open, close), true;
+bool OrderCalcProfit(ENUM_ORDER_TYPE type, string name, double volume, double open, double close, double &profit) {
+  market::Focus focus(name);
+  return profit = account::profit(type == ORDER_TYPE_BUY, volume, open, close), !market::number("valuation_fails");
+}
+bool OrderCalcMargin(ENUM_ORDER_TYPE type, string name, double volume, double price, double &margin) {
+  market::Focus focus(name);
+  return margin = account::cents(volume * account::margin_a_lot(price, type == ORDER_TYPE_BUY)), !market::number("valuation_fails");
 }
 
 int PositionsTotal() { return host::number("positions_are_loading") ? 0 : (int)account::books.positions.size(); }

@@ -34,6 +34,7 @@ HANDLERS = {
     "OnInit": "int OnInit ( )",
     "OnDeinit": "void OnDeinit ( const int reason )",
     "OnTick": "void OnTick ( )",
+    "OnTimer": "void OnTimer ( )",
     "OnTrade": "void OnTrade ( )",
     "OnStart": "void OnStart ( )",
 }
@@ -155,7 +156,7 @@ class Checker:
             if (
                 len(words[1]) - 2 > LONGEST_NAME
                 or re.search(r"\.\.|:", words[1])
-                or words[2:4] != ["as", "uchar"]
+                or words[2:4] not in (["as", "uchar"], ["as", "double"])
             ):
                 yield statement[1], "not a resource that MetaEditor takes"
         elif first.text != "#property" or words[1] not in PROPERTIES:

@@ -126,6 +126,8 @@ void ResetLastError();
 bool IsStopped();
 void Sleep(int milliseconds);
 void ExpertRemove();
+bool EventSetTimer(int seconds);
+void EventKillTimer();
 bool ChartSetSymbolPeriod(long chart, string name, ENUM_TIMEFRAMES period);
 bool SendNotification(string text);
 int MQLInfoInteger(int property);
@@ -174,6 +176,7 @@ int iBarShift(const string name, ENUM_TIMEFRAMES period, datetime time, bool exa
 
 bool OrderSend(MqlTradeRequest &request, MqlTradeResult &result);
 bool OrderCalcProfit(ENUM_ORDER_TYPE type, string name, double volume, double open, double close, double &profit);
+bool OrderCalcMargin(ENUM_ORDER_TYPE type, string name, double volume, double price, double &margin);
 int OrdersTotal();
 ulong OrderGetTicket(int index);
 long OrderGetInteger(ENUM_ORDER_PROPERTY_INTEGER property);

@@ -4,7 +4,8 @@
 namespace dealer {
 using account::books;
 using account::DUST;
-using host::number;
+using market::here;
+using market::number;
 using market::state;
 
 // In the order of `Mishap` in terminal.py.
@@ -31,7 +32,7 @@ bool allows_filling(ENUM_ORDER_TYPE_FILLING filling) {
   return execution <= SYMBOL_TRADE_EXECUTION_INSTANT || mask & (filling == ORDER_FILLING_FOK ? SYMBOL_FILLING_FOK : SYMBOL_FILLING_IOC);
 }
 bool allows_level(double level, double side, bool buy) {
-  double distance = round(side * (level - account::exit_price(buy)) / state.point);
+  double distance = round(side * (level - account::exit_price(buy)) / here->point);
   return level == 0 || (distance > 0 && distance >= number("SYMBOL_TRADE_STOPS_LEVEL") && is_multiple(level, number("SYMBOL_TRADE_TICK_SIZE")));
 }
 
@@ -39,7 +40,8 @@ uint objection(const MqlTradeRequest &request) {
   bool buy = request.type == ORDER_TYPE_BUY;
   int index = account::addressed(request);
   bool whole = request.position && index >= 0 && fabs(books.positions[index].lots - request.volume) < DUST;
-  if (request.action != TRADE_ACTION_DEAL || request.symbol != state.symbol) return TRADE_RETCODE_INVALID;
+  if (request.action != TRADE_ACTION_DEAL || request.symbol != here->name) return TRADE_RETCODE_INVALID;
+  if (number("trade_is_disabled")) return TRADE_RETCODE_TRADE_DISABLED;
   if (!number("TERMINAL_TRADE_ALLOWED")) return TRADE_RETCODE_CLIENT_DISABLES_AT;
   if (!market::is_open()) return TRADE_RETCODE_MARKET_CLOSED;
   if (!allows_filling(request.type_filling)) return TRADE_RETCODE_INVALID_FILL;
@@ -51,7 +53,7 @@ uint objection(const MqlTradeRequest &request) {
   if ((request.sl || request.tp) && number("refuses_stops_with_orders")) return TRADE_RETCODE_INVALID_STOPS;
   if (!request.position) return account::affords(request) ? 0 : TRADE_RETCODE_NO_MONEY;
   if (index < 0) return TRADE_RETCODE_POSITION_CLOSED;
-  if (books.positions[index].is_long == buy) return TRADE_RETCODE_INVALID;
+  if (books.positions[index].is_long == buy || books.positions[index].symbol != request.symbol) return TRADE_RETCODE_INVALID;
   return request.volume > books.positions[index].lots + DUST ? TRADE_RETCODE_INVALID_CLOSE_VOLUME : 0;
 }
 
@@ -104,11 +106,14 @@ uint answer(const MqlTradeRequest &request, MqlTradeResult &result) {
 
 bool OrderSend(MqlTradeRequest &request, MqlTradeResult &result) {
   auto &desk = dealer::desk;
+  market::Focus focus(request.symbol);
   int index = account::addressed(request);
-  double owner = index < 0 ? request.magic : account::books.positions[index].magic, unfilled = desk.delayed.size();
+  double owner = index < 0 ? request.magic : account::books.positions[index].magic;
+  double unfilled = std::count_if(desk.delayed.begin(), desk.delayed.end(), [&](const auto &order) { return order.request.symbol == request.symbol; });
+  double quote_age = market::state.now - market::here->quoted_at;
   result.retcode = dealer::answer(request, result);
   desk.requests.insert(desk.requests.end(), {(double)market::state.now, (double)(request.type == ORDER_TYPE_BUY), request.volume,
-                                             (double)request.position, request.sl, request.tp, owner, unfilled, (double)result.retcode});
+                                             (double)request.position, request.sl, request.tp, owner, unfilled, (double)result.retcode, quote_age});
   if (result.retcode == 0) stop_program("crash");
   return result.retcode >= TRADE_RETCODE_PLACED && result.retcode <= TRADE_RETCODE_DONE_PARTIAL;
 }

@@ -41,8 +41,10 @@ template <class T> struct Array {
   T *items = nullptr;
   int size = 0, capacity = 0;
   bool series = false;
-  explicit Array(int count = 0) { resize(count); }
+  Array() = default;
+  explicit Array(int count) { resize(count); }
   Array(const Array &) = delete;
+  Array(Array &&other) { *this = std::move(other); }
   void operator=(const Array &) = delete;
   Array &operator=(Array &&other) {  // for an array within a structure
     std::swap(items, other.items), std::swap(size, other.size), std::swap(capacity, other.capacity);
@@ -97,6 +99,11 @@ template <class T> T value(const char *name) {
   if constexpr (std::is_same_v<T, string>) return text(name);
   else if constexpr (std::is_enum_v<T>) return (T)(int)number(name);
   else return (T)number(name);
+}
+template <class T> Array<T> elements(const std::string &name) {
+  Array<T> array((int)number(name + " count"));
+  for (int index = 0; index < array.size; index++) array[index] = value<T>((name + " " + std::to_string(index)).c_str());
+  return array;
 }
 template <class T> T input(const char *name, const T &fallback) {
   T given = has(name) ? value<T>(name) : fallback;

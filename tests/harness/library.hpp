@@ -199,6 +199,8 @@ void ResetLastError() { host::library.error = 0; }
 bool IsStopped() { return false; }
 void Sleep(int milliseconds) { host::library.numbers["withheld_bars"] = floor(host::number("withheld_bars") / 2); }
 void ExpertRemove() { host::library.texts["removed"] = "yes"; }
+bool EventSetTimer(int seconds) { return host::library.numbers["timer"] = seconds, true; }
+void EventKillTimer() { host::library.numbers.erase("timer"); }
 // The terminal only queues the change; `Terminal` carries it out once the handler has returned.
 bool ChartSetSymbolPeriod(long, string name, ENUM_TIMEFRAMES) { return host::library.texts["asked_symbol"] = name.text, true; }
 bool SendNotification(string text) {
@@ -221,6 +223,7 @@ double GlobalVariableGet(string name) { return host::has("global " + name.text) 
 int FileOpen(string name, int flags, short, uint codepage) {
   if ((flags & FILE_TXT) && (!(flags & FILE_ANSI) || codepage != CP_UTF8)) stop_program("a text file is not in UTF-8");
   std::string path = host::path(name, flags);
+  if (host::library.files.size() >= 64) stop_program("too many files are open");
   if (!host::writable(path) || (!(flags & FILE_WRITE) && !host::has(path))) return INVALID_HANDLE;
   std::string &content = host::library.texts[path];
   if (!(flags & FILE_READ)) content.clear();

@@ -2,38 +2,59 @@
 #pragma once
 
 namespace market {
-using host::number;
-
-// What the broker knows of each bar of the chart besides its prices. Filled from Python, so all are doubles.
+// What the broker knows of each bar of a symbol besides its prices. Filled from Python, so all are doubles.
 struct Terms {
   double spread_points, trading_day, gmt_offset, extra_commission, long_rate, short_rate;
+};
+// A symbol that is quoted and can be traded. Any other has only bars.
+struct Symbol {
+  string name;
+  std::vector<MqlRates> bars;
+  std::vector<Terms> terms;
+  int bar = -1, digits = 0;
+  long quoted_at = 0;
+  double bid = 0, ask = 0, point = 0, late_nights = 0;
 };
 struct Market {
   std::unordered_map<std::string, std::vector<MqlRates>> series;  // by symbol and timeframe
   std::unordered_map<std::string, ENUM_TIMEFRAMES> first_periods;
-  std::vector<MqlRates> bars;
-  std::vector<Terms> terms;
-  int bar = -1, digits = 0;
-  long now = 0;
-  double bid = 0, ask = 0, point = 0;
+  std::unordered_map<std::string, Symbol> quoted;
+  long now = 0, last_quote = 0;
   std::vector<MqlTick> ticks;  // of the past
-  string symbol, shown_symbol;
+  string symbol, shown_symbol;  // the chart's at first, and now
   ENUM_TIMEFRAMES period = PERIOD_H1, shown_period = PERIOD_H1;
+  int shown_digits = 0;
+  double shown_point = 0;
 } state;
 
-double quoted(double price) { return NormalizeDouble(price, state.digits); }
-const Terms &terms() { return state.terms[state.bar]; }
+// The symbol that the broker is dealing with. `Focus` turns to another until its scope ends.
+Symbol *here;
+bool is_quoted(const string &name) { return state.quoted.count(name.text); }
+struct Focus {
+  Symbol *earlier = here;
+  explicit Focus(const string &name) {
+    if (is_quoted(name)) here = &state.quoted[name.text];
+  }
+  ~Focus() { here = earlier; }
+};
+
+double quoted(double price) { return NormalizeDouble(price, here->digits); }
+const Terms &terms() { return here->terms[here->bar]; }
 std::vector<std::string> symbols() { return host::split(host::bytes("symbols"), '\n'); }
 
-// Properties of the chart's symbol go by their own names; another symbol's have its name in front.
-template <class T> std::string key(const string &name, T property) {
-  return (name == state.symbol ? "" : name.text + " ") + EnumToString(property).text;
+// A setting with a symbol's name in front is that symbol's. The plain one is for every quoted symbol without its own.
+std::string key(const string &name, const std::string &setting) {
+  std::string own = name.text + " " + setting;
+  return is_quoted(name) && !host::has(own) ? setting : own;
 }
+template <class T> std::string property_key(const string &name, T property) { return key(name, EnumToString(property).text); }
+double number(const std::string &setting) { return host::number(key(here->name, setting)); }
+const std::string &bytes(const std::string &setting) { return host::bytes(key(here->name, setting)); }
 
 bool session(int day, uint index, long &from, long &to) {
-  std::string name = "session " + std::to_string(day) + " " + std::to_string(index);
+  std::string name = (here->name == state.symbol ? "" : here->name.text + " ") + "session " + std::to_string(day) + " " + std::to_string(index);
   if (!host::has(name + " from")) return false;
-  from = (long)number(name + " from"), to = (long)number(name + " to");
+  from = (long)host::number(name + " from"), to = (long)host::number(name + " to");
   return true;
 }
 bool is_open() {
@@ -61,24 +82,27 @@ struct View {
 };
 View view(const string &name, ENUM_TIMEFRAMES period) {
   ENUM_TIMEFRAMES first_asked = state.first_periods.emplace(name.text, name == state.symbol ? state.period : period).first->second;
-  if (period < first_asked && number("MQL_TESTER")) stop_program("wrong timeframe request in open prices mode");
+  if (period < first_asked && host::number("MQL_TESTER")) stop_program("wrong timeframe request in open prices mode");
   const auto &bars = state.series[name.text + " " + EnumToString(period).text];
-  int withheld = std::min((int)bars.size(), (int)number("withheld_bars"));
+  auto setting = [&](const char *which) { return host::number(host::has(name.text + " " + which) ? name.text + " " + which : which); };
+  int withheld = std::min((int)bars.size(), (int)setting("withheld_bars"));
   View all = {bars.data() + withheld, (int)bars.size() - withheld, PeriodSeconds(period)};
-  all.count = all.opened_by(std::min(state.now, (long)number("history_ends")));
+  // A bar opens with its first tick.
+  long known = is_quoted(name) ? state.quoted[name.text].quoted_at : state.now;
+  all.count = all.opened_by(std::min(known, (long)setting("history_ends")));
   return all;
 }
 }  // namespace market
 
 const string &_Symbol = market::state.shown_symbol;
 const ENUM_TIMEFRAMES &_Period = market::state.shown_period;
-const double &_Point = market::state.point;
-const int &_Digits = market::state.digits;
+const double &_Point = market::state.shown_point;
+const int &_Digits = market::state.shown_digits;
 
-datetime TimeCurrent() { return datetime(market::state.now); }
-datetime TimeTradeServer() { return TimeCurrent(); }
+datetime TimeCurrent() { return datetime(market::state.last_quote); }
+datetime TimeTradeServer() { return datetime(market::state.now); }
 datetime TimeGMT() {
-  if (host::number("MQL_TESTER")) return TimeCurrent();
+  if (host::number("MQL_TESTER")) return TimeTradeServer();
   return datetime(market::state.now - (long)market::terms().gmt_offset + (long)host::number("computer_clock_error"));
 }
 
@@ -89,22 +113,25 @@ bool SymbolSelect(string name, bool) {
   return std::count(names.begin(), names.end(), name.text);
 }
 bool SymbolExist(const string name, bool &custom) { return custom = false, SymbolSelect(name, true); }
-long SymbolInfoInteger(string name, ENUM_SYMBOL_INFO_INTEGER property) { return (long)host::number(market::key(name, property)); }
-double SymbolInfoDouble(string name, ENUM_SYMBOL_INFO_DOUBLE property) { return host::number(market::key(name, property)); }
-string SymbolInfoString(string name, ENUM_SYMBOL_INFO_STRING property) { return host::text(market::key(name, property)); }
+long SymbolInfoInteger(string name, ENUM_SYMBOL_INFO_INTEGER property) { return (long)host::number(market::property_key(name, property)); }
+double SymbolInfoDouble(string name, ENUM_SYMBOL_INFO_DOUBLE property) { return host::number(market::property_key(name, property)); }
+string SymbolInfoString(string name, ENUM_SYMBOL_INFO_STRING property) { return host::text(market::property_key(name, property)); }
 bool SymbolInfoTick(string name, MqlTick &tick) {
-  tick = {TimeCurrent(), market::state.bid, market::state.ask};
-  return name == _Symbol;
+  market::Focus focus(name);
+  tick = {datetime(market::here->quoted_at), market::here->bid, market::here->ask};
+  return market::is_quoted(name) && !market::number("has_no_quote");
 }
 bool SymbolInfoMarginRate(string, ENUM_ORDER_TYPE, double &initial, double &maintenance) {
   return initial = maintenance = host::number("margin_rate"), true;
 }
-bool SymbolInfoSessionTrade(string, ENUM_DAY_OF_WEEK day, uint index, datetime &from, datetime &to) {
+bool SymbolInfoSessionTrade(string name, ENUM_DAY_OF_WEEK day, uint index, datetime &from, datetime &to) {
+  market::Focus focus(name);
   return market::session(day, index, from.seconds, to.seconds);
 }
 
-long SeriesInfoInteger(string, ENUM_TIMEFRAMES, ENUM_SERIES_INFO_INTEGER property) {
-  return (long)host::number(EnumToString(property).text);
+long SeriesInfoInteger(string name, ENUM_TIMEFRAMES, ENUM_SERIES_INFO_INTEGER property) {
+  std::string shared = EnumToString(property).text, own = name.text + " " + shared;
+  return (long)host::number(host::has(own) ? own : shared);
 }
 int CopyRates(string name, ENUM_TIMEFRAMES period, int start, int count, Array<MqlRates> &rates) {
   auto view = market::view(name, period);

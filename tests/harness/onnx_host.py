@@ -30,6 +30,7 @@ def _open(graph):
 class OnnxHost:
     def __init__(self):
         self.graphs, self.shapes = [], []
+        self.last_inputs = ()
         self.error = 0  # set it to make every run fail
         long, whole, flag = ctypes.c_long, ctypes.c_int, ctypes.c_bool
         self.callbacks = (
@@ -77,6 +78,7 @@ class OnnxHost:
         feed = {
             name: array.astype(dtype) for (name, dtype, _), array in zip(ports[:inputs], arrays, strict=False)
         }
+        self.last_inputs = tuple(feed.values())
         try:
             results = session.run(None, feed)
         except Exception:

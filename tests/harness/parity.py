@@ -103,25 +103,29 @@ def assert_matches_replica(model, market, *, least_trades=1, **options):
     expected = backtest(model, market)
     terminal = run_tester(model, market, replica=expected, **options)
     actual = terminal.deals
-    _assert_same_deals(_by_bar(actual, market), _by_bar(expected.deals, market), terminal)
+    assert_same_deals(by_bar(actual, market), by_bar(expected.deals, market), terminal, market.symbol)
     trades = (actual["direction"] != "in").sum()
     assert trades >= max(1, least_trades), (
         f"{'nothing' if not trades else 'too little'} compared: {trades} trades"
     )
-    logged = terminal.log.query("event == 'decision'").set_index("bar_time")
-    both = expected.decisions.join(logged["score"].rename("logged"), on="time", how="inner")
-    assert len(both), "nothing compared: no decisions"
-    np.testing.assert_allclose(both["logged"], both["score"], rtol=SCORE_TOLERANCE, atol=SCORE_TOLERANCE)
+    assert_same_scores(terminal.log, expected.decisions)
     return terminal
 
 
-def _by_bar(deals, market):
+def assert_same_scores(log, decisions):
+    logged = log.query("event == 'decision'").set_index("bar_time")
+    both = decisions.join(logged["score"].rename("logged"), on="time", how="inner")
+    assert len(both), "nothing compared: no decisions"
+    np.testing.assert_allclose(both["logged"], both["score"], rtol=SCORE_TOLERANCE, atol=SCORE_TOLERANCE)
+
+
+def by_bar(deals, market):
     """An order that waited for its session, or the close at the end, is timed by the bar that it came in."""
     bars = market.times.searchsorted(deals["time"].to_numpy(), side="right") - 1
     return deals[COMPARED].assign(time=market.times[bars])
 
 
-def _assert_same_deals(actual, expected, terminal):
+def assert_same_deals(actual, expected, terminal, symbol):
     count = min(len(actual), len(expected))
     differs = np.zeros(count, bool)
     for name in actual:
@@ -132,5 +136,5 @@ def _assert_same_deals(actual, expected, terminal):
         rows = slice(max(0, first - 2), first + 2)
         table = pd.concat({"EA": actual.iloc[rows], "replica": expected.iloc[rows]}).to_string()
         raise AssertionError(
-            f"EA and replica differ from deal {first}:\n{table}\n{terminal.said('journal')[-500:]}"
+            f"EA and replica differ from deal {first} of {symbol}:\n{table}\n{terminal.said('journal')[-500:]}"
         )

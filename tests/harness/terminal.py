@@ -15,6 +15,7 @@ from bridge.deploy.expert import write_expert
 from tests.harness.build import program_library, terminal_path
 from tests.harness.onnx_host import OnnxHost
 from tests.harness.translate import translate
+from tests.harness.venue import rates_of
 
 Mishap = enum.IntEnum(
     "Mishap",
@@ -22,7 +23,7 @@ Mishap = enum.IntEnum(
     "CRASH_LOST CRASH_LATE",
     start=0,
 )
-REQUEST_COLUMNS = ["time", "buy", "lots", "position", "sl", "tp", "owner", "unfilled", "code"]
+REQUEST_COLUMNS = ["time", "buy", "lots", "position", "sl", "tp", "owner", "unfilled", "code", "quote_age"]
 REQUEST = np.dtype([(name, "f8") for name in REQUEST_COLUMNS])
 DEAL_COLUMNS = ["time", "position", "type", "direction", "reason", "magic"]
 DEAL_COLUMNS += ["volume", "price", "commission", "swap", "profit", "balance"]
@@ -66,8 +67,10 @@ def _library():
         ("get_text", long, text, pointer),
         ("file_names", text),
         ("add_series", None, text, pointer, long),
-        ("open_chart", None, text, text, long, pointer),
-        ("open_bar", None, long),
+        ("open_chart", None, text, text, long),
+        ("add_symbol", None, text, text, long, pointer),
+        ("pass_time", None, long),
+        ("open_bar", None, long, long),
         ("quote", None, long, double, double),
         ("glide", None, double),
         ("quote_short_of_levels", double, double),
@@ -83,6 +86,11 @@ def _library():
     return library
 
 
+def read_rows(log_bytes):
+    times = {"parse_dates": ["bar_time", "time"], "date_format": "%Y.%m.%d %H:%M:%S"}
+    return pd.read_csv(io.BytesIO(log_bytes), dtype={"model": str, "comment": str}, **times)
+
+
 class Terminal:
     """Starts at the open of the venue's first bar. `settings` override the venue's, and set the EA's inputs."""
 
@@ -94,11 +102,18 @@ class Terminal:
         self.set(**venue.settings | {"MQL_TESTER": tester} | settings)
         for name, rates in venue.series.items():
             self.library.add_series(name.encode(), rates.ctypes.data, len(rates))
-        self.library.open_chart(
+        self.library.open_chart(venue.symbol.encode(), venue.period.encode(), venue.digits)
+        self._open_markets()
+        self.transfer(venue.deposit)
+
+    def _open_markets(self):
+        self._add_symbol(self.venue)
+        self.library.open_bar(self.bar, 0)
+
+    def _add_symbol(self, venue):
+        self.library.add_symbol(
             venue.symbol.encode(), venue.period.encode(), venue.digits, venue.terms.ctypes.data
         )
-        self.library.open_bar(self.bar)
-        self.transfer(venue.deposit)
 
     def set(self, **settings):
         """None removes a setting."""
@@ -107,6 +122,9 @@ class Terminal:
         for name, value in settings.items():
             if value is None:
                 self.library.forget(name.encode())
+            elif isinstance(value, list):
+                self.set(**{f"{name} {index}": each for index, each in enumerate(value)})
+                self.set(**{f"{name} count": len(value)})
             elif isinstance(value, str | bytes):
                 data = value.encode() if isinstance(value, str) else value
                 self.library.set_text(name.encode(), data, len(data))
@@ -119,7 +137,7 @@ class Terminal:
     def load(self, program):
         """Fresh globals and no open files, as after a crash."""
         self.program = program
-        self.set(**program.values, removed=None)
+        self.set(**program.values, removed=None, timer=None)
         self.library.close_files()
         self._call("load")
 
@@ -165,13 +183,13 @@ class Terminal:
         self.library.glide(bid)
         self._deliver_tick()
 
-    def _deliver_tick(self):
+    def _deliver_tick(self, handler="OnTick"):
         if not self.connected:
             return  # the market moves, and the program hears nothing
         self.peak_equity = max(self.peak_equity, self.equity)
         self._announce_trades()
-        if self.running:
-            self._call("OnTick")
+        if self.running and (handler == "OnTick" or self.is_set("timer")):
+            self._call(handler)
         self._announce_trades()
 
     def next_bar(self, hidden_ticks=True):
@@ -179,7 +197,7 @@ class Terminal:
         if hidden_ticks:
             self.library.finish_bar()
         self.bar += 1
-        self.library.open_bar(self.bar)
+        self.library.open_bar(self.bar, 0)
 
     def play(self, bars):
         """The next `bars` bars, a tick at each open."""
@@ -197,6 +215,13 @@ class Terminal:
         seconds = ticks["time"].to_numpy("datetime64[s]").astype(np.int64)
         records = np.rec.fromarrays([seconds, ticks["bid"], ticks["ask"]], formats=["i8", "f8", "f8"])
         self.library.add_ticks(records.ctypes.data, len(records))
+
+    def serve(self, history):
+        """The bars of a symbol that is not quoted."""
+        rates = rates_of(history)
+        self.library.add_series(
+            f"{history.symbol} PERIOD_{history.timeframe}".encode(), rates.ctypes.data, len(rates)
+        )
 
     def close_by_hand(self, comment="", magic=-1):
         self.library.close_all(comment.encode(), magic)
@@ -237,12 +262,11 @@ class Terminal:
 
     @property
     def log(self):
-        times = {"parse_dates": ["bar_time", "time"], "date_format": "%Y.%m.%d %H:%M:%S"}
-        return pd.read_csv(io.BytesIO(self.log_bytes), dtype={"model": str, "comment": str}, **times)
+        return read_rows(self.log_bytes)
 
     @property
     def requests(self):
-        """`owner` is the magic number of the position addressed; `unfilled` counts earlier orders still out."""
+        """`owner` is the magic number of the position addressed; `unfilled` counts the symbol's orders still out."""
         return self._table(self.library.request_table).view(REQUEST)
 
     @property
@@ -293,6 +317,6 @@ class Terminal:
             self.set(fault=None)
             if fault != "crash":
                 raise ProgramStopped(f"{handler}: {fault}")
-        elif handler == "OnTick" and self.read("removed"):
+        elif handler in ("OnTick", "OnTimer") and self.read("removed"):
             self.stop()
         return result

@@ -4,17 +4,17 @@ What belongs to one model (the constants and arrays of `Model.mqh`, and resource
 loaded at start-up, so that every model runs on one compiled program.
 """
 
+import itertools
 from pathlib import Path
 
-import numpy as np
-
-from bridge.deploy.expert import MODEL_FILE
+from bridge.deploy.model_files import MODEL_FILE
 from tests.harness.source import Token, is_function, statements, string_value
 
 HANDLERS = {
     "OnInit": "return program::OnInit()",
     "OnDeinit": "program::OnDeinit(argument)",
     "OnTick": "program::OnTick()",
+    "OnTimer": "program::OnTimer()",
     "OnTrade": "program::OnTrade()",
     "OnStart": "program::OnStart()",
 }
@@ -41,8 +41,8 @@ def translate(path: Path) -> tuple[str, dict]:
             kind, values[words[1]] = _constant(statement[2:])
             read_only(kind, words[1], f'host::value<{kind}>("{words[1]}")')
         elif statement[0].file == MODEL_FILE:
-            values[words[2]] = np.array("".join(words[7:-2]).split(","), np.float64).tobytes()
-            read_only("Array<double>", words[2])
+            values[words[2]] = _elements(statement[7:-2])
+            read_only(f"Array<{words[1]}>", words[2], f'host::elements<{words[1]}>("{words[2]}")')
         elif words[0] == "input":
             value = f'host::input<{words[1]}>("{words[2]}", {_cpp(statement[4:-1])})'
             read_only(words[1], words[2], value, inputs)
@@ -70,6 +70,11 @@ def translate(path: Path) -> tuple[str, dict]:
         ),
     ]
     return "\n".join(lines) + "\n", values
+
+
+def _elements(tokens: list[Token]) -> list:
+    runs = itertools.groupby(tokens, lambda token: token.text == ",")
+    return [_constant(list(run))[1] for is_comma, run in runs if not is_comma]
 
 
 def _constant(tokens: list[Token]) -> tuple[str, object]:

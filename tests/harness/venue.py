@@ -37,6 +37,10 @@ DEFAULTS = {
     "SYMBOL_FILLING_MODE": 2,
     "SYMBOL_TRADE_STOPS_LEVEL": 0,
     "closed": False,
+    "conversion_factor": 1,  # on the rates at which the broker converts a cross
+    "has_no_quote": False,
+    "trade_is_disabled": False,
+    "valuation_fails": False,  # OrderCalcProfit and OrderCalcMargin
     "disk_full": False,
     "account_is_loading": False,
     "positions_are_loading": False,
@@ -66,18 +70,22 @@ class Venue:
     terms: np.ndarray
 
     @classmethod
-    def of(cls, market, rules, suffix="", others=()):
-        """`suffix` goes on every symbol's name. `others` are more histories for the terminal to serve."""
-        specification, symbol = market.specification, market.symbol + suffix
+    def of(cls, market, rules, suffix="", others=(), renamed=None):
+        """`suffix` goes on every symbol's name that is not `renamed`. `others` are more histories to serve."""
+
+        def named(history):
+            return (renamed or {}).get(history.symbol, history.symbol + suffix)
+
+        specification, symbol = market.specification, named(market.history)
         histories = [market.history, *market.others.values(), *others]
         settings = (
             DEFAULTS | _symbol(specification) | _account(specification, rules) | _sessions(specification)
         )
-        settings["symbols"] = "\n".join(dict.fromkeys(history.symbol + suffix for history in histories))
+        settings["symbols"] = "\n".join(dict.fromkeys(map(named, histories)))
         series = {}
         for history in histories:
-            name = history.symbol + suffix
-            series[f"{name} PERIOD_{history.timeframe}"] = bars = _rates(history)
+            name = named(history)
+            series[f"{name} PERIOD_{history.timeframe}"] = bars = rates_of(history)
             for longer in ("H1", "H4"):
                 if SECONDS[history.timeframe] < SECONDS[longer]:
                     series.setdefault(f"{name} PERIOD_{longer}", _first_bars(bars, SECONDS[longer]))
@@ -86,16 +94,36 @@ class Venue:
         place = (symbol, f"PERIOD_{market.timeframe}", specification.digits, rules.deposit)
         return cls(*place, market.first, market.stop, settings, series, _terms(market))
 
+    def joined(self, others):
+        """This chart's venue, with the terms and bars of the `others` that are traded beside it."""
+        settings, series = dict(self.settings), dict(self.series)
+        traded = {self.symbol, *(other.symbol for other in others)}
+        for other in others:
+            names = other.settings["symbols"].split("\n")
+            for key, value in other.settings.items():
+                if key.split()[0] in names:
+                    if key.split()[0] not in traded:
+                        settings[key] = value
+                elif key not in DEFAULTS:
+                    settings[f"{other.symbol} {key}"] = value
+            settings["symbols"] = "\n".join(dict.fromkeys([*settings["symbols"].split("\n"), *names]))
+            series |= other.series
+        return replace(self, settings=settings, series=series)
+
+    @property
+    def times(self):
+        return self.series[f"{self.symbol} {self.period}"]["time"]
+
     def session_starts(self, bar, bar_seconds):
         """Seconds into a bar at which a trading session starts."""
-        opens = int(self.series[f"{self.symbol} {self.period}"]["time"][bar]) + 4 * DAY
+        opens = int(self.times[bar]) + 4 * DAY
         starts = (
             int(key.split()[1]) * DAY + value for key, value in self.settings.items() if key.endswith(" from")
         )
         return sorted(wait for start in starts if 0 < (wait := (start - opens) % (7 * DAY)) < bar_seconds)
 
 
-def _rates(history):
+def rates_of(history):
     rates = np.zeros(len(history.bars), RATES)
     rates["time"] = history.bars["time"].to_numpy("datetime64[s]").astype(np.int64)
     for name in ("open", "high", "low", "close"):

@@ -57,14 +57,14 @@ def test_a_live_account_trades_as_the_tester_does(sample, sample_model):
     ("old", "new"),
     [
         ("MqlRates rates[];", "MqlRates rates[]; ArraySetAsSeries(rates, true);"),
-        ("TIMEFRAME, 1, MODEL_WINDOW", "TIMEFRAME, 0, MODEL_WINDOW"),
+        ("TIMEFRAME, 1, window", "TIMEFRAME, 0, window"),
         ("[COLUMN_LONG_UNITS] = HeldUnits(symbol, true)", "[COLUMN_LONG_UNITS] = HeldUnits(symbol, false)"),
     ],
     ids=["reversed bars", "the forming bar", "a wrong account input"],
 )
 def test_a_broken_ea_fails_the_comparison(sample, sample_model, old, new):
     with pytest.raises(AssertionError, match="EA and replica differ"):
-        assert_matches_replica(sample_model, sample.slice(100, 300), edit=("Policy.mqh", old, new))
+        assert_matches_replica(sample_model, sample.slice(100, 300), edit=("GraphInput.mqh", old, new))
 
 
 def test_no_deals_is_nothing_compared(sample, sample_model):

@@ -83,7 +83,7 @@ class Watch:
 
     def check_lifetimes(self):
         bar, values = self.terminal.bar, self.terminal.program.values
-        new = Opened(bar, values["MODEL_LIFETIME_BARS"], int(values["MODEL_TIMEFRAME_NAME"][1:]))
+        new = Opened(bar, values["MEMBER_LIFETIME_BARS"][0], int(values["MODEL_TIMEFRAME_NAME"][1:]))
         earlier = self.opened
         keys = [(identifier, lots > 0) for identifier, _, lots in self.terminal.positions]
         self.opened = {key: earlier.get(key, new) for key in keys}
@@ -154,7 +154,7 @@ def test_the_week_in_which_a_close_reaches_the_limit_while_the_history_of_deals_
     ("edit", "words"),
     [
         (
-            ("Tick.mqh", "   WatchLossLimits(symbol,", "if(now == bar) WatchLossLimits(symbol,"),
+            ("Events.mqh", "   WatchLossLimits(", "if(now == g_account.bar) WatchLossLimits("),
             "loss limit",
         ),
         (("Lifetime.mqh", ">= lifetime.bars", "> lifetime.bars"), "lifetime"),

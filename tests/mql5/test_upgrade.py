@@ -12,6 +12,10 @@ STATE = bytes.fromhex(
     "060000000000000030f5f25f0000000030f5f25f00000000010000000100000000000000010100007b14ae47e17a843f"
     "00000000000000005f7b6649809af13fb4b0a71dfe9af13f"
 )
+# The same, from the version that had funded accounts and one symbol.
+ONE_SYMBOL_STATE = STATE + bytes.fromhex(
+    "0000000000000000000000000088c34000000000000000003d0ad7a370eac24030f5f25f000000000000000000000000"
+)
 LOG = (
     b"event,bar_time,time,model,long_units,short_units,score,lot,position,type,direction,volume,price,"
     b"requested_price,spread_points,commission,swap,profit,balance,equity,comment\r\n"
@@ -20,7 +24,7 @@ LOG = (
 )
 
 
-def upgraded(settings, timeframe="H1", **inputs):
+def upgraded(settings, timeframe="H1", state=STATE, **inputs):
     """The books are as they were when the files were written: 3.15% down on the day."""
     terminal = live([(1, 0)] * 6, busy=".lock", started=False)
     terminal.place(MAGIC, 0.01)
@@ -31,7 +35,7 @@ def upgraded(settings, timeframe="H1", **inputs):
     terminal.place(MAGIC, 0.01, comment="goexplore")
     files = {
         f"Files\\goexplore\\EURUSD_{MAGIC}_3923.lock": b"",
-        f"Files\\goexplore\\EURUSD_{MAGIC}_3923.state": STATE,
+        f"Files\\goexplore\\EURUSD_{MAGIC}_3923.state": state,
         f"Common\\goexplore\\EURUSD_H1_{MAGIC}_live3923.csv": LOG,
     }
     terminal.set(**files, **inputs, busy=None, alerts=None)
@@ -47,6 +51,12 @@ def test_its_state_and_log_go_on():
     assert "day's start 10000.00, at its peak 10000.00" in terminal.said("chart")
     assert terminal.log_bytes.startswith(LOG)
     assert terminal.log["bar_time"].dt.hour.tolist() == [11, 12]
+
+
+def test_a_later_versions_starting_balance_goes_on():
+    terminal = upgraded(Settings(max_loss_percent=10), state=ONE_SYMBOL_STATE)
+    assert (terminal.held(), terminal.said("alerts")) == ((0.01, 0), "")
+    assert "Starting balance 10000.00" in terminal.said("chart")
 
 
 @pytest.mark.parametrize("kept", [0, 5])

@@ -43,7 +43,7 @@ def test_a_model_keeps_its_spread_limit_and_context_and_deploys(goexplore, other
     assert Model.load(model).manifest.rules.max_spread_points == 60
     assert goexplore("deploy", model, "--out", "deployed").code == 0
     header = next(Path("deployed").rglob("Model.mqh")).read_text("ascii")
-    assert "#define MODEL_MAX_SPREAD_POINTS 60" in header
+    assert "MEMBER_MAX_SPREAD_POINTS[] = {60};" in header
     assert ("GBPUSD" in header) == (name == "meta")
 
 
