@@ -27,7 +27,7 @@ def measure(bars: int, path: Path, repeats: int) -> str:
 
     def write() -> float:
         began = time.perf_counter()
-        write_report(path, model.manifest, market, tested, name="benchmark")
+        write_report(path, model, market, tested, name="benchmark")
         return time.perf_counter() - began
 
     writing = statistics.median(write() for _ in range(repeats))

@@ -49,13 +49,14 @@ def backtest(
         when = "before" if part.time(0) < manifest.first_trained else "after"
         lines += [f"Unseen bars, {when} its training: {summary.period(part)}"]
         lines += summary.table(summary.figures(statistics, currency))
+        lines += summary.account_lines(part, parted.unseen.backtest, parted.unseen.rules)
     if seen:
         lines += [f"With the bars it was trained on, which is no test: {summary.period(market)}"]
         lines += summary.table(summary.figures(whole.statistics, currency))
 
     with summary.destination(out, BACKTESTS, market) as folder, atomic.new_folder(folder) as draft:
         whole.write(draft)
-        write_report(draft / REPORT_FILE, manifest, market, whole, name=model.resolve().name, parted=parted)
+        write_report(draft / REPORT_FILE, loaded, market, whole, name=model.resolve().name, parted=parted)
     result = {
         "notes": whole.notes,
         "in_sample_bars": len(seen),

@@ -13,8 +13,10 @@ from offline.learn.shared.settings import Settings
 from offline.model.folder import REPORT_FILE
 
 if TYPE_CHECKING:
+    from offline.core.rules import Rules
     from offline.judge.verdict import Judgement
     from offline.market.basket import Markets
+    from offline.tester.run import Backtest
     from offline.workflows.result import Result
 
 MODELS = Path("models")
@@ -110,17 +112,31 @@ def _comparisons(judgement: "Judgement") -> Iterator[tuple[str, str]]:
     yield "Runs on these dates", f"{judgement.trials:g}"
 
 
+def account_lines(market: "Markets", backtest: "Backtest", rules: "Rules") -> Iterator[str]:
+    """Of unseen bars: each symbol's part, the size if it is by risk, and a profit that has faded."""
+    from offline.judge.shares import daily_move_percent, shares
+    from offline.report import cautions, size
+    from offline.report.shares import lines
+
+    yield from lines(shares(market, backtest))
+    risk = size.risk_in_words(rules, daily_move_percent(market, backtest), market.currency)
+    yield from filter(None, (risk, cautions.faded(market, backtest)))
+
+
 def _choice(settings: dict[str, Any]) -> str:
     return "".join(f", {name}={value}" for name, value in settings.items())
 
 
 def _rule_lines(result: "Result", folder: Path) -> Iterator[str]:
-    from offline.report.explanation import explanation_of
+    from offline.report.shared_rules import listing_of, symbols_in_words
 
-    told = explanation_of(result.model.manifest)
+    members = result.model.members
+    told = listing_of(members).explanation
     if told.rules or told.candidates:
         yield f"{'After the refit: ' * bool(result.judgement.folds)}{told.summary}"
-        yield from (f"  {number}. {rule['text']}" for number, rule in enumerate(told.rules[:SHOWN_RULES], 1))
+        for number, rule in enumerate(told.rules[:SHOWN_RULES], 1):
+            on = f"On {symbols_in_words(rule, len(members))}: " if len(members) > 1 else ""
+            yield f"  {number}. {on}{rule['text']}"
         yield f"  More: goexplore explain {quoted(folder)}"
 
 
@@ -141,6 +157,7 @@ def result_lines(result: "Result", folder: Path) -> Iterator[str]:
         varied = [name for fold in judgement.folds for name in fold.choice]
         final = _choice(refit.values_of(varied))
         yield from table([("Refit", f"on all bars{final}")])
+    yield from account_lines(result.held_out, result.backtest, manifest.rules)
     yield from challenge.lines(judgement, manifest.rules.profit_target_percent)
     yield from _rule_lines(result, folder)
     yield f"The model, trained up to {manifest.last_trained:%Y-%m-%d}, is in {folder}"

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offline.core.rules import Rules
 from offline.core.timeframe import DAY
 from offline.history.opens import Marks
 from offline.judge.challenge import challenge
@@ -17,9 +16,9 @@ from offline.judge.runs import (
     buy_and_hold,
     by_day,
     headroom,
-    latest_rules,
     net_lots,
     open_moves,
+    rules_from_the_start,
     stitch,
 )
 from offline.judge.shares import daily_move_percent, is_deep, shares
@@ -56,7 +55,7 @@ def measure(
     return replace(
         judgement,
         without_target=_measure(market, whole, without_target, unlimited) if stopped_early else None,
-        challenge=challenge(market, _rules_from_the_start(market, runs), stitch(unlimited, market)),
+        challenge=challenge(market, rules_from_the_start(market, runs), stitch(unlimited, market)),
     )
 
 
@@ -90,9 +89,7 @@ def _measure(
         daily_sharpe=float(daily_sharpe_ratio(level)) if varies else 0.0,
         skewness=standard_moment(level, 3) if varies else 0.0,
         kurtosis=standard_moment(level, 4) if varies else 3.0,
-        buy_and_hold_profit=buy_and_hold(market, _rules_from_the_start(market, runs)).statistics[
-            "net_profit"
-        ],
+        buy_and_hold_profit=buy_and_hold(market, rules_from_the_start(market, runs)).statistics["net_profit"],
         shifted_profit=_money(shifted.mean()),
         shifted_interval=_interval(shifted),
         shifted_share=float((shifted >= net_profit - 0.005).mean()),
@@ -108,10 +105,6 @@ def _measure(
         **_defences(market, backtest, unlimited, test),
         **headroom(market, backtest, runs),
     )
-
-
-def _rules_from_the_start(markets: Markets, runs: Sequence[ModelRun]) -> list[Rules]:
-    return [rules.replace(deposit=runs[0].rules.deposit) for rules in latest_rules(markets, runs)]
 
 
 def _defences(

@@ -183,6 +183,10 @@ def latest_rules(markets: Markets, runs: Sequence[ModelRun]) -> list[Rules]:
     return [by_symbol[market.symbol] for market in markets.markets]
 
 
+def rules_from_the_start(markets: Markets, runs: Sequence[ModelRun]) -> list[Rules]:
+    return [rules.replace(deposit=runs[0].rules.deposit) for rules in latest_rules(markets, runs)]
+
+
 def spreads(market: Market, backtest: Backtest) -> dict[str, Any]:
     """Of one symbol: the mean spread that it paid, the one at which it would have made nothing, and their cost."""
     entries = backtest.deals[backtest.deals["direction"] != "out"]

@@ -1,6 +1,7 @@
 """Why a model held what it did at a bar: from its graph's own numbers, and the replica's run."""
 
 import pkgutil
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from offline.learn.shared.explanation import Expectation
 from offline.market import costs
 from offline.model.folder import Model
 from offline.report.explanation import explanation_of, learner_of
+from offline.report.shared_rules import Listing, listing_of
 from offline.report.trades import deal_bars
 
 SIDE_NAMES = {1: "long", -1: "short", 0: "flat"}
@@ -22,6 +24,7 @@ CLOSED_BY = {
     "so": "A stop-out closed it.",
     "end of test": "The end of the test closed it.",
     "loss limit": "A loss limit closed it.",
+    "profit target": "Reaching the profit target closed it.",
 }
 
 
@@ -41,10 +44,10 @@ class Reason(NamedTuple):
 
 
 class Reasons:
-    """For some `bars` of a model's run."""
+    """For some `bars` of one symbol's run. `numbers` are those under which its rules are listed."""
 
-    def __init__(self, model: Model, run: ModelRun, bars: np.ndarray) -> None:
-        self.run, self.window = run, model.manifest.window
+    def __init__(self, model: Model, run: ModelRun, bars: np.ndarray, numbers: Sequence[int]) -> None:
+        self.run, self.window, self.numbers = run, model.manifest.window, numbers
         decisions = run.backtest.decisions
         self.held = np.sign(net_lots(run.backtest)).astype(int)
         self.asked = np.sign(decisions["long_units"] - decisions["short_units"]).to_numpy(int)
@@ -68,7 +71,8 @@ class Reasons:
             )
             return Reason(f"{request}, {score}{self._obstacle(bar)}")
         row = self.decided.searchsorted(bar)
-        shares, cost_points = _named(self.expectation.rule_points[row]), self.expectation.cost_points[row]
+        shares = _named(self.expectation.rule_points[row], self.numbers)
+        cost_points = self.expectation.cost_points[row]
         causes = [each for each in shares if asked * each.expected_points > 0]
         others = [each for each in shares if each not in causes]
         worth_points = self.scores[bar] * cost_points
@@ -90,32 +94,46 @@ class Reasons:
             cause = f"the spread was over the limit of {rules.max_spread_points} points"
         else:
             weekend = "the weekend, " * rules.close_before_weekend
-            cause = f"a position's lifetime, {weekend}a loss limit or the margin did not allow it"
+            least_lot = "the broker's least lot, " * bool(self.run.backtest.undersized_orders)
+            cause = f"a position's lifetime, {weekend}{least_lot}a loss limit or the margin did not allow it"
         return f" But it was {SIDE_NAMES[held]}: {cause}."
 
 
-def deal_causes(runs: Sequence[ModelRun]) -> dict[str, Any] | None:
-    """For each deal of the runs, its reason and the places in `rules` of its causes. None if no graph tells them."""
-    deals: list[tuple[str, list[int]]] = []
-    rules: list[str] = []
-    models = [run.model for run in runs]
-    is_walk_forward = any(model is not models[0] for model in models)
-    for fold, (run, model) in enumerate(zip(runs, models, strict=True), 1):
+def deal_causes(runs: Sequence[ModelRun], saved: Listing | None = None) -> dict[str, dict[str, Any]]:
+    """For each symbol whose graphs tell them: its deals' reasons, each with the places in `rules` of its causes.
+
+    Rules have their numbers in `saved`. Without it, the runs are a walk-forward's folds, each with its own model.
+    """
+    told: dict[str, dict[str, Any]] = defaultdict(lambda: {"deals": [], "rules": []})
+    untold = set()
+    for fold, run in enumerate(runs, 1):
         if run.backtest.deals.empty:
             continue
-        if model is None:
-            return None
-        bars = deal_bars(run.market, run.backtest.deals)
-        reasons = Reasons(model, run, bars)
-        if reasons.expectation is None:
-            return None
-        for bar, comment in zip(bars, run.backtest.deals["comment"], strict=True):
-            reason = Reason(CLOSED_BY[comment]) if comment else reasons.at(bar)
-            deals.append((reason.text, [len(rules) + cause.rule - 1 for cause in reason.causes]))
-        whose = f" of fold {fold}'s own model" * is_walk_forward
-        own = explanation_of(model.manifest).rules
-        rules += [f"Rule {number}{whose}: {rule['text']}" for number, rule in enumerate(own, 1)]
-    return {"deals": deals, "rules": rules} if deals else None
+        if run.model is None:
+            return {}
+        listing = saved or listing_of(run.model.members)
+        whose = "" if saved else f" of fold {fold}'s own model"
+        for part in run.parts:
+            if len(part.backtest.deals) and not _add_causes(told[part.market.symbol], part, listing, whose):
+                untold.add(part.market.symbol)
+    return {symbol: own for symbol, own in told.items() if symbol not in untold}
+
+
+def _add_causes(told: dict[str, Any], run: ModelRun, listing: Listing, whose: str) -> bool:
+    """False if the symbol's graph does not tell them."""
+    assert run.model
+    manifest, bars = run.model.manifest, deal_bars(run.market, run.backtest.deals)
+    numbers = listing.numbers[manifest.symbol]
+    reasons = Reasons(run.model, run, bars, numbers)
+    if reasons.expectation is None and reasons.in_words is None:
+        return False
+    places = {number: place for place, number in enumerate(numbers, len(told["rules"]))}
+    for bar, comment in zip(bars, run.backtest.deals["comment"], strict=True):
+        reason = Reason(CLOSED_BY[comment]) if comment else reasons.at(bar)
+        told["deals"].append((reason.text, [places[cause.rule] for cause in reason.causes]))
+    own = zip(numbers, explanation_of(manifest).rules, strict=True)
+    told["rules"] += [f"Rule {number}{whose}: {rule['text']}" for number, rule in own]
+    return True
 
 
 def _expectation(model: Model, run: ModelRun, bars: np.ndarray) -> Expectation | None:
@@ -125,8 +143,9 @@ def _expectation(model: Model, run: ModelRun, bars: np.ndarray) -> Expectation |
     return pkgutil.resolve_name(learner.expectation)(model, run.market, bars)
 
 
-def _named(rule_points: np.ndarray) -> list[Share]:
-    shares = [Share(number, round(points, 2)) for number, points in enumerate(rule_points.tolist(), 1)]
+def _named(rule_points: np.ndarray, numbers: Sequence[int]) -> list[Share]:
+    pairs = zip(numbers, rule_points.tolist(), strict=True)
+    shares = [Share(number, round(points, 2)) for number, points in pairs]
     least = max([LEAST_POINTS, *(LEAST_SHARE * abs(each.expected_points) for each in shares)])
     named = [each for each in shares if abs(each.expected_points) >= least]
     return sorted(named, key=lambda each: -abs(each.expected_points))

@@ -5,6 +5,8 @@ const narrow = () => document.body.clientWidth < 720;
 const tint = (name, opacity) => colour(name) + Math.round(255 * opacity).toString(16).padStart(2, "0");
 const axis = more => ({ gridcolor: "#edf0f4", zerolinecolor: "#b9c2ce", automargin: true, fixedrange: true, ticklabelstandoff: 4, ...more });
 const titled = (text, more) => axis({ title: { text, standoff: 8, font: { size: 12 } }, ...more });
+const money = amount => (Math.round(100 * amount) / 100 + 0).toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const upright = (x, tone) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color: colour(tone), width: 1, dash: "dot" } });
 const line = (name, tone, points, more) => ({ name, ...points, mode: "lines", line: { color: colour(tone), width: 1.5 }, ...more });
 
 function draw(chart, traces, layout) {
@@ -20,7 +22,7 @@ function draw(chart, traces, layout) {
 
 // Shades the part of `span` that is in `view`, and says what it is.
 function inSample(span, view = span) {
-  if (!span || span[1] < view[0] || span[0] > view[1]) return {};
+  if (!span || span[0] === span[1] || span[1] < view[0] || span[0] > view[1]) return { shapes: [], annotations: [] };
   return {
     shapes: [{ type: "rect", x0: span[0], x1: span[1], yref: "paper", y0: 0, y1: 1, fillcolor: tint("short", 0.16), line: { width: 0 }, layer: "below" }],
     annotations: [{
@@ -32,39 +34,35 @@ function inSample(span, view = span) {
 
 const dates = more => axis({ type: "date", hoverformat: "%Y-%m-%d %H:%M", ...more });
 
-function drawEquity({ times: x, policy, holding, drawdown, seen, folds }) {
-  const marks = inSample(seen?.times), still = !drawdown.some(Boolean);
-  const starts = folds.map(time => ({ type: "line", x0: time, x1: time, yref: "paper", y0: 0, y1: 1, line: { color: colour("faint"), width: 1, dash: "dot" } }));
-  return draw(element("equity-chart"), [
-    line("Buy and hold", "faint", { x, y: holding }),
-    line("Policy", "policy", { x, y: policy }, { line: { color: colour("policy"), width: 2 } }),
-    ...(still ? [] : [line("Drawdown", "loss", { x, y: drawdown }, { yaxis: "y2", fill: "tozeroy", fillcolor: tint("loss", 0.15), line: { color: colour("loss"), width: 1 }, showlegend: false })]),
+function drawHabits(period, { labels: x, long, short, profit }) {
+  const entries = (name, tone, y) => ({ name, x, y, type: "bar", marker: { color: colour(tone) }, hovertemplate: "%{y:,} entries" });
+  const most = Math.max(...long.map((count, place) => count + short[place]));
+  return draw(element(`${period}-chart`), [
+    entries("Long", "policy", long), entries("Short", "short", short),
+    {
+      name: "Result", x, y: profit, type: "bar", yaxis: "y2", showlegend: false,
+      marker: { color: profit.map(value => colour(value < 0 ? "loss" : "gain")) }, hovertemplate: "%{y:,.2f}",
+    },
   ], {
-    ...marks, hoversubplots: "axis", shapes: [...(marks.shapes ?? []), ...starts],
-    xaxis: dates({ anchor: still ? "y" : "y2" }),
-    yaxis: titled("Profit", { domain: [still ? 0 : 0.28, 1], hoverformat: ",.2f", separatethousands: true, exponentformat: "none" }),
-    yaxis2: titled("Drawdown", { domain: [0, 0.22], ticksuffix: "%", hoverformat: ".2f", exponentformat: "none", nticks: 4 }),
+    barmode: "relative", bargap: 0.25, hoversubplots: "axis",
+    xaxis: axis({ type: "category", anchor: "y2", tickangle: 0, dtick: x.length > 7 ? 2 + narrow() : 1 }),
+    yaxis: titled("Entries", { domain: [0.46, 1], tickformat: ",d", ...(most < 6 && { dtick: 1 }) }),
+    yaxis2: titled("Result", { domain: [0, 0.38], nticks: 5 }),
   });
 }
 
-function drawHabits(period, { labels: x, long, short, profit, trades }) {
-  const held = (name, tone, shares, sign) => ({
-    name, x, y: shares.map(share => sign * share), customdata: shares, type: "bar", marker: { color: colour(tone) }, hovertemplate: "%{customdata:.1f}% of bars",
-  });
-  const most = Math.max(...long, ...short), step = [25, 10, 5, 1].find(size => 2 * size <= most) ?? 0.5;
-  const ticks = between(-4, 5).map(count => count * step);
-  return draw(element(`${period}-chart`), [
-    held("Long", "policy", long, 1), held("Short", "short", short, -1),
-    {
-      name: "Result", x, y: profit, customdata: trades, type: "bar", yaxis: "y2", showlegend: false,
-      marker: { color: profit.map(value => colour(value < 0 ? "loss" : "gain")) }, hovertemplate: "%{y:,.2f} from %{customdata:,} trades",
-    },
-  ], {
-    barmode: "relative", bargap: 0.25,
-    xaxis: axis({ type: "category", anchor: "y2", tickangle: 0, dtick: x.length > 7 ? 2 : 1 }),
-    yaxis: titled("Bars held", { domain: [0.46, 1], tickvals: ticks, ticktext: ticks.map(tick => `${Math.abs(tick)}%`) }),
-    yaxis2: titled("Result", { domain: [0, 0.38], nticks: 5 }),
-  });
+function drawCorrelations(symbols, correlations) {
+  const chart = element("correlation-chart"), traded = [...symbols.keys()].filter(place => correlations[place][place] !== null);
+  const names = traded.map(place => plain(symbols[place])), roomy = chart.clientWidth / names.length > 55;
+  const z = traded.map(row => traded.map(column => row === column ? null : correlations[row][column]));
+  chart.style.height = `${80 + names.length * (roomy ? 28 : narrow() ? 24 : 16)}px`;
+  const side = more => axis({ type: "category", showgrid: false, tickfont: { size: roomy ? 12 : 10 }, ...more });
+  return draw(chart, [{
+    type: "heatmap", x: names, y: names, z, zmin: -1, zmax: 1, xgap: 1, ygap: 1, showscale: !roomy, hoverongaps: false,
+    colorscale: [[0, "#e0a04a"], [0.5, colour("desk")], [1, "#5b8de0"]], colorbar: { thickness: 8, outlinewidth: 0, xpad: 2 },
+    text: z.map(row => row.map(value => value === null ? "" : money(value))), texttemplate: roomy ? "%{text}" : "", textfont: { color: colour("ink"), size: 12 },
+    hovertemplate: "%{y} and %{x}: %{z:.2f}<extra></extra>",
+  }], { hovermode: "closest", margin: { l: 40, r: 8, t: 4, b: 24 }, xaxis: side(), yaxis: side({ autorange: "reversed", dtick: 1 }) });
 }
 
 function drawHindsight({ times: x, profit, coverage, optimum }) {
@@ -101,14 +99,4 @@ function drawLearnerChart(number, { x_title, y_title, series, kind }) {
     return kind === "bars" ? { name, ...points, type: "bar", marker: { color: colour(tone) } } : line(name, tone, points);
   });
   return draw(element(`learner-${number}-chart`), traces, { showlegend: true, xaxis: titled(plain(x_title)), yaxis: titled(plain(y_title), { hoverformat: ".4g" }) });
-}
-
-async function drawAll() {
-  const { equity, candles, habits, learner, exploration, archive, causes } = JSON.parse(element("figures").textContent);
-  await drawEquity(equity);
-  await drawCandles(candles, equity.seen, causes);
-  for (const period in habits) await drawHabits(period, habits[period]);
-  for (const [index, chart] of learner.entries()) await drawLearnerChart(index + 1, chart);
-  if (archive) await drawArchive(archive);
-  if (exploration) await drawHindsight(exploration);
 }

@@ -2,39 +2,27 @@
 
 import base64
 import zlib
-from typing import Any
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from offline.core.clock import weekday
 from offline.core.timeframe import DAY, HOUR
+from offline.judge.runs import bar_profits
+from offline.market.basket import Markets
 from offline.market.market import Market
 from offline.report.trades import deal_bars, entry_deals
 from offline.tester.deals import DIRECTIONS
 from offline.tester.run import Backtest
 
-CURVE_BUCKETS = 600
 DAY_NAMES: tuple[str, ...] = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-
-
-def extremes(values: np.ndarray, buckets: int = CURVE_BUCKETS) -> np.ndarray:
-    """The places to keep of a long curve: its ends, and the lowest and highest of each bucket, in order."""
-    size = -(-len(values) // buckets)
-    rows = np.pad(values, (0, -len(values) % size), mode="edge").reshape(-1, size)
-    starts = np.arange(len(rows)) * size
-    return np.unique(np.r_[0, starts + rows.argmin(axis=1), starts + rows.argmax(axis=1), len(values) - 1])
 
 
 def milliseconds(times: Any) -> np.ndarray:
     return np.asarray(times, "datetime64[ms]").astype(np.int64)
-
-
-def curves(times: np.ndarray, **named: np.ndarray) -> dict[str, Any]:
-    """Thinned at the same times, so that one hover reads them all."""
-    kept = np.unique(np.concatenate([extremes(values) for values in named.values()]))
-    thinned = {name: values[kept].round(4).tolist() for name, values in named.items()}
-    return thinned | {"times": milliseconds(times[kept]).tolist()}
 
 
 def closed_equity(backtest: Backtest) -> np.ndarray:
@@ -42,38 +30,94 @@ def closed_equity(backtest: Backtest) -> np.ndarray:
     return np.append(backtest.equity["equity"], backtest.deposit + backtest.statistics["net_profit"])
 
 
-def drawdown_percent(equity: np.ndarray, deposit: float) -> np.ndarray:
-    return 100 * (equity / np.maximum.accumulate(np.maximum(equity, deposit)) - 1)
+def profit_curve(backtest: Backtest) -> np.ndarray:
+    return closed_equity(backtest) - backtest.deposit
 
 
-def monthly(market: Market, profits: np.ndarray, seen: np.ndarray) -> dict[int, dict[int, dict[str, Any]]]:
-    """Year, then month from 1, to its `profit` and whether any of its bars was `seen` in training."""
-    months, groups = np.unique(market.times.astype("datetime64[M]"), return_inverse=True)
-    years: dict[int, dict[int, dict[str, Any]]] = {}
-    for month, profit, count in zip(
-        months.tolist(), np.bincount(groups, profits), np.bincount(groups, seen), strict=True
-    ):
-        years.setdefault(month.year, {})[month.month] = {"profit": round(profit, 2), "seen": bool(count)}
-    return years
+def equity_curves(markets: Markets, backtest: Backtest, holding: Backtest) -> dict[str, Any]:
+    """Every open, and the last close; the page thins those in view."""
+    times = np.append(markets.times, markets.times[-1] + np.timedelta64(markets.bar_seconds, "s"))
+    return {
+        "time": packed(milliseconds(times), 1000),
+        "policy": packed(profit_curve(backtest), 0.01),
+        "holding": packed(profit_curve(holding), 0.01),
+    }
 
 
-def habits(market: Market, backtest: Backtest, results: np.ndarray) -> dict[str, dict[str, list]]:
-    """By hour and by weekday of the trading clock: how often each side is held, and what entries then made."""
-    deals = backtest.deals
-    entered = deal_bars(market, deals)[entry_deals(deals)]
-    held = pd.DataFrame({side: backtest.equity[f"{side}_lots"] > 0 for side in ("long", "short")})
-    periods = {"weekday": (weekday(market.seconds), DAY_NAMES)}
-    if market.bar_seconds < DAY:
-        periods["hour"] = (market.seconds % DAY // HOUR, tuple(f"{hour:02d}" for hour in range(24)))
+class Result(NamedTuple):
+    """Of a month or a year."""
+
+    profit: float
+    percent: float
+    seen: bool
+    """Whether any of its bars was trained on."""
+
+
+def by_period(markets: Markets, parts: Sequence[Backtest], seen: np.ndarray, unit: str) -> dict[date, Result]:
+    """By month ("M") or by year ("Y"), of `parts` end to end. Where lots follow the equity, so does the percent."""
+    periods, groups = np.unique(markets.times.astype(f"datetime64[{unit}]"), return_inverse=True)
+    profits = np.bincount(groups, np.concatenate([bar_profits(part) for part in parts]))
+    returns = profits / parts[0].deposit
+    if parts[0].compounds:
+        returns = np.expm1(np.bincount(groups, np.concatenate([_log_returns(part) for part in parts])))
+    columns = profits.round(2), 100 * returns, np.bincount(groups, seen) > 0
+    results = map(Result, *(column.tolist() for column in columns))
+    return dict(zip(periods.tolist(), results, strict=True))
+
+
+def _log_returns(backtest: Backtest) -> np.ndarray:
+    equity = backtest.deposit + np.append(0, bar_profits(backtest).cumsum())
+    return np.diff(np.log(equity.clip(min=0.01)))
+
+
+def best_and_worst(months: Mapping[date, Result]) -> dict[str, date]:
+    """Among the months that were not trained on, if they differ."""
+    unseen = sorted(
+        (month for month in months if not months[month].seen), key=lambda month: months[month].percent
+    )
+    if not unseen or months[unseen[0]].profit == months[unseen[-1]].profit:
+        return {}
+    return {"best": unseen[-1], "worst": unseen[0]}
+
+
+def habits(markets: Markets, backtest: Backtest, results: Sequence[np.ndarray]) -> dict[str, dict[str, list]]:
+    """By hour and by weekday of the trading clock: the entries on each side, and what they made.
+
+    `results` has the `net_results` of each symbol.
+    """
+    deals = pd.concat(
+        _timed(market, part.deals).assign(result=own)
+        for market, part, own in zip(markets.markets, backtest.parts, results, strict=True)
+        if len(own)
+    )
+    opens, entered, made = deals["direction"] != "out", deals["entered"].to_numpy(), deals["made"].to_numpy()
+    columns = {
+        "long": (made, opens & (deals["type"] == "buy")),
+        "short": (made, opens & (deals["type"] == "sell")),
+        "profit": (entered, deals["result"]),
+    }
+    periods = {"weekday": (weekday, DAY_NAMES)}
+    if markets.bar_seconds < DAY:
+        periods["hour"] = (_hour, tuple(f"{hour:02d}" for hour in range(24)))
     found = {}
-    for period, (groups, labels) in periods.items():
-        present = np.unique(groups)
-        totals = {side: shares.to_numpy() for side, shares in (100 * held.groupby(groups).mean()).items()}
-        for name, weights in (("profit", results), ("trades", deals["direction"] != "in")):
-            totals[name] = np.bincount(groups[entered], weights, len(labels))[present]
-        found[period] = {name: values.round(2).tolist() for name, values in totals.items()}
+    for period, (group_of, labels) in periods.items():
+        present = np.unique(group_of(markets.seconds))
+        found[period] = {
+            name: np.bincount(group_of(seconds), weights, len(labels))[present].round(2).tolist()
+            for name, (seconds, weights) in columns.items()
+        }
         found[period]["labels"] = [labels[group] for group in present]
     return found
+
+
+def _timed(market: Market, deals: pd.DataFrame) -> pd.DataFrame:
+    """With the bars of each deal and of its entry, as seconds on the trading clock."""
+    made = market.seconds[deal_bars(market, deals)]
+    return deals.assign(made=made, entered=made[entry_deals(deals)])
+
+
+def _hour(seconds: np.ndarray) -> np.ndarray:
+    return seconds % DAY // HOUR
 
 
 def deflated(data: bytes) -> str:
@@ -94,8 +138,14 @@ def packed(values: Any, unit: float = 1) -> dict[str, Any]:
     }
 
 
-def candles(market: Market, backtest: Backtest, results: np.ndarray) -> dict[str, Any]:
-    """Every bar and every deal, with the net `results` of the trades; the page draws those in view."""
+def candles(
+    market: Market, backtest: Backtest, results: np.ndarray, moments: np.ndarray, positions: pd.Series
+) -> dict[str, Any]:
+    """Every bar and every deal of one symbol; the page draws those in view.
+
+    `results` are the trades' net ones. `moments` are the bars' places among the account's, and `positions` the
+    deals' position numbers there, indexed by their rows among the account's deals.
+    """
     deals, specification = backtest.deals, market.specification
     comment_codes, comments = pd.factorize(deals["comment"])
     return {
@@ -104,6 +154,7 @@ def candles(market: Market, backtest: Backtest, results: np.ndarray) -> dict[str
         "directions": DIRECTIONS,
         "bars": {
             "time": packed(milliseconds(market.times), 1000),
+            "moment": packed(moments),
             **{
                 name: packed(market.bars[name], specification.point)
                 for name in ("open", "high", "low", "close")
@@ -111,6 +162,8 @@ def candles(market: Market, backtest: Backtest, results: np.ndarray) -> dict[str
         },
         "deals": {
             "bar": packed(deal_bars(market, deals)),
+            "row": packed(positions.index),
+            "position": packed(positions),
             "entry": packed(entry_deals(deals)),
             "buys": packed(deals["type"] == "buy"),
             "direction": packed(pd.Index(DIRECTIONS).get_indexer(deals["direction"])),

@@ -55,6 +55,13 @@ def statistics_tables(statistics: Mapping[str, float]) -> dict[str, dict[str, st
     }
 
 
+def position_in_words(rules: Rules) -> str:
+    if rules.risk_percent:
+        return f"sized by risk, for a usual daily move of {rules.risk_percent:g}% of the account"
+    whole = f"{rules.lot * rules.max_units:g} lots"
+    return whole if rules.risk_moves else f"up to {whole}, in units of {rules.lot:g}"
+
+
 def rules_table(rules: Rules, currency: str) -> dict[str, str]:
     def limit(percent: float, of: str) -> str:
         return f"{percent:g}% of {of}" if percent else "none"
@@ -62,7 +69,7 @@ def rules_table(rules: Rules, currency: str) -> dict[str, str]:
     return {
         "Deposit": f"{rules.deposit:,.2f} {currency}",
         "Account": f"{'netting' if rules.netting else 'hedging'}, 1:{rules.leverage}",
-        "Position": f"up to {rules.lot * rules.max_units:g} lots, in units of {rules.lot:g}",
+        "Position": position_in_words(rules),
         "Longest hold": "any" if rules.lifetime_bars == NO_LIFETIME else f"{rules.lifetime_bars:,} bars",
         "Stop loss": limit(rules.stop_loss_percent, "the entry price"),
         "Take profit": limit(rules.take_profit_percent, "the entry price"),

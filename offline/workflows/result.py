@@ -94,7 +94,7 @@ class Result:
             saved.run_file.write(draft)
             write_report(
                 draft / REPORT_FILE,
-                saved.model.manifest,
+                saved.model,
                 saved.held_out,
                 saved.backtest,
                 saved.judgement,

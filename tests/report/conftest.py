@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from offline.core.settings import NO_LIMITS
 from offline.judge.evidence import measure
 from offline.judge.runs import ModelRun
 from offline.report.page import write_report
@@ -9,6 +10,20 @@ from tests.markets import EURUSD, market_of, random_bars, random_market
 from tests.policies import busy_model
 
 TRAINED_BARS = 1000
+UNLIMITED = {**NO_LIMITS, "stop_loss_percent": 0.0, "lifetime_bars": 100_000}
+
+
+def market_along(points):
+    """Its opens, from Monday 03:00 on, and then its last close, are so many points above 1.1."""
+    path = 1.1 + 1e-5 * np.append([0, 0, 0], points)
+    opens, closes = path[:-1], path[1:]
+    prices = {
+        "open": opens,
+        "high": np.maximum(opens, closes),
+        "low": np.minimum(opens, closes),
+        "close": closes,
+    }
+    return market_of(random_bars(len(opens), spread=1).assign(**prices)).slice(3)
 
 
 def rising_market():
@@ -24,8 +39,13 @@ def market():
 
 
 @pytest.fixture(scope="session")
-def manifest(market):
-    return busy_model(market.slice(0, TRAINED_BARS)).manifest
+def model(market):
+    return busy_model(market.slice(0, TRAINED_BARS))
+
+
+@pytest.fixture(scope="session")
+def manifest(model):
+    return model.manifest
 
 
 @pytest.fixture(scope="session")
@@ -51,14 +71,14 @@ def held_out(market, manifest, trade):
 
 
 @pytest.fixture
-def report(tmp_path, manifest):
+def report(tmp_path, model, manifest):
     """Writes a report and gives its path; `changes` are to the manifest."""
 
     def write(market, backtest, judgement=None, name="model", learner=None, **changes):
         if learner:
             changes["settings"] = manifest.settings.replace(learner=learner)
         path = tmp_path / "a folder" / "report.html"
-        write_report(path, manifest.replace(**changes), market, backtest, judgement, name=name)
+        write_report(path, model.amended(**changes), market, backtest, judgement, name=name)
         return path
 
     return write

@@ -106,7 +106,7 @@ def test_100000_bars_fit_in_10_mb_with_every_candle_and_deal_in_reach(browser, r
         label = page.text_content("#candles-chart .hovertext")
         assert f"{deal['type'].capitalize()} {deal['volume']:g} at {deal['price']:.5f}" in label
         assert f"{deal['time']:%Y-%m-%d %H:%M}, out" in label
-        assert f"profit {deal['profit']:.2f}" in label
+        assert f"profit {deal['profit']:,.2f}" in label
 
         page.mouse.down()
         page.mouse.move(x + 300, y, steps=2)

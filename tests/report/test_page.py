@@ -29,8 +29,8 @@ def tiles(page):
     return words(page, "//dl/div[not(@class='seen')]")
 
 
-def figures(page):
-    return json.loads(page.get_element_by_id("figures").text)
+def figures(page, name="figures"):
+    return json.loads(page.get_element_by_id(name).text)
 
 
 def test_the_verdict_comes_first_and_hindsight_last_and_nowhere_else(report, held_out):
@@ -56,7 +56,7 @@ def test_a_backtest_keeps_in_sample_profit_apart(report, market, trade):
     ]
     assert "not from this backtest No edge" in section(page, "verdict")
     assert "Stored." in section(page, "verdict")
-    assert figures(page)["equity"]["seen"]["bars"] == [0, TRAINED_BARS]
+    assert figures(page)["equity"]["seen"] == [0, TRAINED_BARS]
     for name in ("equity", "candles", "statistics", "months", "headroom", "habits"):
         assert words(page, f"//*[@id='{name}']/h2/*") == ["partly in sample"]
     hatched = words(page, "//*[@id='months']//td[contains(@class, 'seen')]/small")
@@ -74,7 +74,7 @@ def test_a_backtest_has_the_baseline_and_headroom_that_a_judgement_has(report, h
     market, tested, judgement = held_out
     judged, plain = read(report(*held_out)), read(report(market, tested))
     assert section(plain, "headroom") == section(judged, "headroom")
-    assert f"breaks even {judgement.break_even_spread_points:.1f} points" in section(plain, "headroom")
+    assert f"{abs(judgement.break_even_spread_points):.1f} points" in section(plain, "headroom")
     assert f"doubled {judgement.doubled_costs_profit:+,.2f}" in section(plain, "headroom")
     assert f"Buy and hold {judgement.buy_and_hold_profit:+,.2f}" in section(plain, "equity")
 
@@ -109,7 +109,7 @@ def test_transfer_shows_training_from_scratch_and_the_bars_that_the_first_model_
     judgement = dataclasses.replace(judgement, seen_bars=200, scratch_profit=77.0, scratch_sharpe_ratio=1.5)
     page = read(report(market, tested, judgement))
     assert "Trained from scratch, without --init +77.00" in section(page, "equity")
-    assert figures(page)["equity"]["seen"]["bars"] == [100, 300]
+    assert figures(page)["equity"]["seen"] == [100, 300]
 
 
 def test_too_little_data_passes_no_test(report, held_out):
@@ -192,7 +192,7 @@ def test_few_bars_and_daily_bars_make_a_page(report, trade, timeframe, bars):
     frame = random_bars(2000, start="2023-01-02")
     market = market_of(frame[:: 24 if timeframe == "D1" else 1].reset_index(drop=True), timeframe=timeframe)
     market = market.slice(5, 5 + bars)
-    page = read(report(market, trade(market, np.tile([1, 0], (bars, 1)))))
+    page = read(report(market, trade(market, np.tile([1, 0], (bars, 1))), timeframe=timeframe))
     assert ("hour" in figures(page)["habits"]) == (timeframe == "H1")
     assert not {"nan", "inf", "None"} & set(words(page, "//main")[0].split())
 

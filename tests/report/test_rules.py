@@ -22,7 +22,7 @@ AN_EXIT = """() => {
 
 
 def test_every_entry_has_a_cause_among_the_rules():
-    deals, told = trained().backtest.deals, deal_causes(trained().runs)
+    deals, told = trained().backtest.deals, deal_causes(trained().runs)["EURUSD"]
     entries = [
         each for each, direction in zip(told["deals"], deals["direction"], strict=True) if direction == "in"
     ]
@@ -40,7 +40,7 @@ def test_a_walk_forwards_deals_are_explained_by_their_own_folds(tmp_path):
     assert NEVER_HELD_OUT in page.xpath("string(//*[@id='rules'])")
     assert "Held out" not in page.xpath("//*[@id='rules']//th/text()")
 
-    packed = json.loads(page.xpath("string(//*[@id='figures'])"))["causes"]
+    packed = json.loads(page.xpath("string(//*[@id='figures-0'])"))["causes"]
     told = json.loads(zlib.decompress(base64.b64decode(packed)))
     in_second_fold = result.backtest.deals["time"] >= result.judgement.folds[1].first_tested
     named = {False: set(), True: set()}
@@ -60,9 +60,7 @@ def test_the_page_shows_rules_archive_and_a_clicked_deals_cause_as_text(tmp_path
     rules = [rule | {"text": MARKUP, "long": MARKUP} for rule in findings["rules"]]
     model = result.model.amended(findings=findings | {"rules": rules, "noise_archive": findings["archive"]})
     runs = [dataclasses.replace(run, model=model) for run in result.runs]
-    write_report(
-        path, model.manifest, result.held_out, result.backtest, result.judgement, name="m", runs=runs
-    )
+    write_report(path, model, result.held_out, result.backtest, result.judgement, name="m", runs=runs)
     with chromium() as browser, opened(browser, path, width) as page:
         assert page.evaluate("[...document.querySelectorAll('section')][1].id") == "rules"
         assert page.inner_text("#rules code") == MARKUP
