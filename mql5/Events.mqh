@@ -4,6 +4,8 @@
 
 #define TIMER_SECONDS     1
 #define GATHER_SECONDS    3  // how long a model that reads the account waits for the other symbols to open their bars
+#define SLOW_SECONDS      3
+#define REST_SECONDS      300
 #define TEST_POLL_SECONDS 10 // a test has a timer event for every second of its years, so most are passed over
 
 bool TimerIsDue()
@@ -15,6 +17,20 @@ bool TimerIsDue()
       return false;
    g_chart.polled_at = now;
    return true;
+  }
+
+// The terminal answers a request for bars that it lacks only at a timeout, and all symbols wait for that.
+void RestIfSlow(SymbolRecord &symbol, const long began)
+  {
+   long now = (long)TimeTradeServer();
+   if(IsPortfolio() && symbol.history_fault != "" && now - began >= SLOW_SECONDS)
+      symbol.rests_until = now + REST_SECONDS;
+  }
+
+bool Rests(const SymbolRecord &symbol)
+  {
+   long left = symbol.rests_until - (long)TimeTradeServer();
+   return left > 0 && left <= REST_SECONDS && !(LimitIsReached() && symbol.holds); // the computer's clock can be set back
   }
 
 bool HasWork(const SymbolRecord &symbol)
@@ -34,7 +50,8 @@ bool FindDueSymbols(SymbolRecord &symbols[], const string ticked)
       MqlTick tick;
       if(symbols[index].name == ticked)
          NoteTick(symbols[index]);
-      symbols[index].is_due = ReadQuote(symbols[index], tick) && (symbols[index].has_news || HasWork(symbols[index]));
+      symbols[index].is_due = ReadQuote(symbols[index], tick) && !Rests(symbols[index])
+                              && (symbols[index].has_news || HasWork(symbols[index]));
       symbols[index].has_news = false;
       any = any || symbols[index].is_due;
      }
@@ -77,9 +94,13 @@ bool AwaitsOtherSymbols(const SymbolRecord &symbols[], const SymbolRecord &symbo
 void DecideAll(SymbolRecord &symbols[])
   {
    for(int index = 0; index < MemberCount(); index++)
+     {
+      long began = (long)TimeTradeServer();
       if(symbols[index].is_due && !symbols[index].progress.decided && !AwaitsOtherSymbols(symbols, symbols[index])
          && PositionsAreSettled(symbols[index], (long)symbols[index].tick.time))
          Decide(symbols, symbols[index]);
+      RestIfSlow(symbols[index], began);
+     }
   }
 
 // True if it stopped because the orders' own costs have reached a limit.
@@ -113,8 +134,12 @@ void FollowDueSymbols(SymbolRecord &symbols[])
    if(g_account.first_event == 0)
       g_account.first_event = now;
    for(int index = 0; index < MemberCount(); index++)
+     {
+      long began = (long)TimeTradeServer();
       if(symbols[index].is_due)
          PrepareTick(symbols, symbols[index]);
+      RestIfSlow(symbols[index], began);
+     }
    WatchLossLimits(symbols, now);
    DecideAll(symbols);
    if(SendAllOrders(symbols, now))

@@ -104,6 +104,7 @@ struct SymbolRecord
    long              behind_since;       // since when the chart's history has been behind the ticks
    string            history_fault;      // of the last attempt to decide
    long              history_fault_since;
+   long              rests_until;        // by TimeTradeServer
 
    // Positions
    Holding           held[];

@@ -12,6 +12,7 @@ from bridge.cli.output import Json, emit
 from offline.core.errors import UserError
 
 FOLDER_WITHOUT_TERMINAL = Path("deployed")
+RESIZED = "The verdict is that of the trained size and limits. `goexplore backtest` takes the same options."
 
 
 @grouped
@@ -58,11 +59,12 @@ def deploy(
             "--real-ticks and the choice of history apply only to a test. Add --test, or leave them out."
         )
     loaded = resized(Model.load(model), **resizing)
+    notes = [RESIZED] if resizing else []
     installation = Installation.at(terminal) if terminal else None if out else only_installation()
     if not test:
         deployed = deployment.deploy(loaded, installation or out or FOLDER_WITHOUT_TERMINAL, replace_edge)
-        missing = [] if installation or out else ["No terminal was found; --terminal names its data folder."]
-        emit(as_json, deployed.as_json(), [*missing, *deployed.lines()])
+        notes += [] if installation or out else ["No terminal was found; --terminal names its data folder."]
+        emit(as_json, deployed.as_json(), [*notes, *deployed.lines()])
         return
 
     from bridge.deploy import configuration, tester
@@ -78,5 +80,5 @@ def deploy(
     deployed = deployment.deploy(loaded, installation, replace_edge, must_compile=True, given_inputs=names)
     print(f"The terminal is testing {start} to {end}, and closes when it is done.", file=sys.stderr)
     report, result = tester.run_tester(installation, deployed, loaded, markets, real_ticks)
-    lines = [*deployed.lines(), "", f"The tester's report is {report}.", *result.lines()]
+    lines = [*notes, *deployed.lines(), "", f"The tester's report is {report}.", *result.lines()]
     emit(as_json, deployed.as_json() | {"report": report} | result.as_json(), lines)

@@ -135,6 +135,7 @@ long SeriesInfoInteger(string name, ENUM_TIMEFRAMES, ENUM_SERIES_INFO_INTEGER pr
 }
 int CopyRates(string name, ENUM_TIMEFRAMES period, int start, int count, Array<MqlRates> &rates) {
   auto view = market::view(name, period);
+  if (host::has(name.text + " timeout")) return market::state.now += (long)host::number(name.text + " timeout"), -1;
   if (start + count > host::number("TERMINAL_MAXBARS")) return -1;
   return view.copy(view.count - start - count, view.count - start, rates);
 }

@@ -71,10 +71,8 @@ class PortfolioTerminal(Terminal):
         self.library.pass_time(self.moment + seconds)
         self._deliver_tick("OnTimer")
 
-    def play(self, bars, without=()):
-        """The next `bars` moments, with a tick at each open. The symbols `without` must be left out for good."""
-        for symbol in without:
-            self.venues.pop(symbol, None)
+    def play(self, bars):
+        """The next `bars` moments, with a tick at each open."""
         for _ in range(bars):
             for symbol in self.next_moment():
                 self.tick_of(symbol)

@@ -133,6 +133,7 @@ void queue_mishap(long mishap, long delay) { dealer::desk.mishaps.insert(dealer:
 void clear_mishaps() { dealer::desk.mishaps.clear(); }
 long is_stopped_out() { return books.stopped_out; }
 double equity() { return account::equity(); }
+long server_time() { return state.now; }
 long deal_count() { return books.deals.size(); }
 double held_lots(long magic, long is_long) {
   double lots = 0;

@@ -178,6 +178,21 @@ def test_what_stops_every_symbol_is_said_once_and_the_ea_leaves():
     assert alert.startswith("GoExplore will not trade. This is a real account")
 
 
+def test_a_symbol_whose_requests_for_bars_time_out_is_asked_seldom():
+    terminal = live_portfolio(ALL_LONG, **{"GBPUSD timeout": 20})
+    terminal.next_moment()
+    waited = 0
+    for seconds in range(0, 600, 30):
+        for symbol in THREE:
+            terminal.quote(symbol, seconds)
+        terminal.timer(seconds)
+        waited += terminal.library.server_time() - terminal.moment - seconds
+    assert (terminal.net_lots, waited) == (WITHOUT_GBPUSD, 40)
+    terminal.set(**{"GBPUSD timeout": None})
+    terminal.tick_of("GBPUSD", 700)
+    assert terminal.net_lots == ALL_HELD
+
+
 def test_an_order_without_an_answer_holds_up_no_other_symbol():
     terminal = live_portfolio(ALL_LONG)
     terminal.queue(Mishap.NONE, Mishap.TIMEOUT_LOST)

@@ -6,10 +6,14 @@ import functools
 import numpy as np
 import pytest
 
-from offline import Settings
+from offline import Settings, judge_agent
+from offline.core.settings import NO_LIMITS
 from offline.market.basket import Basket
 from offline.model.backtest import backtest
 from offline.model.folder import Model
+from tests.agents import LastMoves, network_for
+from tests.baskets import BASES, major, with_holes
+from tests.episodes import make
 from tests.harness import assert_portfolio_matches_replica
 from tests.markets import EURUSD, market_of, random_bars
 from tests.policies import busy_model
@@ -119,6 +123,16 @@ def test_a_model_that_reads_the_account_sees_it_once_all_have_opened_and_before_
     )
 
 
+def test_an_agent_that_watches_its_peers_has_the_replicas_deals():
+    basket = Basket.of(
+        [major(base, with_holes(random_bars(500, seed), seed=seed)) for seed, base in enumerate(BASES)]
+    )
+    env = make(basket.slice(0, 350), settings=Settings(**NO_LIMITS), view=LastMoves())
+    judged = judge_agent(network_for(env), env, basket.slice(350))
+    assert all(member.manifest.peers for member in judged.model.members)
+    assert_portfolio_matches_replica(judged.model, basket.slice(350), least_trades=100, delays=(0, 1, 2))
+
+
 def test_a_brokers_own_names_change_no_deal():
     model, basket = with_rules(model_of(), **BY_RISK), basket_of().slice(0, 100)
     names = {
@@ -129,6 +143,16 @@ def test_a_brokers_own_names_change_no_deal():
     }
     terminal = assert_portfolio_matches_replica(model, basket, **names)
     assert list(terminal.venues)[-2:] == ["EURGBP.r", "GOLD"]
+
+
+def compare_large_sizes(edit=None):
+    """So large that a slip of a tenth of a percent changes the lots."""
+    model = with_rules(model_of(), **BY_RISK | {"risk_percent": 1.0, "deposit": 2_000_000})
+    assert_portfolio_matches_replica(model, basket_of().slice(0, 100), edit=edit)
+
+
+def test_large_sizes_are_the_replicas():
+    compare_large_sizes()
 
 
 @pytest.mark.parametrize(
@@ -151,6 +175,5 @@ def test_a_brokers_own_names_change_no_deal():
     ],
 )
 def test_a_broken_ea_fails_the_comparison(edit):
-    model = with_rules(model_of(), **BY_RISK | {"risk_percent": 1.0, "deposit": 2_000_000})
     with pytest.raises(AssertionError, match="EA and replica differ"):
-        assert_portfolio_matches_replica(model, basket_of().slice(0, 100), edit=edit)
+        compare_large_sizes(edit)
