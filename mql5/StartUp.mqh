@@ -26,8 +26,11 @@ string CheckInputs()
 
 string CheckVerdict()
   {
-   if(MODEL_VERDICT == "edge" || InpAllowWithoutEdge || InpSignalsOnly || InTester()
-      || AccountInfoInteger(ACCOUNT_TRADE_MODE) != ACCOUNT_TRADE_MODE_REAL)
+   if(InTester() || AccountInfoInteger(ACCOUNT_TRADE_MODE) != ACCOUNT_TRADE_MODE_REAL)
+      return "";
+   if(MODEL_PRACTICE)
+      return "This is a real account, and the model is for practice: it learned from made-up bars. Use a demo account.";
+   if(MODEL_VERDICT == "edge" || InpAllowWithoutEdge || InpSignalsOnly)
       return "";
    return "This is a real account, and the model's verdict is '" + MODEL_VERDICT
           + "'. Use a demo account, or set the input that allows it.";

@@ -11,7 +11,7 @@ from bridge.cli.help import GroupedHelp
 from bridge.deploy.libraries import load_failure
 
 COMMANDS = {
-    "demo": "Sync, train and deploy the bundled sample.",
+    "demo": "See it work, on real bars and on made-up ones with a hidden setup.",
     "sync": "Copy history from the terminal, or from a file, into the store.",
     "train": "Train a policy, test it on held-out bars and give a verdict.",
     "explain": "Say what a model does, and why it held what it did at a time.",

@@ -165,12 +165,21 @@ def result_lines(result: "Result", folder: Path) -> Iterator[str]:
 
 
 def next_step(result: "Result", folder: Path) -> str:
-    advice = (
-        "Try it on a demo account first."
-        if result.verdict == "edge"
-        else "It is fit for a demo account only."
-    )
-    return f"{advice} Next: goexplore deploy {quoted(folder)}"
+    """Only a model that has shown an edge is sent on to `deploy`."""
+    if result.model.manifest.practice:
+        return "These bars are made up, so it never trades a real account. Next: goexplore sync EURUSD"
+    if result.verdict == "too little data":
+        return "Do not trade it: it is untested. Next: do what the verdict says above, and run this again."
+    if result.verdict == "edge":
+        if result.judgement.folds:
+            return f"Try it on a demo account first. Next: goexplore deploy {quoted(folder)}"
+        return (
+            "Next: the same command with `validate` in place of `train`, which tests more bars and ends with a model "
+            f"that is trained up to the last one. To try this one on a demo account: goexplore deploy {quoted(folder)}"
+        )
+    lead = "Do not trade it." if result.judgement.trades else "There is nothing to trade."
+    more = "more history" if len(result.held_out.markets) > 1 else "several symbols with --symbol A,B,C"
+    return f"{lead} Next: give {more}, or test an idea of your own with --long. Each try on these dates raises the bar."
 
 
 def result_json(result: "Result", folder: Path) -> dict[str, Any]:

@@ -112,12 +112,20 @@ def _show(batch: "Batch", as_json: bool) -> None:
     if errors:
         result |= {"error": " ".join(errors), "failed": list(batch.failures)}
     else:
-        lines.append(f"Next: goexplore train --data {quoted(stores[0].path)}")
+        lines.append(f"Next: goexplore train {_bars_options(stores)}")
     emit(as_json, result, lines)
     for error in errors:
         print(f"Error: {error}", file=sys.stderr)
     if errors:
         raise typer.Exit(SOME_FAILED)
+
+
+def _bars_options(stores: list["Synced"]) -> str:
+    first, symbols = stores[0], list(dict.fromkeys(synced.history.symbol for synced in stores))
+    if len(symbols) == 1:
+        return f"--data {quoted(first.path)}"
+    listed = quoted(",".join(symbols))
+    return f"--data {quoted(first.path.parent)} --symbol {listed} --timeframe {first.history.timeframe}"
 
 
 def describe(synced: "Synced") -> list[str]:

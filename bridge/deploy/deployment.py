@@ -26,6 +26,10 @@ TEST_BY_HAND = (
     "Deploy without --test, run the tester by hand, and give its report to `goexplore reconcile --model`."
 )
 REFUSED = "On a real account the EA refuses to trade it unless you override that."
+PRACTICE_ADVICE = (
+    "It is a practice model, from made-up bars. It trades in the tester or on a demo account, where you should expect "
+    "it to lose its costs, and never on a real one."
+)
 VERDICT_ADVICE = {
     "edge": "Held-out bars are no promise: run it on a demo account first.",
     "no edge": f"Expect it to lose its costs. {REFUSED}",
@@ -73,8 +77,11 @@ class Deployment:
                 f"It no longer trades {', '.join(self.dropped)}, and closes what is open there at its lifetime "
                 "or a loss limit."
             )
-        yield f"Verdict: {manifest.verdict.upper()}. {VERDICT_ADVICE[manifest.verdict]}"
-        yield from (f"  {reason}" for reason in manifest.reasons)
+        if manifest.practice:
+            yield PRACTICE_ADVICE
+        else:
+            yield f"Verdict: {manifest.verdict.upper()}. {VERDICT_ADVICE[manifest.verdict]}"
+            yield from (f"  {reason}" for reason in manifest.reasons)
         steps = []
         if not self.in_terminal:
             steps.append(

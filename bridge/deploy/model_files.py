@@ -76,9 +76,11 @@ def constants(model: Model) -> dict[str, Value]:
         "MODEL_SYMBOL": manifest.symbol,
         "MODEL_TIMEFRAME_NAME": manifest.timeframe,
         # The same for every model of a timeframe, so that a new one takes over the old one's positions.
-        "MODEL_MAGIC": 1_000_000 + zlib.crc32(f"goexplore {manifest.timeframe}".encode()) % 9_000_000,
+        "MODEL_MAGIC": 1_000_000
+        + zlib.crc32(f"goexplore {manifest.timeframe}{' practice' * manifest.practice}".encode()) % 9_000_000,
         "MODEL_CLOCK": manifest.clock,
         "MODEL_VERDICT": manifest.verdict,
+        "MODEL_PRACTICE": manifest.practice,
         "MODEL_LAST_TRAINED": calendar.timegm(last_trained.timetuple()),
         **{f"MODEL_{name.upper()}": getattr(manifest.rules, name) for name in ACCOUNT_RULES},
         "TRADING_CLOCK_HOURS": TRADING_CLOCK.hours,

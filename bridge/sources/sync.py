@@ -16,6 +16,7 @@ from offline.history import History
 from offline.history.audit import audit
 from offline.history.catalogue import conversion_symbols
 from offline.history.names import find_source, store_path
+from offline.history.practice import practice_history
 from offline.history.reader import SAMPLE
 from offline.history.sidecar import sidecar_path, write_starter
 from offline.history.store import write_store
@@ -82,6 +83,15 @@ def sync(source: Source, request: Request, folder: Path) -> Synced:
     """Add what `source` has to the store in `folder`. Whatever goes wrong, the stored bars stay whole."""
     synced = _sync_one(source, request, folder)
     return replace(synced, findings=synced.findings + _conversion(source, request, synced.history, folder))
+
+
+def store_practice(folder: Path) -> Path:
+    """Put the made-up market into the store in `folder`."""
+    history = practice_history()
+    path = store_path(folder, history.symbol, history.timeframe)
+    with locked(path):
+        write_store(history, path)
+    return path
 
 
 def store_sample(folder: Path) -> Synced:

@@ -10,6 +10,7 @@ from offline.core.specification import Specification
 from offline.history.catalogue import PRICES
 
 COLUMNS = ("time", "open", "high", "low", "close", "tick_volume", "spread")
+PRACTICE_SERVER = "made up for practice"
 
 
 @dataclass(frozen=True)

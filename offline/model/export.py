@@ -15,6 +15,7 @@ from offline.core import contract
 from offline.core.errors import UserError
 from offline.core.rules import Rules
 from offline.core.settings import CommonSettings, StoredSettings
+from offline.history.history import PRACTICE_SERVER
 from offline.market import costs
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
@@ -57,6 +58,7 @@ def export(policy: Policy, market: Market, settings: CommonSettings, peers: Sequ
         first_trained=market.time(0),
         last_trained=market.time(-1),
         versions={name: version(name) for name in ("mt5-goexplore", "torch", "onnx", "onnxruntime", "numba")},
+        practice=market.history.server == PRACTICE_SERVER,
         assumptions=market.assumptions,
         findings=policy.findings,
     )

@@ -67,6 +67,8 @@ class Manifest(Record):
     last_tested: datetime | None = None
     versions: dict[str, str]
     verdict: VerdictName = "too little data"
+    practice: bool = False
+    """Whether it was trained on made-up bars. Then it never trades a real account."""
     reasons: tuple[str, ...] = ("The model has not been tested on held-out bars.",)
     assumptions: tuple[str, ...] = ()
     findings: dict[str, Any] = {}  # noqa: RUF012
@@ -112,7 +114,8 @@ class Model:
     @classmethod
     def of(cls, members: Sequence["Model"]) -> "Model":
         symbols = tuple(each.manifest.symbol for each in members)
-        return cls._joined([each.amended(symbols=symbols) for each in members])
+        practice = any(each.manifest.practice for each in members)
+        return cls._joined([each.amended(symbols=symbols, practice=practice) for each in members])
 
     @classmethod
     def _joined(cls, members: Sequence["Model"]) -> "Model":

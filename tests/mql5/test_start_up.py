@@ -73,6 +73,12 @@ def test_real_money_needs_an_edge_or_the_traders_word(verdict):
     assert trades(program=scripted_program(verdict="edge"), **REAL)
 
 
+def test_nothing_lets_a_practice_model_trade_real_money():
+    program = scripted_program(verdict="edge", practice=True)
+    assert "for practice" in complaint(program=program, InpAllowWithoutEdge=True, **REAL)
+    assert trades(program=program)
+
+
 def test_an_account_that_connects_later_is_judged_then():
     terminal = live([(1, 0)], TERMINAL_CONNECTED=False)
     terminal.set(TERMINAL_CONNECTED=True, **REAL)
