@@ -16,6 +16,7 @@ from bridge.deploy.installation import Installation
 from bridge.deploy.model_files import Value
 from offline.core import atomic
 from offline.core.errors import UserError
+from offline.history.catalogue import instrument
 from offline.model.folder import Manifest, Model
 
 EXPERTS = Path("MQL5/Experts")
@@ -97,8 +98,9 @@ class Deployment:
             for name, symbols in self.rivals.items()
         ]
         others = len(manifest.symbols) - 1
+        chart = instrument(manifest.symbol).name if manifest.practice else manifest.symbol
         steps.append(
-            f"Refresh the Navigator, drag the EA onto a chart of {manifest.symbol} {manifest.timeframe}, "
+            f"Refresh the Navigator, drag the EA onto a chart of {chart} {manifest.timeframe}, "
             "and turn Algo Trading on."
             + (f" That one chart trades all {others + 1} symbols." if others else "")
         )

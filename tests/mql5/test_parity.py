@@ -9,11 +9,12 @@ import pytest
 
 from offline import Settings
 from offline.core.clock import ZONES, Clock
+from offline.history.practice import practice_history
 from offline.history.resample import resample
 from offline.market.market import Market
 from offline.model.backtest import backtest
 from tests.harness import assert_matches_replica
-from tests.markets import EURUSD, market_of, random_bars
+from tests.markets import EURUSD, market_of, random_bars, random_market
 from tests.policies import busy_model
 
 WORK_IT_OUT = {"InpServerClock": ""}
@@ -212,3 +213,8 @@ def test_real_brokers_bars_through_a_change_of_summer_time(reference_data, file,
     market = Market.load(reference_data / "history" / f"{file}.csv").between("2023-02-27", "2023-04-15")
     model = busy_model(market, Settings(account=account, deposit=100_000))
     assert_matches_replica(model, market, least_trades=200, **WORK_IT_OUT)
+
+
+def test_a_practice_model_trades_on_a_chart_of_the_real_symbol():
+    model = busy_model(Market.of(practice_history()).slice(0, 400))
+    assert_matches_replica(model, random_market(200), least_trades=10)
