@@ -91,7 +91,7 @@ def _explained(error: Exception) -> str:
 
 def program() -> None:
     """`main` as a process. The libraries make millions of objects that never need collecting."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     code = main()
     gc.freeze()
     sys.exit(code)
