@@ -72,7 +72,7 @@ def run(variant: str, market: SetupMarket, reads_rule: bool) -> dict[str, Any]:
         points, reference = runs.expected_points(source, folder)
         row |= {"captured": points / reference} if market.strength else {"points": points}
         if reads_rule:
-            row |= rule_shares(_first_rule(folder), source)
+            row |= rule_shares(first_rule(folder), source)
     row |= {"seconds": done.seconds, "megabytes": done.peak_megabytes}
     print(
         {key: round(value, 2) if isinstance(value, float) else value for key, value in row.items()},
@@ -81,7 +81,7 @@ def run(variant: str, market: SetupMarket, reads_rule: bool) -> dict[str, Any]:
     return row
 
 
-def _first_rule(folder: Path) -> dict[str, Any] | None:
+def first_rule(folder: Path) -> dict[str, Any] | None:
     rules = goexplore("explain", runs.MODEL, "--json", folder=folder).json["rules"]
     return rules[0] if rules else None
 

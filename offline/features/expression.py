@@ -78,7 +78,7 @@ class Expression:
         return self.mirror is Mirror.FLIPS
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=16_384)
 def parse(text: str, parameters: tuple[tuple[str, Number], ...] | None = None) -> Expression:
     """Raises a `UserError` that points at the first fault. Where a text may have `parameters`, give their values."""
     return _Parser(text, parameters).whole()
@@ -200,7 +200,9 @@ class _Parser:
         if function.takes_number:
             number = self.whole_number(arguments[-1], function)
             arguments[-1] = ast.copy_location(ast.Constant(number), arguments[-1])  # for the canonical text
-        return self.applied(node, function, series, number)
+        given = [each.text for each in series] + [str(number)] * function.takes_number
+        text = f"{function.name}({', '.join(given)})" if given else function.name
+        return self.applied(node, function, series, number, text)
 
     def whole_number(self, node: ast.expr, function: Function) -> int:
         name, allowed = list(function.parameters)[-1], function.numbers
@@ -239,14 +241,19 @@ class _Parser:
         return OPERATORS[type(operator)]
 
     def applied(
-        self, node: ast.expr, function: Function, series: Sequence[Expression] = (), number: int = 0
+        self,
+        node: ast.expr,
+        function: Function,
+        series: Sequence[Expression] = (),
+        number: int = 0,
+        text: str = "",
     ) -> Expression:
         window = function.rows_read(number) - 1 + max((each.window for each in series), default=1)
         if window > LONGEST_WINDOW:
             raise self.fault(node, f"This needs {window:,} closed bars, and the limit is {LONGEST_WINDOW:,}.")
         context = tuple(dict.fromkeys(symbol for each in series for symbol in each.context))
         mirror = function.mirror([each.mirror for each in series])
-        return Expression(_canonical(node), function, tuple(series), number, window, context, mirror)
+        return Expression(text or _canonical(node), function, tuple(series), number, window, context, mirror)
 
     def fault(self, node: ast.expr | ast.keyword, cause: str) -> UserError:
         # `ast` counts bytes of UTF-8.

@@ -11,7 +11,6 @@ from offline.core.errors import UserError
 
 MOST_VARIANTS, MOST_RULES = 100, 5000
 BLOCKS = 16
-RATIOS_AT_ONCE = 50_000  # so that they stay in the processor's cache
 FIXED = {
     "seed": "Use --seeds: the luckiest seed is never chosen.",
     "preset": "Vary the settings themselves, such as learner.",
@@ -32,34 +31,39 @@ def combinations(vary: Mapping[str, Sequence[Any]], most: int = MOST_VARIANTS) -
     return [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
 
 
-def _sharpe(sums: np.ndarray, squares: np.ndarray, days: np.ndarray | int) -> np.ndarray:
-    mean = sums / days
-    return mean / np.sqrt(np.maximum(squares / days - mean**2, 1e-12))
+def _merit(sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Over the same days it ranks variants as their Sharpe ratios do, and is quicker."""
+    return sums * np.abs(sums) / (squares + 1e-12)
 
 
 def best(daily: np.ndarray) -> int:
     """The column of (days, variants) profits with the highest Sharpe ratio; the first of equals."""
-    return int(_sharpe(daily.sum(axis=0), np.square(daily).sum(axis=0), len(daily)).argmax())
+    return int(_merit(daily.sum(axis=0), np.square(daily).sum(axis=0)).argmax())
 
 
 def overfitting_probability(daily: np.ndarray) -> float | None:
     """Combinatorially symmetric cross-validation (Bailey et al., 2017). None if there is nothing to choose."""
     if len(daily) < BLOCKS or not np.ptp(daily, axis=1).any():
         return None
-    blocks = np.array_split(daily, BLOCKS)
-    sums, squares = (np.array([(block**power).sum(axis=0) for block in blocks]) for power in (1, 2))
-    days = np.array([[len(block)] for block in blocks])
-    halves = np.eye(BLOCKS)[np.array(list(itertools.combinations(range(BLOCKS), BLOCKS // 2)))].sum(axis=1)
-
-    def ratios(chosen: np.ndarray) -> np.ndarray:
-        return _sharpe(chosen @ sums, chosen @ squares, chosen @ days)
-
-    # A half and the rest are each chosen on once, so the first halves hold every pair.
-    first_halves, misled = halves[: len(halves) // 2], 0
-    for some in np.array_split(first_halves, math.ceil(len(first_halves) * daily.shape[1] / RATIOS_AT_ONCE)):
-        one, other = ratios(some), ratios(1 - some)
+    # Half of the blocks is a subset of the early ones, and one of the late ones. The bits of a number name each.
+    blocks, subsets = np.array_split(daily, BLOCKS), np.arange(2 ** (BLOCKS // 2))
+    early, late = _subset_totals(blocks[: BLOCKS // 2]), _subset_totals(blocks[BLOCKS // 2 :])
+    sizes, misled = np.bitwise_count(subsets), 0
+    for subset in subsets[: len(subsets) // 2]:  # the others are the rests of these
+        partners = subsets[sizes == BLOCKS // 2 - sizes[subset]]
+        one = _merit(*(early[:, [subset]] + late[:, partners]))
+        other = _merit(*(early[:, [~subset]] + late[:, ~partners]))
         misled += _count_misled(one, other) + _count_misled(other, one)
-    return misled / len(halves)
+    return misled / math.comb(BLOCKS, BLOCKS // 2)
+
+
+def _subset_totals(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """(2, subsets, variants): the sums of the profits, and of their squares."""
+    totals = np.zeros((2, 1, blocks[0].shape[1]))
+    for block in blocks:
+        own = np.stack([block.sum(axis=0), np.square(block).sum(axis=0)])
+        totals = np.concatenate([totals, totals + own[:, None]], axis=1)
+    return totals
 
 
 def _count_misled(chosen_on: np.ndarray, rest: np.ndarray) -> int:

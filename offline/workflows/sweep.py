@@ -33,7 +33,7 @@ def sweep(markets: Markets, variants: Sequence[Settings], starts: Sequence[int],
     day_starts = np.flatnonzero(np.diff(markets.seconds // DAY, prepend=-1))
     marks = np.union1d(day_starts, last_seen)
     profits_between = pkgutil.resolve_name(variants[0].chosen_learner.sweep)
-    daily = profits_between(markets, [each.for_learner() for each in variants], starts[0], marks, progress)
+    daily = profits_between(markets, variants, starts[0], marks, progress)
     days_seen = marks.searchsorted(last_seen)
     choices = [variants[best(daily[:days])] for days in days_seen]
     return Swept(choices, overfitting_probability(daily[days_seen[0] :]))

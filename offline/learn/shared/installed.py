@@ -22,6 +22,7 @@ def learners() -> tuple[Learner, ...]:
     return tuple(sorted(found, key=lambda learner: not learner.is_default))
 
 
+@functools.cache
 def learners_by_name() -> dict[str, Learner]:
     return {name: learner for learner in learners() for name in learner.names}
 

@@ -237,11 +237,11 @@ def require_only_search(settings: Settings) -> None:
 
 
 def _require_used(names: Iterable[str], chosen: Sequence[str]) -> None:
-    faults = []
+    faults, fields = [], {learner: learners_by_name()[learner].settings.model_fields for learner in chosen}
     for name in dict.fromkeys(names):
-        users = _users_of(name)
-        others = [learner for learner in chosen if learner not in users]
+        others = [learner for learner, own in fields.items() if name not in own]
         if len(others) == len(chosen) or (others and is_binding(Settings.model_fields[name])):
+            users = _users_of(name)
             works_with = f"--learner {_either(users)} only" if users else "no installed learner"
             faults.append(f"{option_name(name)} works with {works_with}, not {_either(others)}.")
     if faults:
