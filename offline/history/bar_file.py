@@ -115,7 +115,7 @@ def _rows(table: Table, symbol: str | None, notes: list[str]) -> tuple[pa.Table,
     return rows, own_symbol
 
 
-def read_bar_file(path: Path, symbol: str | None) -> BarFile:
+def read_bar_file(path: Path | pa.Table, symbol: str | None) -> BarFile:
     notes: list[str] = []
     with open_table(path) as table:
         rows, own_symbol = _rows(table, symbol, notes)

@@ -1,6 +1,7 @@
 """Any bar file or store file as a history."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,12 @@ from offline.core.records import read_toml
 from offline.core.specification import Specification
 from offline.core.timeframe import timeframe_name
 from offline.history.audit import require_sound_prices, unusable
-from offline.history.bar_file import read_bar_file
+from offline.history.bar_file import BarFile, read_bar_file
 from offline.history.catalogue import instrument, mention, specification_for
 from offline.history.clock_changes import misfit
 from offline.history.clock_inference import infer_clock
 from offline.history.containers import is_parquet
+from offline.history.frame import frame_table
 from offline.history.history import COLUMNS, History
 from offline.history.names import (
     names_only_time,
@@ -88,12 +90,16 @@ def _counts(values: np.ndarray) -> np.ndarray:
 
 def _from_file(path: Path, symbol: str | None, timeframe: str | None, given: dict[str, Any]) -> History:
     file = read_bar_file(path, symbol or symbol_in(path) or symbol_of_folder(path))
-    bars, notes = file.bars, file.notes
     if path == SAMPLE:
-        notes.append(SAMPLE_NOTE)
-    symbol = symbol or _choose_symbol(path, file.symbol, bars, notes)
+        file.notes.append(SAMPLE_NOTE)
+    symbol = symbol or _choose_symbol(path, file.symbol, file.bars, file.notes)
+    return _audited(file, symbol, timeframe_in(path) or timeframe, given)
+
+
+def _audited(file: BarFile, symbol: str, timeframe: str | None, given: dict[str, Any]) -> History:
+    bars, notes = file.bars, file.notes
     require_sound_prices(bars, symbol)
-    digits, own = given_digits(given), own_timeframe(bars, timeframe_in(path) or timeframe)
+    digits, own = given_digits(given), own_timeframe(bars, timeframe)
     specification = specification_for(symbol, bars, digits)
     if not mention(symbol) and not LOT_FIELDS & given.keys():
         notes.append(_guess_in_words(symbol, specification, bars.close.iloc[-1]))
@@ -167,6 +173,35 @@ def read(
     except UserError as error:
         raise UserError(f"Cannot read {path}. {error}") from error
     return overridden(history, given, " with ".join(map(str, tomls)))
+
+
+def read_frame(
+    frame: pd.DataFrame,
+    symbol: str | None = None,
+    *,
+    timeframe: str | None = None,
+    clock: str | None = None,
+    specification: Mapping[str, Any] | Path | str | None = None,
+) -> History:
+    """A DataFrame, read as a file would be. `specification` is a sidecar's values, or a TOML file of them."""
+    timeframe = timeframe_name(timeframe) if timeframe else None
+    given = (
+        read_toml(Path(specification)) if isinstance(specification, Path | str) else dict(specification or {})
+    )
+    given |= {"clock": Clock.parse(clock)} if clock else {}
+    try:
+        table, symbol = frame_table(frame, symbol or given.get("symbol"))
+        file = read_bar_file(table, symbol)
+        if not (symbol := symbol or file.symbol):
+            raise UserError(
+                'It does not say which symbol it holds. Name it: Market.from_frame(frame, "EURUSD").'
+            )
+        require_one_symbol(symbol)
+        history = _audited(file, symbol, timeframe, given)
+        history = resample(history, timeframe or history.timeframe)
+    except UserError as error:
+        raise UserError(f"Cannot read the DataFrame. {error}") from error
+    return overridden(history, given, "the specification")
 
 
 def sample() -> History:

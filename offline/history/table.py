@@ -166,10 +166,15 @@ def _count_lines(path: Path) -> int:
 
 
 @contextmanager
-def open_table(path: Path, find: FindColumns = find_columns, *, limited: bool = True) -> Iterator[Table]:
+def open_table(
+    path: Path | pa.Table, find: FindColumns = find_columns, *, limited: bool = True
+) -> Iterator[Table]:
     """Tick files are not `limited` to the most bars that a history may have."""
     try:
-        if is_parquet(path) or path.suffix.lower() in FEATHER:
+        if isinstance(path, pa.Table):
+            require_within_limit(len(path))
+            yield _typed_table(pyarrow.dataset.dataset(path), find)
+        elif is_parquet(path) or path.suffix.lower() in FEATHER:
             file = pyarrow.dataset.dataset(path, format="parquet" if is_parquet(path) else "feather")
             if limited:
                 require_within_limit(file.count_rows())

@@ -121,7 +121,7 @@ def as_markets(given: Markets | Sequence[Market]) -> Markets:
     if not isinstance(given, Markets):
         raise UserError(
             f"The bars must be a Market, a list of them or a Basket, not {type(given).__name__}. "
-            "Market.load reads a file, and Basket.load a folder."
+            "Market.load reads a file, Market.from_frame a DataFrame, and Basket.load a folder."
         )
     return given.markets[0] if len(given.markets) == 1 else given
 

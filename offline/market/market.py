@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from offline.core.clock import Clock
+from offline.core.errors import UserError
 from offline.core.specification import Specification
 from offline.core.timeframe import SECONDS
 from offline.history.history import History
 from offline.history.opens import findings_on_opens
+from offline.history.reader import read_frame
 from offline.market import costs, doubtful_opens, loading
 from offline.market.period import Period
 
@@ -42,7 +44,24 @@ class Market(Period):
         return cls.of(*loading.read(Path(path), context, reading))
 
     @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        symbol: str | None = None,
+        *,
+        others: Iterable["Market"] = (),
+        **reading: Any,
+    ) -> Self:
+        """From a DataFrame of bars; `reading` is as for `offline.history.reader.read_frame`.
+
+        `others` are a cross's conversion pair, and the context symbols.
+        """
+        return cls.of(read_frame(frame, symbol, **reading), [other.history for other in others])
+
+    @classmethod
     def of(cls, history: History, others: Iterable[History] = ()) -> Self:
+        if isinstance(history, pd.DataFrame):
+            raise UserError('A DataFrame becomes a market with Market.from_frame(frame, "EURUSD").')
         history, named = loading.tradable(history), {other.symbol: other for other in others}
         history, conversion = loading.with_conversion(history, named)
         return cls(history, history.trading_seconds(), 0, len(history.bars), conversion, named)
