@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from offline.core import contract
-from offline.core.errors import UserError
+from offline.core.errors import UserError, briefly
 from offline.environment.episodes import Episodes
 from offline.environment.timetable import Timetable
 from offline.model.peers import UNITS
@@ -77,7 +77,7 @@ def _require_scores(network: nn.Module, width: int, choices: list[int]) -> None:
     try:
         scores = network(torch.zeros(2, width))
     except (RuntimeError, TypeError) as error:
-        raise UserError(f"{expected} It failed: {error}") from error
+        raise UserError(f"{expected} It failed ({briefly(error)}).") from error
     by_symbol = [(2, len(choices), choices[0])] if len(set(choices)) == 1 else []
     if getattr(scores, "shape", None) not in [(2, sum(choices)), *by_symbol]:
         raise UserError(expected)

@@ -5,18 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
 from offline import history
 from offline.core.errors import UserError
 from offline.core.rules import Rules
 from offline.core.settings import CommonSettings
+from offline.environment.observing import features_of
 from offline.environment.view import View
-from offline.features.market_state import CHUNK_ROWS
 from offline.market.basket import Basket
 from offline.market.market import Market
-from offline.model.peers import closed_bars
 from offline.tester.portfolio import Portfolio
 
 Source = Market | Path | str
@@ -34,7 +32,7 @@ class ObservedTimeline(Portfolio):
         rules = _rules(markets, self.settings)
         choices = _one_each(view, len(markets), "view")
         self.views = [_view(*pair) for pair in zip(markets, choices, strict=True)]
-        features = [_features(*pair) for pair in zip(markets, self.views, strict=True)]
+        features = [features_of(*pair) for pair in zip(markets, self.views, strict=True)]
         if len({values.shape[1] for values in features}) > 1:
             raise UserError("Every symbol's view must give the same number of values.")
         warm_up_bars = [len(market) + 1 - len(seen) for market, seen in zip(markets, features, strict=True)]
@@ -73,27 +71,13 @@ def _rules(markets: list[Market], settings: list[CommonSettings]) -> list[Rules]
 
 def _view(market: Market, choice: Any) -> Any:
     window: int = getattr(choice, "window", 0) if isinstance(choice, nn.Module) else View.window
-    if window < 1:
-        raise UserError("A view needs a `window` attribute: how many closed bars it reads for one decision.")
+    if not isinstance(window, int | np.integer) or window < 1:
+        raise UserError(
+            "A view needs a `window` attribute: the whole number of closed bars that one decision reads."
+        )
     if not len(market) or market.stop <= window:
         raise UserError(
             f"{market.symbol} has too few bars: the view reads {window} before the first decision, and there "
             f"are {len(market)}. Sync more history or widen the dates."
         )
     return choice if isinstance(choice, nn.Module) else View(market, choice)
-
-
-@torch.no_grad()
-def _features(market: Market, view: Any) -> np.ndarray:
-    """A row for each open that has a full window before it, and one for after the last close."""
-    bars = closed_bars(market, view.window)
-    parts = []
-    for row in range(0, len(bars) - view.window + 1, CHUNK_ROWS):
-        chunk = torch.from_numpy(bars[row : row + CHUNK_ROWS + view.window - 1])
-        values = view(chunk).float()
-        if values.ndim != 2 or len(values) != len(chunk) - view.window + 1 or not values.isfinite().all():
-            raise UserError(
-                "A view must turn (rows, 7) bars into (rows - window + 1, values) finite numbers."
-            )
-        parts.append(values)
-    return torch.cat(parts).contiguous().numpy()

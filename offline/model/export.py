@@ -1,26 +1,23 @@
 """A policy as one ONNX file that old terminals load, checked against torch."""
 
-import hashlib
 import io
-import math
 import warnings
-from collections.abc import Sequence
-from importlib.metadata import version
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import onnx
 import torch
 
 from offline.core import contract
-from offline.core.errors import UserError
+from offline.core.errors import UserError, briefly
 from offline.core.rules import Rules
-from offline.core.settings import CommonSettings, StoredSettings
-from offline.history.history import PRACTICE_SERVER
-from offline.market import costs
+from offline.core.settings import CommonSettings
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
+from offline.model.description import described
 from offline.model.exposed import name_exposed
-from offline.model.folder import Check, Manifest, Model
+from offline.model.folder import Check, Model
 from offline.model.peers import beside, closed_bars, with_peers_units
 from offline.model.policy import Policy
 from offline.model.runtime import decide, every_position, open_session
@@ -28,7 +25,6 @@ from offline.model.runtime import decide, every_position, open_session
 IR_VERSION, OPSET = 8, 17
 COMPARED_BARS = 200
 STORED_CHECKS = 4
-SPREAD_LIMIT = 5  # usual spreads
 
 
 def export(policy: Policy, market: Market, settings: CommonSettings, peers: Sequence[Market] = ()) -> Model:
@@ -41,35 +37,14 @@ def export(policy: Policy, market: Market, settings: CommonSettings, peers: Sequ
     account = with_peers_units(account, [np.roll(account, turn + 1, 0) for turn in range(len(peers))])
     expected = _decisions_in_torch(policy, bars, account)
     graph = _to_onnx(policy, bars, account)
-    manifest = Manifest(
-        symbol=market.symbol,
-        timeframe=market.timeframe,
-        clock=str(market.clock),
-        specification=market.specification,
-        settings=StoredSettings.of(settings),
-        rules=rules,
+    manifest = described(market, settings, rules, graph).replace(
         window=policy.window,
         context=policy.context,
         peers=tuple(peer.symbol for peer in peers),
         reads_account=policy.reads_account,
-        max_spread_points=spread_limit_points(market),
-        graph_hash=hashlib.sha256(graph).hexdigest(),
-        data_hash=market.digest(),
-        first_trained=market.time(0),
-        last_trained=market.time(-1),
-        versions={name: version(name) for name in ("mt5-goexplore", "torch", "onnx", "onnxruntime", "numba")},
-        practice=market.history.server == PRACTICE_SERVER,
-        assumptions=market.assumptions,
         findings=policy.findings,
     )
     return Model(manifest, graph, _checks(graph, policy.window, bars, account, expected))
-
-
-def spread_limit_points(market: Market) -> int:
-    """From the last tenth of the bars, since spreads change over the years."""
-    spread_points = np.maximum(market.spread_points, costs.typical_points(market))
-    recent = spread_points[-len(market) // 10 :]
-    return math.ceil(SPREAD_LIMIT * recent.mean())
 
 
 def weights_of(graph: bytes) -> dict[str, np.ndarray]:
@@ -101,9 +76,44 @@ def _decisions_in_torch(policy: Policy, bars: np.ndarray, account: np.ndarray) -
     return decisions
 
 
+@contextmanager
+def _exporting(policy: Policy) -> Iterator[None]:
+    """The exporter switches on a log that prints the whole graph at a failure. The traced policy switches it off."""
+    hook = policy.register_forward_pre_hook(lambda *_: torch._C._jit_set_onnx_log_enabled(False))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except RuntimeError as error:
+        cause = briefly(error).partition(" Please feel free")[0]
+        raise UserError(
+            f"The policy cannot be exported to ONNX ({cause}). Write that step of the view or the network with "
+            "slices, stack and arithmetic."
+        ) from None
+    finally:
+        hook.remove()
+
+
+def _decisions_of_graph(graph: bytes, windows: list[np.ndarray], account: np.ndarray) -> np.ndarray:
+    """onnxruntime's errors have no common class."""
+    try:
+        session = open_session(graph)
+    except Exception as error:
+        raise UserError(
+            f"The terminal's runtime cannot load the policy ({briefly(error)}). Many operators take no doubles: "
+            "subtract the prices, then go on in .float()."
+        ) from None
+    try:
+        return np.concatenate([decide(session, each, account) for each in windows])
+    except Exception as error:
+        raise UserError(
+            "The exported policy fails on one window alone, so it has kept the length or the values of its sample. "
+            "In a view or a network use only torch: no numpy, no loop over rows, and bars.shape[0] for len(bars)."
+        ) from error
+
+
 def _to_onnx(policy: Policy, bars: np.ndarray, account: np.ndarray) -> bytes:
     buffer = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
+    with _exporting(policy):
         # The tracing exporter: the newer one starts at opset 18 and IR 10, which older terminals refuse.
         torch.onnx.export(
             policy,
@@ -136,9 +146,8 @@ def _checks(
     graph: bytes, window: int, bars: np.ndarray, account: np.ndarray, expected: np.ndarray
 ) -> tuple[Check, ...]:
     """Compare what torch gave for all the bars with the graph on each window alone, as the EA will run it."""
-    session = open_session(graph)
     windows = [bars[row : row + window] for row in range(len(expected))]
-    actual = np.concatenate([decide(session, each, account) for each in windows])
+    actual = _decisions_of_graph(graph, windows, account)
     tolerance = contract.SCORE_TOLERANCE / 4
     agrees = np.isclose(actual, expected, rtol=tolerance, atol=tolerance).all(axis=(1, 2))
     # Rounding can tip a near tie; anything more is a policy that reads beyond its window.

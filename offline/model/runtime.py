@@ -13,7 +13,7 @@ CHUNK_BARS = 2048
 def open_session(graph: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.log_severity_level = 3
+    options.log_severity_level = 4  # errors are raised as well
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 

@@ -131,8 +131,8 @@ def test_a_stable_baselines3_agent_of_several_symbols_trades_as_it_predicts():
 
 
 def test_the_portfolio_is_saved_loaded_and_tested_in_any_order_but_only_whole(judged, tmp_path):
-    judged.model.write(tmp_path)
-    model = offline.Model.load(tmp_path)
+    judged.save(tmp_path / "agent")
+    model = offline.Model.load(tmp_path / "agent")
     assert [member.manifest.peers for member in model.members][1] == ("EURUSD", "AUDUSD")
     assert [each.symbol for each in judged.judgement.symbols] == ["EURUSD", "GBPUSD", "AUDUSD"]
     again = offline.backtest(model, judged.held_out.markets[::-1])

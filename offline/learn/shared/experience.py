@@ -10,7 +10,7 @@ from offline.core.rules import Rules
 from offline.core.settings import AnySettings, CommonSettings
 from offline.market import costs
 from offline.market.market import Market
-from offline.model.export import spread_limit_points
+from offline.model.description import spread_limit_points
 
 FEWEST_DECISIONS = 50
 STANDARD_DEPOSIT = 1e12
