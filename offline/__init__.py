@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from offline.model.folder import Model as Model
     from offline.model.resizing import resized as resized
     from offline.tester.replay import replay as replay
+    from offline.workflows.agent import judge_agent as judge_agent
     from offline.workflows.explain import explain as explain
+    from offline.workflows.positions import judge_positions as judge_positions
+    from offline.workflows.result import Result as Result
     from offline.workflows.train import train as train
     from offline.workflows.validate import validate as validate
 
@@ -22,11 +25,13 @@ _HOMES = {
     "Basket": "market.basket",
     "Market": "market.market",
     "Model": "model.folder",
+    "Result": "workflows.result",
     "Settings": "learn.shared.settings",
     "UserError": "core.errors",
     "backtest": "model.backtest",
     "explain": "workflows.explain",
     "judge_agent": "workflows.agent",
+    "judge_positions": "workflows.positions",
     "replay": "tester.replay",
     "resized": "model.resizing",
     "train": "workflows.train",
@@ -39,6 +44,10 @@ gymnasium.register(
     entry_point="offline.environment.single:TradingEnv",
     vector_entry_point="offline.environment.vector:TradingVectorEnv",
 )
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
 
 
 def __getattr__(name: str) -> Any:

@@ -59,6 +59,7 @@ def deploy(
             "--real-ticks and the choice of history apply only to a test. Add --test, or leave them out."
         )
     loaded = resized(Model.load(model), **resizing)
+    loaded.require_graph()
     notes = [RESIZED] if resizing else []
     installation = Installation.at(terminal) if terminal else None if out else only_installation()
     if not test:

@@ -158,6 +158,8 @@ class Judgement:
     """For a portfolio."""
     smoothing: str | None = None
     """Why the held-out bars must be averages, if they are."""
+    foresight: str | None = None
+    """What betrays look-ahead, in a trader's own positions."""
     deep_market: bool = False
     """Currencies, metals, indices, energy, bitcoin or ether, where no edge is as good as `HIGHEST_SHARPE`."""
     doubt_about_opens: str | None = None
@@ -199,7 +201,8 @@ class Judgement:
 
     def _in_this_run(self, other: "Judgement") -> "Judgement":
         """With what is known of the run, and not measured on its deals."""
-        return replace(other, trials=self.trials, seen_bars=self.seen_bars, seed_profits=self.seed_profits)
+        known = ("trials", "seen_bars", "seed_profits", "foresight")
+        return replace(other, **{name: getattr(self, name) for name in known})
 
     @property
     def requirements(self) -> tuple[Requirement, ...]:
@@ -242,6 +245,13 @@ class Judgement:
 
     def _defences(self) -> Iterator[Requirement]:
         """Each appears only where the bars or the test give cause for it."""
+        if self.foresight:
+            yield Requirement(
+                "no look-ahead",
+                False,
+                f"The positions seem to know the future: {self.foresight}. Compute each from its own bar and "
+                "earlier ones only. A rule given to `train --long` cannot look ahead.",
+            )
         if self.smoothing:
             finding = f"The held-out bars are smoothed or averaged: {self.smoothing}. Export plain bid bars."
             yield Requirement("traded prices", False, finding)

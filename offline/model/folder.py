@@ -24,6 +24,10 @@ FORMAT_VERSION = 3
 GRAPH_FILE, MANIFEST_FILE, CHECKS_FILE = "policy.onnx", "manifest.json", "checks.json"
 REPORT_FILE, TEST_FOLDER = "report.html", "test"
 MEMBERS_FOLDER = "symbols"
+NO_GRAPH = (
+    "Positions from pandas cannot be deployed or run on other bars, since an EA runs no Python. To trade the idea, "
+    'write it as a rule: goexplore train --long "..." --short "...".'
+)
 
 VerdictName = Literal["edge", "no edge", "too little data"]
 
@@ -165,7 +169,8 @@ class Model:
                 manifest = Manifest.checked(_migrated(values), MANIFEST_FILE)
                 stored = json.loads((folder / CHECKS_FILE).read_bytes())
                 checks = tuple(Check.checked(check, CHECKS_FILE) for check in stored)
-                graph = (folder / GRAPH_FILE).read_bytes()
+                has_graph = manifest.graph_hash != hashlib.sha256().hexdigest()
+                graph = (folder / GRAPH_FILE).read_bytes() if has_graph else b""
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(damaged.format(error)) from error
         if version > FORMAT_VERSION:
@@ -185,7 +190,8 @@ class Model:
 
     def write(self, folder: Path) -> None:
         """Fill a folder that the caller has made with `atomic.new_folder`."""
-        (folder / GRAPH_FILE).write_bytes(self.graph)
+        if self.graph:
+            (folder / GRAPH_FILE).write_bytes(self.graph)
         (folder / MANIFEST_FILE).write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
         (folder / CHECKS_FILE).write_text(
             json.dumps([dict(check) for check in self.checks]), encoding="utf-8"
@@ -194,10 +200,16 @@ class Model:
             _member_folder(folder, place).mkdir(parents=True)
             member.write(_member_folder(folder, place))
 
+    def require_graph(self) -> None:
+        """The record of a trader's own positions has none."""
+        if not self.graph:
+            raise UserError(NO_GRAPH)
+
     @cached_property
     def session(self) -> Any:
         from offline.model.runtime import open_session
 
+        self.require_graph()
         return open_session(self.graph)
 
     def __getstate__(self) -> dict[str, Any]:

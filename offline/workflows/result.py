@@ -12,7 +12,7 @@ from offline.judge.runs import ModelRun
 from offline.judge.trials import Trial, effective_count
 from offline.judge.verdict import Judgement, Share
 from offline.market.basket import Markets
-from offline.model.folder import REPORT_FILE, TEST_FOLDER, Model, VerdictName
+from offline.model.folder import NO_GRAPH, REPORT_FILE, TEST_FOLDER, Model, VerdictName
 from offline.tester.run import Backtest
 from offline.workflows.run_file import Baseline, Lineage, Recipe, RunFile, Source, Spread
 
@@ -36,7 +36,8 @@ class Result:
     lineage: Lineage | None = None
 
     def __repr__(self) -> str:
-        return f"<Result: {self.verdict}. {' '.join(self.judgement.reasons)}>"
+        said = self.judgement.reasons if self.model.graph else (*self.judgement.reasons, NO_GRAPH)
+        return f"<Result: {self.verdict}. {' '.join(said)}>"
 
     @property
     def verdict(self) -> VerdictName:

@@ -102,7 +102,11 @@ def all_context_gaps(markets: Markets, context: Sequence[str]) -> list[str]:
 
 def judged(model: Model, held_out: Markets) -> Result:
     """`model` tested and measured on `held_out`, as one trial that no ledger has counted yet."""
-    tested = ModelRun.tested(model, held_out)
+    return judged_run(model, ModelRun.tested(model, held_out))
+
+
+def judged_run(model: Model, tested: ModelRun) -> Result:
+    held_out = tested.market
     judgement = measure(held_out, tested.backtest, [tested])
     model = model.amended(first_tested=held_out.time(0), last_tested=held_out.time(-1))
     trials = (Trial.of(held_out, tested.unlimited.backtest),)
