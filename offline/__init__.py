@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from offline.model.resizing import resized as resized
     from offline.tester.replay import replay as replay
     from offline.workflows.agent import judge_agent as judge_agent
+    from offline.workflows.agent_folds import validate_agent as validate_agent
     from offline.workflows.explain import explain as explain
     from offline.workflows.positions import judge_positions as judge_positions
     from offline.workflows.result import Result as Result
@@ -36,6 +37,7 @@ _HOMES = {
     "resized": "model.resizing",
     "train": "workflows.train",
     "validate": "workflows.validate",
+    "validate_agent": "workflows.agent_folds",
 }
 __all__ = list(_HOMES)
 

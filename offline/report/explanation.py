@@ -51,6 +51,8 @@ def explanation_of(manifest: Manifest) -> Explanation:
 
 def _no_rules(manifest: Manifest) -> str:
     name = manifest.settings.learner
+    if not manifest.window:
+        return "These are positions of your own, from pandas. They have no rules to print."
     if "agent" in manifest.findings or not name:
         return "This model is an agent of your own, and has no rules to print."
     if name not in learners_by_name():

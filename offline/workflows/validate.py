@@ -1,7 +1,6 @@
 """Walk forward: retrain at each step, trade the next bars, and judge all those bars together."""
 
 import dataclasses
-import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,8 @@ from offline.core.progress import Progress, silent
 from offline.core.settings import CommonSettings
 from offline.judge import ledger as ledgers
 from offline.judge import split
-from offline.judge.evidence import measure
-from offline.judge.runs import ModelRun, bar_profits, by_day, on_one_account, stitch, total_profit
-from offline.judge.trials import Trial
+from offline.judge.runs import ModelRun, bar_profits, by_day
 from offline.judge.variants import MOST_RULES, MOST_VARIANTS, best, combinations, overfitting_probability
-from offline.judge.verdict import Fold
 from offline.learn.shared.settings import Settings, usable_variants
 from offline.market.basket import Markets, as_markets
 from offline.market.market import Market
@@ -26,6 +22,7 @@ from offline.model.backtest import all_rules_on, trained_span
 from offline.model.folder import Model
 from offline.tester.run import run_decisions
 from offline.workflows import FOLDS, SEEDS, jobs
+from offline.workflows.folds import TESTED_SHARE, Step, fold_spans, judged_folds, require_counts
 from offline.workflows.identity import market_key
 from offline.workflows.jobs import Done, Job
 from offline.workflows.orders import require_possible_orders
@@ -33,10 +30,6 @@ from offline.workflows.result import Result
 from offline.workflows.sweep import can_be_swept, sweep
 from offline.workflows.train import all_context_gaps, recipe_of
 from offline.workflows.workers import Workers, workers_for
-
-MOST_FOLDS, MOST_SEEDS = 100, 25
-TESTED_SHARE = 0.6
-REHEARSAL_SHARE = 0.25  # of the first fold's training bars, on which it chooses among varied settings
 
 
 def validate(
@@ -59,9 +52,7 @@ def validate(
     Finished jobs are kept in the folder `cache`, if given. `ledger` is as for `train`.
     """
     market, settings, vary = as_markets(market), Settings.of(settings), vary or {}
-    for name, count, most in (("folds", folds, MOST_FOLDS), ("seeds", seeds, MOST_SEEDS)):
-        if not 1 <= count <= most:
-            raise UserError(f"--{name} must be from 1 to {most}, not {count}.")
+    require_counts(folds, seeds)
     if workers is not None and (scheduler or workers < 1):
         raise UserError("--workers counts local processes: give at least 1, and not with --scheduler.")
     variants = variants_of(settings, vary)
@@ -82,7 +73,7 @@ def validate(
     is_swept = can_be_swept(variants[0], list(vary))
     rehearsals = int(len(variants) > 1 and not is_swept)
     purged_bars = max(each.lifetime_bars for each in variants)
-    spans = _spans(first, len(market), folds, rehearsals, purged_bars)
+    spans = fold_spans(first, len(market), folds, rehearsals, purged_bars)
     parts = {span: Job(settings, span.start - purged_bars, span).tested_part(market) for span in spans}
     held_out, left_out = _held_out(market, [parts[span] for span in spans[rehearsals:]])
     candidates, overfitting = [variants] * (len(spans) + 1), None  # of each span, and of the refit
@@ -115,27 +106,15 @@ def validate(
 
     chosen = [fold[choice] for fold, choice in zip(grid[rehearsals:], choices[:-1], strict=True)]
     by_seed = [[tested(job) for job in fold_jobs] for fold_jobs in zip(*chosen, strict=True)]
-    # A target must not choose the seed, or turn one that loses into one that gains.
-    accounts = [on_one_account([part.without_target for part in each]) for each in by_seed]
-    profits = [total_profit(each) for each in accounts]
-    middle = np.argsort(profits, kind="stable")[(seeds - 1) // 2]
-    median, unlimited = accounts[middle], [part.unlimited for part in by_seed[middle]]
-    if by_seed[middle][0].rules.profit_target_percent:
-        median = on_one_account(by_seed[middle])
-    stitched = stitch(median, held_out)
+    steps = [Step(market.time(job.trained_bars - 1), job.settings.values_of(vary)) for job, *_ in chosen]
+    model = split.inherit(model.amended(settings=refit.settings, assumptions=market.assumptions), ancestor)
+    result = judged_folds(model, held_out, steps, by_seed, seed_list if has_seed else None)
     judgement = dataclasses.replace(
-        measure(held_out, stitched, median, unlimited, accounts[middle]),
-        seen_bars=len(trained_span(held_out, ancestor)),
-        folds=tuple(_fold(market, each[0], part, vary) for each, part in zip(chosen, median, strict=True)),
-        seed_profits=dict(zip(seed_list, profits, strict=True)) if has_seed else {},
-        overfitting_probability=overfitting,
+        result.judgement, seen_bars=len(trained_span(held_out, ancestor)), overfitting_probability=overfitting
     )
-    free = stitch(unlimited, held_out)
-    trials = (Trial.of(held_out, free),)
     varied = {name: list(values) for name, values in vary.items()}
     recipe = recipe_of("validate", market, settings, test_from, vary=varied, folds=folds, seeds=seeds)
-    model = split.inherit(model.amended(settings=refit.settings, assumptions=market.assumptions), ancestor)
-    result = Result(model, judgement, held_out, stitched, trials, ledger_folder, tuple(median), free, recipe)
+    result = dataclasses.replace(result, judgement=judgement, ledger_folder=ledger_folder, recipe=recipe)
     return result.noting([*left_out, *gaps]).counted()
 
 
@@ -148,19 +127,6 @@ def watched_by(variants: Iterable[Settings]) -> list[str]:
     """No parameter changes which symbols a rule names."""
     distinct = {(each.context, each.long, each.short): each for each in variants}
     return list(dict.fromkeys(symbol for each in distinct.values() for symbol in each.watched))
-
-
-def _spans(first: int, stop: int, folds: int, rehearsals: int, purged_bars: int) -> list[range]:
-    """The bars that each fold tests, after those of the rehearsal if there is one."""
-    edges = [first + (stop - first) * fold // folds for fold in range(folds + 1)]
-    edges = [first - round(first * REHEARSAL_SHARE)] * rehearsals + edges
-    spans = [range(*pair) for pair in itertools.pairwise(edges)]
-    if edges[0] <= purged_bars or not all(spans):
-        raise UserError(
-            f"Too few bars for {folds} folds: {stop:,}, of which {first:,} come before the first. "
-            "Sync more history, or change --folds or --test-from."
-        )
-    return spans
 
 
 def _held_out(markets: Markets, parts: Sequence[Markets]) -> tuple[Markets, list[str]]:
@@ -214,15 +180,3 @@ def _finisher(
 
 def _mean_days(seeds: Iterable[ModelRun]) -> np.ndarray:
     return np.mean([by_day(each.market, bar_profits(each.without_target.backtest)) for each in seeds], axis=0)
-
-
-def _fold(market: Markets, job: Job, run: ModelRun, varied: Iterable[str]) -> Fold:
-    statistics = run.backtest.statistics
-    return Fold(
-        last_trained=market.time(job.trained_bars - 1),
-        first_tested=run.market.time(0),
-        last_tested=run.market.time(-1),
-        net_profit=statistics["net_profit"],
-        trades=statistics["trades"],
-        choice=job.settings.values_of(varied),
-    )
