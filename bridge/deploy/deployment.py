@@ -129,6 +129,7 @@ def deploy(
 
     `given_inputs` take the place of the EA's defaults in its .set file.
     """
+    model.require_graph()
     manifest = model.manifest
     terminal = destination if isinstance(destination, Installation) else None
     root = destination.data if isinstance(destination, Installation) else destination.resolve()
