@@ -77,6 +77,11 @@ class Manifest(Record):
     assumptions: tuple[str, ...] = ()
     findings: dict[str, Any] = {}  # noqa: RUF012
 
+    @property
+    def has_graph(self) -> bool:
+        """The record of a trader's own positions has none."""
+        return self.graph_hash != hashlib.sha256().hexdigest()
+
     @field_validator("settings", mode="before")
     @classmethod
     def _store_settings(cls, settings: Any) -> Any:
@@ -169,8 +174,7 @@ class Model:
                 manifest = Manifest.checked(_migrated(values), MANIFEST_FILE)
                 stored = json.loads((folder / CHECKS_FILE).read_bytes())
                 checks = tuple(Check.checked(check, CHECKS_FILE) for check in stored)
-                has_graph = manifest.graph_hash != hashlib.sha256().hexdigest()
-                graph = (folder / GRAPH_FILE).read_bytes() if has_graph else b""
+                graph = (folder / GRAPH_FILE).read_bytes() if manifest.has_graph else b""
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(damaged.format(error)) from error
         if version > FORMAT_VERSION:
@@ -201,7 +205,6 @@ class Model:
             member.write(_member_folder(folder, place))
 
     def require_graph(self) -> None:
-        """The record of a trader's own positions has none."""
         if not self.graph:
             raise UserError(NO_GRAPH)
 

@@ -51,7 +51,7 @@ def explanation_of(manifest: Manifest) -> Explanation:
 
 def _no_rules(manifest: Manifest) -> str:
     name = manifest.settings.learner
-    if not manifest.window:
+    if not manifest.has_graph:
         return "These are positions of your own, from pandas. They have no rules to print."
     if "agent" in manifest.findings or not name:
         return "This model is an agent of your own, and has no rules to print."

@@ -206,7 +206,10 @@ def test_each_kind_of_foresight_has_its_sign(leak, sign):
 
 def test_the_result_has_a_report_and_is_never_deployed(goexplore, tmp_path):
     result = offline.judge_positions(cross(BARS), MARKET).save("models/cross")
-    assert "cannot be deployed" in (tmp_path / "models/cross/report.html").read_text("utf-8")
+    report = (tmp_path / "models/cross/report.html").read_text("utf-8")
+    assert "cannot be deployed" in report
+    assert "trained up to" not in report
+    assert "positions of your own" in goexplore("explain", "models/cross").out
     assert "cannot be deployed" in repr(result)
     with pytest.raises(offline.UserError, match="cannot be deployed"):
         offline.backtest(offline.Model.load("models/cross"), MARKET)
