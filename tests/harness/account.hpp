@@ -180,6 +180,7 @@ double nights(long day) {
   if (number("SYMBOL_SWAP_SATURDAY")) return 1;
   return weekday == number("SYMBOL_SWAP_ROLLOVER3DAYS") ? 3 : weekday != SATURDAY && weekday != SUNDAY;
 }
+// A position's current price is the one that it would close at.
 double swap_a_lot(const Position &position) {
   double rate = number(position.is_long ? "SYMBOL_SWAP_LONG" : "SYMBOL_SWAP_SHORT"), price = here->bid;
   bool side = position.is_long;
@@ -189,7 +190,7 @@ double swap_a_lot(const Position &position) {
     case SYMBOL_SWAP_MODE_CURRENCY_MARGIN: return from_currency("SYMBOL_CURRENCY_MARGIN", rate, price, side);
     case SYMBOL_SWAP_MODE_CURRENCY_DEPOSIT: return rate;
     case SYMBOL_SWAP_MODE_CURRENCY_PROFIT: return from_profit_currency(rate, price, side);
-    case SYMBOL_SWAP_MODE_INTEREST_CURRENT: return from_profit_currency(rate / 36000 * price * contract(), price, side);
+    case SYMBOL_SWAP_MODE_INTEREST_CURRENT: return from_profit_currency(rate / 36000 * exit_price(side) * contract(), price, side);
     case SYMBOL_SWAP_MODE_INTEREST_OPEN: return from_profit_currency(rate / 36000 * position.price * contract(), price, side);
   }
   return 0;
