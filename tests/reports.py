@@ -48,7 +48,7 @@ def report_rows(deals, market, deposit=10_000.0, label="Label:", inputs=(), curr
     start, end = market.time(0), market.time(-1) + timedelta(1)
     settings = [
         "goexplore",
-        market.symbol,
+        market.markets[0].symbol,
         f"{market.timeframe} ({start:%Y.%m.%d} - {end:%Y.%m.%d})",
         "=",
         *inputs,

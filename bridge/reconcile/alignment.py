@@ -29,6 +29,8 @@ class Alignment:
     log: Log | None
     whole_test: bool
     """Both sides end together, closing what is left."""
+    other_lots: pd.DataFrame | None = None
+    """Sized by risk: the entries at which the terminal's lots were not the replica's. `replica` has the terminal's."""
 
     def bars_of(self, times: pd.Series) -> np.ndarray:
         """The bar that each time falls in, or NO_BAR."""

@@ -10,6 +10,7 @@ import pandas as pd
 from bridge.reconcile.alignment import AT_LIMIT, NO_BAR, Alignment
 from bridge.reconcile.log import Log
 from bridge.reconcile.mismatch import Mismatch
+from bridge.reconcile.sizes import size_differences
 from offline.core.contract import SCORE_TOLERANCE
 from offline.market import costs
 
@@ -19,6 +20,7 @@ SAME_FEED_SHARE = 0.8
 REFUSALS = {
     "limit": "loss limit|drawdown limit|profit target",
     "spread": "spread",
+    "size": "size",
     "data": "clock|history|bars",
     "decision": "money|margin|volume|foreign|limit",
 }
@@ -47,6 +49,7 @@ def differences(alignment: Alignment, window: int) -> list[Mismatch]:
     found = [
         *_decisions(alignment, window),
         *_unmatched(alignment, window),
+        *size_differences(alignment),
         *_prices(alignment),
         *_money(alignment),
     ]

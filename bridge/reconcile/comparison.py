@@ -1,10 +1,11 @@
-"""A report or a log against the replica, run over the same period with the same deposit and lot."""
+"""A report or a log against the replica, run over the same period with the same deposit and size."""
 
-import math
-import re
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from bridge.reconcile.alignment import END_OF_TEST, Alignment
@@ -13,24 +14,20 @@ from bridge.reconcile.fit import fit_specification
 from bridge.reconcile.log import Log
 from bridge.reconcile.mismatch import Mismatch
 from bridge.reconcile.report import MONEY_COLUMNS, Report
+from bridge.reconcile.sizes import at_the_terminals_lots
+from bridge.reconcile.terminal_run import SymbolRun, TerminalRun, terminal_run
 from offline.core.errors import UserError
-from offline.core.rules import Rules
 from offline.market import costs
+from offline.market.basket import Markets
 from offline.market.market import Market
-from offline.model.backtest import backtest
+from offline.model.backtest import backtest, members_on
 from offline.model.folder import Model
+from offline.report.size import balances_before, funds_at
+from offline.tester.run import Backtest
 
 Outcome = Literal["identical", "same decisions, other costs", "different decisions", "nothing compared"]
 
-# The EA's inputs that stand for a rule.
-LIMIT_INPUTS = {
-    "InpMaxDailyLoss": "max_daily_loss_percent",
-    "InpMaxDrawdown": "max_drawdown_percent",
-    "InpMaxLoss": "max_loss_percent",
-    "InpProfitTarget": "profit_target_percent",
-    "InpStartingBalance": "starting_balance",
-    "InpDayResetHour": "day_reset_hour",
-}
+AT_THE_TERMINALS_LOTS = "Where the lots differ, the replica's amounts are those of the terminal's lots."
 
 
 @dataclass(frozen=True)
@@ -50,105 +47,151 @@ class Comparison:
     """The values to set so that the costs agree."""
     differences: list[Mismatch]
     notes: list[str]
+    symbols: dict[str, "Comparison"] = field(default_factory=dict)
+    """For a portfolio. Points and specifications are only here, since those of different symbols do not add up."""
 
 
-def compare(model: Model, market: Market, report: Report | None, log: Log | None) -> Comparison:
-    """A report gives the deals, and a log beside it adds the EA's decisions; a log alone gives both."""
-    notes: list[str] = []
-    if report:
-        _require_same_test(model, market, report)
-        deals = report.deals[report.deals["symbol"] == report.symbol]
-        start, end, changes = report.start, report.end, _report_rules(report, model.manifest.rules)
-    else:
-        assert log is not None
-        deals, times = log.events("deal"), log.rows["time"].fillna(log.rows["bar_time"])
-        start, end = log.rows["bar_time"].fillna(times).min(), times.max() + pd.Timedelta(seconds=1)
-        changes = _log_rules(log, notes)
-    period = market.between(start, end)
+@dataclass(frozen=True)
+class _Compared:
+    """That part of what the terminal did in one symbol which the history covers."""
+
+    deals: pd.DataFrame
+    log: Log | None
+    whole_test: bool
+    notes: list[str]
+
+
+def compare(model: Model, markets: Markets, report: Report | None, logs: Sequence[Log]) -> Comparison:
+    run = terminal_run(model, markets, report, logs)
+    period, histories = markets.between(run.start, run.end), {each.symbol: each for each in markets.markets}
+    compared = {
+        market.symbol: _compared(
+            own, histories[market.symbol], market, run.start, is_report=report is not None
+        )
+        for market in period.markets
+        if (own := run.symbols[market.symbol]).deals is not None
+    }
+    notes = list(run.notes)
+    if barless := [symbol for symbol in histories if symbol not in (each.symbol for each in period.markets)]:
+        notes.append(
+            f"The history has no bars of {', '.join(barless)} in that time, so that is not compared."
+        )
+    if not compared:
+        raise UserError(
+            f"The history has no bars of the logs' symbols from {run.start} to {run.end}. Sync them."
+        )
+    replica, alignments = _best_alignments(model, period, run, compared)
+    if (netting := next(iter(alignments.values())).rules.netting) != model.manifest.rules.netting:
+        notes.append(f"The deals are those of a {'netting' if netting else 'hedging'} account.")
+    if any(each.other_lots is not None for each in alignments.values()):
+        notes.append(AT_THE_TERMINALS_LOTS)
+    by_symbol = {
+        market.symbol: _comparison(
+            alignments[market.symbol], member.manifest.window, compared[market.symbol].notes
+        )
+        for market, member in zip(period.markets, members_on(model, period), strict=True)
+        if market.symbol in compared
+    }
+    whole = _of_portfolio(by_symbol) if model.others else next(iter(by_symbol.values()))
+    return dataclasses.replace(whole, notes=[*whole.notes, *notes, *replica.notes])
+
+
+def _compared(
+    run: SymbolRun, history: Market, period: Market, start: pd.Timestamp, is_report: bool
+) -> _Compared:
+    assert run.deals is not None
+    deals, log, notes = run.deals[run.deals["type"].isin(("buy", "sell"))], run.log, []
     stop = period.time(-1) + pd.Timedelta(seconds=period.bar_seconds)
-    deals = deals[deals["type"].isin(("buy", "sell"))]
     # Where the history ends first, the replica's last close is not the terminal's.
-    closes = deals["comment"] == END_OF_TEST
-    cut_short = period.stop == market.stop and bool((deals["time"] >= stop).any())
+    cut_short = period.stop == history.stop and bool((deals["time"] >= stop).any())
     if cut_short:
         notes.append(f"The history ends at {stop}, and later deals are not compared. Sync to include them.")
         deals = deals[deals["time"] < stop]
-    if market.first and start < market.time(0):
-        notes.append(f"The replica starts flat at {market.time(0)}, and earlier deals are not compared.")
-        deals = deals[deals["time"] >= market.time(0)]
-        log = log and Log(log.rows[log.rows["bar_time"] >= market.time(0)])
-    whole_test = report is not None and not cut_short
-    if not whole_test:
-        deals = deals[~closes[deals.index]]
-    # Slippage is what the comparison measures, so the replica must not charge its own.
-    rules = model.manifest.rules.replace(**changes, slippage_points=0.0)
-    alignment = _best_alignment(model, period, rules, deals, log, whole_test)
-    if alignment.rules.netting != rules.netting:
-        notes.append(
-            f"The deals are those of a {'netting' if alignment.rules.netting else 'hedging'} account."
-        )
-    return _comparison(alignment, model.manifest.window, [*notes, *alignment.replica.notes])
+    if history.first and start < history.time(0):
+        notes.append(f"The replica starts flat at {history.time(0)}, and earlier deals are not compared.")
+        deals = deals[deals["time"] >= history.time(0)]
+        log = log and Log(log.rows[log.rows["bar_time"] >= history.time(0)])
+    whole_test = is_report and not cut_short
+    return _Compared(deals if whole_test else deals[deals["comment"] != END_OF_TEST], log, whole_test, notes)
 
 
-def _require_same_test(model: Model, market: Market, report: Report) -> None:
-    manifest, currency = model.manifest, market.specification.deposit_currency
-    names = [name.casefold() for name in (manifest.symbol, market.symbol)]
-    same_symbol = any(name in report.symbol.casefold() or report.symbol.casefold() in name for name in names)
-    if not same_symbol or report.timeframe != manifest.timeframe:
-        raise UserError(
-            f"The report tests {report.symbol} {report.timeframe} and the model trades {manifest.symbol} "
-            f"{manifest.timeframe}. Give the report of this model, or --symbol if the broker has another name for it."
-        )
-    if report.currency not in ("", currency):
-        raise UserError(
-            f"The report's account is in {report.currency} and the specification's in {currency}. Test in "
-            f"{currency}, or give --spec a file that sets deposit_currency."
-        )
-
-
-def _report_rules(report: Report, rules: Rules) -> dict[str, Any]:
-    given = {name: float(text) for name, text in report.inputs.items() if re.fullmatch(r"\d+(\.\d*)?", text)}
-    lot, most_lots = given.get("InpLot") or rules.lot, given.get("InpMaxLots") or math.inf
-    return {rule: given[name] for name, rule in LIMIT_INPUTS.items() if name in given} | {
-        "lot": lot,
-        "max_units": int(min(rules.max_units, most_lots / lot + 1e-6)),
-        "deposit": report.deposit,
-        "leverage": report.leverage or rules.leverage,
-        "day_reset_clock": report.inputs.get("InpDayResetClock") or rules.day_reset_clock,
-    }
-
-
-def _log_rules(log: Log, notes: list[str]) -> dict[str, Any]:
-    lots = log.events("decision")["lot"].unique()
-    if len(lots) > 1:
-        notes.append(f"The EA's lot was changed on the way; the replica keeps the first, {lots[0]:g}.")
-    given = {"deposit": log.deposit, "lot": float(lots[0]) if len(lots) else 0}
-    return {name: value for name, value in given.items() if value > 0}
-
-
-def _best_alignment(
-    model: Model, market: Market, rules: Rules, deals: pd.DataFrame, log: Log | None, whole_test: bool
-) -> Alignment:
+def _best_alignments(
+    model: Model, period: Markets, run: TerminalRun, compared: Mapping[str, _Compared]
+) -> tuple[Backtest, dict[str, Alignment]]:
     """Neither a report nor a log says whether the account nets, so the other kind is tried if the deals differ."""
 
-    def align(rules: Rules) -> Alignment:
-        return Alignment(market, rules, backtest(model, market, rules), deals, log, whole_test)
+    def align(netting: bool) -> tuple[Backtest, dict[str, Alignment]]:
+        # Slippage is what the comparison measures, so the replica must not charge its own.
+        all_rules = [
+            run.symbols[each.symbol].rules.replace(netting=netting, slippage_points=0.0)
+            for each in period.markets
+        ]
+        replica, found = backtest(model, period, all_rules), {}
+        for market, rules, part in zip(period.markets, all_rules, replica.parts, strict=True):
+            if own := compared.get(market.symbol):
+                alignment = Alignment(market, rules, part, own.deals, own.log, own.whole_test)
+                if rules.risk_percent:
+                    alignment = at_the_terminals_lots(alignment, _funds(run, replica, period, market))
+                found[market.symbol] = alignment
+        return replica, found
 
-    if (deals["direction"] == "in/out").any():
-        return align(rules.replace(netting=True))
-    first = align(rules)
-    if not len(first.unmatched):
+    def unmatched(alignments: Mapping[str, Alignment]) -> list[pd.Timestamp]:
+        return [when for each in alignments.values() for when in each.unmatched["when"]]
+
+    if any((each.deals["direction"] == "in/out").any() for each in compared.values()):
+        return align(netting=True)
+    first = align(model.manifest.rules.netting)
+    if not (first_times := unmatched(first[1])):
         return first
-    second = align(rules.replace(netting=not rules.netting))
-    later = not len(second.unmatched) or second.unmatched["when"].iloc[0] > first.unmatched["when"].iloc[0]
-    return second if later and len(second.unmatched) < len(first.unmatched) else first
+    second = align(not model.manifest.rules.netting)
+    times = unmatched(second[1])
+    return second if not times or (min(times) > min(first_times) and len(times) < len(first_times)) else first
+
+
+def _funds(run: TerminalRun, replica: Backtest, period: Markets, market: Market) -> np.ndarray:
+    """What the terminal sized by at each bar. Its equity is taken to stand to its balance as the replica's does."""
+    moments = period.moments_of(market)
+    ours = balances_before(replica.deals, replica.deposit, period.times[moments])
+    theirs = balances_before(run.balances, run.deposit, market.times)
+    return funds_at(replica, moments) * theirs / ours.clip(min=0.01)
+
+
+def _of_portfolio(symbols: dict[str, Comparison]) -> Comparison:
+    def total(figures: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+        return {name: round(sum(each[name] for each in figures), 2) for name in figures[0]}
+
+    parts = list(symbols.values())
+    deals, outcomes = total([each.deals for each in parts]), {each.outcome for each in parts}
+    # A symbol in which only the replica traded is a difference, if the terminal traded at all.
+    if deals["terminal"] and deals["replica"] > deals["both"]:
+        outcomes.add("different decisions")
+    worst_first: tuple[Outcome, ...] = ("different decisions", "same decisions, other costs", "identical")
+    found = [
+        dataclasses.replace(difference, symbol=symbol, message=f"{symbol}: {difference.message}")
+        for symbol, each in symbols.items()
+        for difference in each.differences
+    ]
+    slipped = [{"cost": each.slippage["cost"]} for each in parts if each.slippage]
+    return Comparison(
+        outcome=next((outcome for outcome in worst_first if outcome in outcomes), "nothing compared"),
+        first=min(each.first for each in parts),
+        last=max(each.last for each in parts),
+        deals=deals,
+        decisions=total([each.decisions for each in parts]),
+        money={side: total([each.money[side] for each in parts]) for side in parts[0].money},
+        slippage=total(slipped) if slipped else {},
+        specification={},
+        differences=sorted(found, key=lambda difference: difference.time or ""),
+        notes=[f"{symbol}: {note}" for symbol, each in symbols.items() for note in each.notes],
+        symbols=symbols,
+    )
 
 
 def _comparison(alignment: Alignment, window: int, notes: list[str]) -> Comparison:
     pairs, matched, market = alignment.pairs, alignment.matched, alignment.market
     found, others = differences(alignment, window), len(other_targets(alignment))
     outcome: Outcome = "same decisions, other costs" if found else "identical"
-    if len(alignment.unmatched) or others:
+    if len(alignment.unmatched) or others or any(each.name == "size" for each in found):
         outcome = "different decisions"
     # Without deals, only a log's decisions can differ.
     if not len(alignment.deals) and not (len(alignment.decisions) and outcome == "different decisions"):

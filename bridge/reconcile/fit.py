@@ -10,20 +10,14 @@ import numpy as np
 import pandas as pd
 
 from bridge.reconcile.alignment import Alignment
-from offline.core.settings import NO_LIMITS
+from bridge.reconcile.sizes import replayed
 from offline.core.specification import WEEKDAYS
 from offline.market import costs
 from offline.market.market import Market
-from offline.tester.run import run_targets
 
 PROBE = 100.0  # a rate large enough for rounding not to matter
 HALVINGS = 16
 MOST_DECIMALS = 5
-UNLIMITED = {
-    "deposit": 1e12,
-    **NO_LIMITS,
-    "max_spread_points": 0,
-}
 
 
 def fit_specification(alignment: Alignment) -> dict[str, Any]:
@@ -61,9 +55,7 @@ def _with(alignment: Alignment, changes: dict[str, Any]) -> Market:
 
 def _charges(alignment: Alignment, column: str, changes: dict[str, Any]) -> pd.Series:
     """The replica's own positions again under other costs, by the row of its deals."""
-    rules = alignment.rules.replace(**UNLIMITED)
-    held = (alignment.replica.equity[["long_lots", "short_lots"]].to_numpy() / rules.lot).round()
-    charges = run_targets(_with(alignment, changes), rules, held).deals[column]
+    charges = replayed(_with(alignment, changes), alignment.rules, alignment.replica)[column]
     return charges.reindex(alignment.replica.deals.index, fill_value=0.0)
 
 

@@ -1,6 +1,8 @@
 """The EA's own log of decisions, deals and refusals."""
 
 import io
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from bridge.reconcile.report import MONEY_COLUMNS
 from offline.core.errors import UserError
 
 MODEL_LETTERS = 12
+FILE_NAME = re.compile(r"^(?P<symbol>.+?)_(MN|[MHDW])\d+[_.]")
 TIMES = ("bar_time", "time")
 TEXTS = ("event", "model", "type", "direction", "comment")
 DECISION = ("long_units", "short_units", "score", "lot")
@@ -29,6 +32,8 @@ class Log:
     rows: pd.DataFrame
     """In the order written. `deal` counts the deals from 1."""
     notes: tuple[str, ...] = ()
+    symbol: str = ""
+    """As the file's name gives it."""
 
     def events(self, event: str) -> pd.DataFrame:
         return self.rows[self.rows["event"] == event].reset_index(drop=True)
@@ -41,7 +46,7 @@ class Log:
 
     def of_model(self, graph_hash: str) -> "Log":
         """The latest unbroken stretch that one model traded."""
-        name = graph_hash[:MODEL_LETTERS]
+        name = model_name(graph_hash)
         ours = (self.rows["model"] == name).to_numpy()
         if ours.all():
             return self
@@ -55,7 +60,28 @@ class Log:
         note = (
             f"{len(self.rows) - len(rows):,} rows of the log are from other deployments and are not compared."
         )
-        return Log(rows, (*self.notes, note))
+        return Log(rows, (*self.notes, note), self.symbol)
+
+
+def model_name(graph_hash: str) -> str:
+    return graph_hash[:MODEL_LETTERS]
+
+
+def joined(logs: Sequence[Log]) -> Log:
+    """The logs of one account's symbols as one, in order of time.
+
+    Of those that begin in the same second, the one with the highest balance was first: an entry can only cost.
+    """
+    if len(logs) == 1:
+        return logs[0]
+    rows = pd.concat(
+        [log.rows for log in sorted(logs, key=lambda log: (-log.deposit, log.symbol))], ignore_index=True
+    )
+    order = rows["time"].fillna(rows["bar_time"]).sort_values(kind="stable").index
+    notes = dict.fromkeys(
+        f"{log.symbol}: {note}" if log.symbol else note for log in logs for note in log.notes
+    )
+    return Log(rows.loc[order].reset_index(drop=True), tuple(notes))
 
 
 def is_log(path: Path) -> bool:
@@ -93,4 +119,6 @@ def read_log(path: Path) -> Log:
         rows = rows.loc[restarts[restarts].index[-1] :]
         notes.append(f"The log holds {restarts.sum() + 1} tests, and only the last is used.")
     money = {name: rows[name].fillna(0.0) for name in MONEY_COLUMNS}
-    return Log(rows.assign(**money, deal=(rows["event"] == "deal").cumsum()), tuple(notes))
+    named = FILE_NAME.search(path.name)
+    rows = rows.assign(**money, deal=(rows["event"] == "deal").cumsum())
+    return Log(rows, tuple(notes), named["symbol"] if named else "")

@@ -14,3 +14,5 @@ class Mismatch:
     time: str | None = None
     count: int = 1
     """How many differences there are of this kind; the other fields describe the first."""
+    symbol: str | None = None
+    """In a portfolio."""

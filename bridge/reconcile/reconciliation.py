@@ -2,14 +2,14 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bridge.reconcile.books import check_books
 from bridge.reconcile.cells import require_small, shown_name
-from bridge.reconcile.log import Log, is_log, read_log
+from bridge.reconcile.log import Log, is_log, joined, read_log
 from bridge.reconcile.mismatch import Mismatch
 from bridge.reconcile.report import EMPTY_THOUGH_TRADED, REMEDY, Report, read_report
 from bridge.reconcile.summary import compare_summary, printed_value
@@ -18,7 +18,7 @@ from offline.tester.statistics import Statistics, summarise
 
 if TYPE_CHECKING:
     from bridge.reconcile.comparison import Comparison
-    from offline.market.market import Market
+    from offline.market.basket import Markets
     from offline.model.folder import Model
 
 MISMATCHES_SHOWN = 20
@@ -61,6 +61,8 @@ class Reconciliation:
             differences = comparison.pop("differences")
             result["mismatches"] += differences
             comparison["first_divergence"] = differences[0] if differences else None
+            for own in comparison["symbols"].values():  # both are in the portfolio's lists
+                del own["differences"], own["notes"], own["symbols"]
             result["notes"] += comparison.pop("notes")
         return result
 
@@ -92,11 +94,13 @@ def read(path: Path) -> Report | Log:
         raise UserError(f"Cannot read {shown_name(path)}: {error.strerror}. {REMEDY}") from None
 
 
-def reconcile(source: Report | Log) -> Reconciliation:
-    if isinstance(source, Log):
-        deals = source.events("deal")
-        notes = [*source.notes, *_idle_notes(source)]
-        return Reconciliation("The EA's log", summarise(deals, source.deposit), notes=notes)
+def reconcile(source: Report | Log | Sequence[Log]) -> Reconciliation:
+    """Several logs are those of one account's symbols."""
+    if not isinstance(source, Report):
+        logs = _as_logs(source)
+        log, title = joined(logs), f"The EA's {len(logs)} logs" if len(logs) > 1 else "The EA's log"
+        notes = [*log.notes, *_idle_notes(log)]
+        return Reconciliation(title, summarise(log.events("deal"), log.deposit), notes=notes)
     statistics = summarise(source.deals, source.deposit, money_digits=source.money_digits)
     if (drawdown := printed_value(source.printed.get("equity_drawdown_maximal", "0"))) > 0:
         statistics["recovery_factor"] = statistics["net_profit"] / drawdown  # the drawdown itself needs ticks
@@ -114,7 +118,9 @@ def reconcile(source: Report | Log) -> Reconciliation:
             )
     if unread := [name for name in HEADLINE if name not in source.printed]:
         notes.append(f"Not checked, because they were not found in the summary: {', '.join(unread)}.")
-    title = f"Tester report of {source.symbol} {source.timeframe}, {source.start:%Y-%m-%d} to {source.end:%Y-%m-%d}"
+    others = set(source.deals["symbol"]) - {"", source.symbol}
+    symbols = f"{source.symbol} and {len(others)} more" if others else source.symbol
+    title = f"Tester report of {symbols} {source.timeframe}, {source.start:%Y-%m-%d} to {source.end:%Y-%m-%d}"
     return Reconciliation(title, statistics, mismatches + of_summary, checked, notes)
 
 
@@ -130,22 +136,34 @@ def _idle_notes(log: Log) -> list[str]:
     return [f"{decided} and sent no order. It logged no reason; the terminal's Experts tab may have one."]
 
 
+def _as_logs(given: Log | Sequence[Log] | None) -> list[Log]:
+    return [given] if isinstance(given, Log) else list(given or ())
+
+
 def reconcile_with(
-    source: Report | Log, model: "Model", market: "Market", log: Log | None = None
+    source: Report | Log | Sequence[Log],
+    model: "Model",
+    market: "Markets",
+    log: Log | Sequence[Log] | None = None,
 ) -> Reconciliation:
-    """Also compare with the replica. `log` is what the EA wrote during the test that `source` reports."""
+    """Also compare with the replica. `log` is what the EA wrote during the test that `source` reports.
+
+    A portfolio has a log for each symbol.
+    """
     from bridge.reconcile.comparison import compare
+    from bridge.reconcile.terminal_run import logs_by_symbol
 
     if isinstance(source, Report):
-        return dataclasses.replace(reconcile(source), comparison=compare(model, market, source, log))
-    if not len(source.rows):
+        return dataclasses.replace(
+            reconcile(source), comparison=compare(model, market, source, _as_logs(log))
+        )
+    if not (logs := list(logs_by_symbol(model, market, _as_logs(source)).values())):
         return reconcile(source)
-    log = source.of_model(model.manifest.graph_hash)
-    return dataclasses.replace(reconcile(log), comparison=compare(model, market, None, log))
+    return dataclasses.replace(reconcile(logs), comparison=compare(model, market, None, logs))
 
 
 def _comparison_lines(comparison: "Comparison") -> Iterator[str]:
-    deals, decisions, slippage = comparison.deals, comparison.decisions, comparison.slippage
+    deals, decisions = comparison.deals, comparison.decisions
     yield ""
     yield f"Against the replica, {comparison.first} to {comparison.last}: {comparison.outcome.upper()}."
     yield f"  {'':<12}{'terminal':>14}{'replica':>14}"
@@ -154,21 +172,38 @@ def _comparison_lines(comparison: "Comparison") -> Iterator[str]:
         yield f"  {name:<12}{amount:>14,.2f}{comparison.money['replica'][name]:>14,.2f}"
     if decisions["compared"]:
         yield f"{decisions['same']:,} of {decisions['compared']:,} logged decisions are the replica's."
-    for number, difference in enumerate(comparison.differences):
+    width = max(map(len, comparison.symbols), default=0)
+    for symbol, own in comparison.symbols.items():
+        counts = "{terminal:,} deals, the replica {replica:,}, {both:,} in both".format_map(own.deals)
+        yield f"  {symbol:<{width}}  {own.outcome}: {counts}"
+    for number, difference in enumerate(comparison.differences[:MISMATCHES_SHOWN]):
         heading = "Also" if number else "First divergence"
         yield f"{heading} (likely cause: {difference.name}; {difference.count:,} in all). {difference.message}"
-    if slippage:
+    if len(comparison.differences) > MISMATCHES_SHOWN:
+        yield "--json lists the rest."
+    for symbol, own in comparison.symbols.items():
+        if own.specification or any(own.slippage.values()):
+            yield f"{symbol}:"
+            yield from (
+                f"  {line}" for line in _cost_lines(own, f"the file of {symbol}'s terms, beside its bars")
+            )
+    if not comparison.symbols:
+        yield from _cost_lines(comparison, "the file that --spec names")
+    yield from comparison.notes
+
+
+def _cost_lines(comparison: "Comparison", terms_file: str) -> Iterator[str]:
+    if slippage := comparison.slippage:
         yield (
             f"Slippage against the replica: {slippage['mean_points']:g} points a deal, {slippage['worst_points']:g} "
             f"at worst, {slippage['cost']:,.2f} in all ({slippage['cost_per_lot']:,.2f} a lot in and out)."
         )
     if comparison.specification:
-        yield "To make the costs agree, put these lines in the file that --spec names:"
+        yield f"To make the costs agree, put these lines in {terms_file}:"
         yield from (f"  {name} = {json.dumps(value)}" for name, value in comparison.specification.items())
     points = slippage.get("points_to_charge", 0)
     if points > 0 and "typical_cost_points" not in comparison.specification:
         yield (
-            f"To charge the slippage in backtests too, put `slippage_points = {points:g}` in the file that --spec "
-            f"names, or give train and validate --slippage-points {points:g}."
+            f"To charge the slippage in backtests too, put `slippage_points = {points:g}` in {terms_file}, or give "
+            f"train and validate --slippage-points {points:g}."
         )
-    yield from comparison.notes

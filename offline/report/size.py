@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from offline.core.rules import FUNDS_TOLERANCE, LEAST_LOT_SHARE, MARGIN_SHARE, Rules
 from offline.judge.runs import ModelRun
@@ -32,7 +33,7 @@ def risk_in_words(rules: Rules, measured_percent: float | None, currency: str) -
 def size_at(run: ModelRun[Market], account: Backtest, moment: int, bar: int) -> dict[str, Any]:
     """The steps from the risk to the lots of a position that opens at `bar`, which is the account's `moment`."""
     market, rules, least_lot = run.market, run.rules, run.market.specification.volume_min
-    funds = _funds(account, moment)
+    funds = float(funds_at(account, np.array([moment]))[0])
     size = sizing.sizes_of(market, rules)[bar]
     wanted, most = (float(100 * funds * size[name]) for name in ("wanted", "most"))
     usual_points = float(sizing.usual_points(market, rules)[bar])
@@ -50,11 +51,16 @@ def size_at(run: ModelRun[Market], account: Backtest, moment: int, bar: int) -> 
     return {"text": text, "lots": lots, **steps}
 
 
-def _funds(account: Backtest, moment: int) -> float:
-    time, equity = account.equity[["time", "equity"]].iloc[moment]
-    earlier = account.deals["balance"][account.deals["time"] < time]
-    balance = earlier.iloc[-1] if len(earlier) else account.deposit
-    return float(np.clip(balance, (1 - FUNDS_TOLERANCE) * equity, (1 + FUNDS_TOLERANCE) * equity))
+def balances_before(balances: pd.DataFrame, deposit: float, times: np.ndarray) -> np.ndarray:
+    """`balances` has a `time` and a `balance`, as deals have."""
+    return np.append(deposit, balances["balance"])[balances["time"].to_numpy().searchsorted(times)]
+
+
+def funds_at(account: Backtest, moments: np.ndarray) -> np.ndarray:
+    """What a position that opens at each of these moments is sized by."""
+    times, equity = (account.equity[name].to_numpy()[moments] for name in ("time", "equity"))
+    balances = balances_before(account.deals, account.deposit, times)
+    return balances.clip((1 - FUNDS_TOLERANCE) * equity, (1 + FUNDS_TOLERANCE) * equity)
 
 
 def _outcome(market: Market, wanted: float, most: float, lots: float) -> str:
