@@ -110,7 +110,8 @@ def _compared(
     if history.first and start < history.time(0):
         notes.append(f"The replica starts flat at {history.time(0)}, and earlier deals are not compared.")
         deals = deals[deals["time"] >= history.time(0)]
-        log = log and Log(log.rows[log.rows["bar_time"] >= history.time(0)])
+        start = pd.Timestamp(history.time(0))
+    log = log and Log(log.rows[log.rows["bar_time"] >= start])
     whole_test = is_report and not cut_short
     return _Compared(deals if whole_test else deals[deals["comment"] != END_OF_TEST], log, whole_test, notes)
 

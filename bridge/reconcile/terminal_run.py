@@ -210,6 +210,15 @@ def _logged(manifests: dict[str, Manifest], logs: dict[str, Log]) -> TerminalRun
     if unlogged := [symbol for symbol in manifests if symbol not in logs]:
         notes.append(f"No log of {', '.join(unlogged)} was given, so those deals are not compared.")
     times = whole.rows["time"].fillna(whole.rows["bar_time"])
-    start, end = whole.rows["bar_time"].fillna(times).min(), times.max() + pd.Timedelta(seconds=1)
+    start, end = _first_bar(list(logs.values())), times.max() + pd.Timedelta(seconds=1)
     balances = pd.DataFrame({"time": np.maximum.accumulate(times), "balance": whole.rows["balance"]}).dropna()
     return TerminalRun(start, end, symbols, balances, deposit, notes)
+
+
+def _first_bar(logs: Sequence[Log]) -> pd.Timestamp:
+    """The bar in which the EA began. A symbol that had not ticked yet can log a decision for an earlier one."""
+    bars = [log.rows["bar_time"].fillna(log.rows["time"]) for log in logs]
+    second_bars = [bar for own in bars for bar in own.drop_duplicates().iloc[1:2]]
+    deal_bars = [bar for own, log in zip(bars, logs, strict=True) for bar in own[log.rows["event"] == "deal"]]
+    surely_running = min([*second_bars, *deal_bars], default=pd.Timestamp.max)
+    return max(own.min() for own in bars if own.min() <= surely_running)

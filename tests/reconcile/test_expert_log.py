@@ -5,8 +5,10 @@ import pytest
 from bridge.reconcile.reconciliation import read, reconcile_with
 from offline import Settings
 from tests.harness.parity import run_tester
+from tests.harness.portfolio_parity import run_portfolio
 from tests.markets import random_market
 from tests.policies import busy_model
+from tests.reconcile.test_portfolio import BASKET, DEARER, FIRST_TESTED, basket_of, by_risk
 
 MARKET = random_market(300)
 
@@ -42,3 +44,17 @@ def test_the_brokers_costs_are_recovered_from_the_eas_log(reconciled):
 
 def test_an_order_that_the_ea_held_back_is_put_down_to_the_spread(reconciled):
     assert reconciled(InpMaxSpreadPoints=5).differences[0].name == "spread"
+
+
+@pytest.mark.parametrize(
+    ("terms", "outcome", "causes"),
+    [({}, "identical", set()), (DEARER, "same decisions, other costs", {"commission", "swap", "balance"})],
+)
+def test_the_logs_of_a_portfolio_that_is_sized_by_risk(tmp_path, terms, outcome, causes):
+    terminal = run_portfolio(by_risk(), basket_of(**terms).slice(FIRST_TESTED), suffix=".r")
+    for name, content in terminal.files.items():
+        if name.endswith("_tester.csv"):
+            (tmp_path / name.split("\\")[-1]).write_bytes(content)
+    comparison = reconcile_with([read(path) for path in tmp_path.glob("*.csv")], by_risk(), BASKET).comparison
+    assert (comparison.outcome, {each.name for each in comparison.differences}) == (outcome, causes)
+    assert [each.deals["both"] > 30 for each in comparison.symbols.values()] == [True] * 3
