@@ -8,7 +8,9 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
+from offline.core.timeframe import DAY
 from offline.judge.runs import bar_profits, by_day
 from offline.judge.sharpe import NORMAL
 from offline.judge.verdict import CONFIDENCE, HIGHEST_SHARPE
@@ -20,6 +22,7 @@ CHANCE_DEVIATIONS = 4.5  # thousands of bets are looked at
 MOST_LEAD_BARS = 2000
 NEAR_SHARE, FAR_SHARE, CERTAIN_SHARE = 0.87, 0.68, 0.95
 LARGEST_MOVES = (0.002, 0.01, 0.05)
+HIGHEST_CORRELATION, FEWEST_HORIZONS, LONGEST_HORIZON = 0.4, 50, 64 * DAY
 HIGHEST_UNSEEN_SHARPE = HIGHEST_SHARPE / 2
 
 
@@ -31,6 +34,7 @@ def foresight(market: Market, shares: np.ndarray, unlimited: Backtest) -> str | 
         *_known_bars(shares, moves),
         *_known_large_moves(shares, moves),
         *_known_outcomes(shares, moves),
+        *_known_levels(market, shares, moves),
         *_too_good(market, unlimited),
     )
     return next(iter(signs), None)
@@ -79,6 +83,16 @@ def _known_outcomes(shares: np.ndarray, moves: np.ndarray) -> Iterator[str]:
     holds = np.cumsum(np.diff(np.sign(shares), prepend=0.0) != 0)
     if score := _nearly_certain(np.bincount(holds, np.sign(shares) * moves)):
         yield f"{score} positions gain before costs"
+
+
+def _known_levels(market: Market, shares: np.ndarray, moves: np.ndarray) -> Iterator[str]:
+    """A centred mean knows where prices will be on average. Over many months a true trend can seem to as well."""
+    longest = min(len(moves) // FEWEST_HORIZONS, LONGEST_HORIZON // market.bar_seconds)
+    closes = pd.Series((moves - moves.mean()).cumsum())
+    for bars in 2 ** np.arange(1, longest.bit_length()):
+        coming = np.sign(closes.rolling(bars).mean().shift(1 - bars) - closes.shift()).fillna(0).to_numpy()
+        if np.ptp(shares) and (correlation := np.corrcoef(shares, coming)[0, 1]) > HIGHEST_CORRELATION:
+            yield f"its correlation with where prices go in the next {bars:,} bars is {correlation:.2f}"
 
 
 def _too_good(market: Market, unlimited: Backtest) -> Iterator[str]:

@@ -191,6 +191,7 @@ def large(bars):
             ),
             "Sharpe",
         ),
+        (lambda bars: np.sign(bars["close"].rolling(601, center=True).mean() - bars["close"]), "correlation"),
         (busy, None),
         (cross, None),
         (lambda bars: np.sign(bars["close"].rolling(30).mean() - bars["close"]), None),
