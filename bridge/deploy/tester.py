@@ -10,7 +10,7 @@ from bridge.deploy.installation import EDITOR, TERMINAL, Installation
 from bridge.deploy.model_files import stem_of
 from bridge.deploy.update import run_test
 from bridge.reconcile.log import Log, read_log
-from bridge.reconcile.reconciliation import Reconciliation, read, reconcile, reconcile_with
+from bridge.reconcile.reconciliation import Reconciliation, read, reconcile_with
 from offline.core import atomic
 from offline.core.errors import UserError
 from offline.market.basket import Markets
@@ -67,10 +67,10 @@ def run_tester(
     stem = report.relative_to(data).with_suffix("")
     (folder / INI_NAME).write_bytes(tester_ini(manifest, expert, deployment.inputs.name, stem, real_ticks))
     magic = int(expert_inputs(model)["InpMagic"])
-    log_paths = [
-        installation.common_files / tester_log_path(name, manifest.timeframe, magic) for name in symbols
-    ]
-    stamps_before = {path: _stamp(path) for path in log_paths}
+    log_paths = {
+        name: installation.common_files / tester_log_path(name, manifest.timeframe, magic) for name in symbols
+    }
+    stamps_before = {name: _stamp(path) for name, path in log_paths.items()}
     run_test(installation, terminal, folder / INI_NAME, report, LIMIT_SECONDS)
     if not report.is_file():
         raise UserError(
@@ -78,21 +78,17 @@ def run_tester(
             "close it first; and its tester needs an account that is logged in. Its own words are in "
             f"{data / 'logs'} and {data / 'Tester' / 'logs'}."
         )
-    written = [path for path in log_paths if _stamp(path) != stamps_before[path]]
-    logs = [_kept_log(path, folder / (path.name if model.others else "log.csv")) for path in written]
-    if model.others:
-        result = reconcile(read(report))
-        result.notes.append("A portfolio's deals are not compared with the replica's.")
-    else:
-        result = reconcile_with(read(report), model, markets.markets[0], next(iter(logs), None))
-    if model.others and (
-        silent := [name for name, path in zip(symbols, log_paths, strict=True) if path not in written]
-    ):
-        result.notes.append(
-            f"The EA logged nothing for {', '.join(silent)}. It says why in {data / 'Tester' / 'logs'}."
-        )
-    elif not result.statistics["deals"]:
-        result.notes.append(f"If the EA refused to start, it says why in {data / 'Tester' / 'logs'}.")
+    logs = {
+        name: _kept_log(path, folder / (path.name if model.others else "log.csv"))
+        for name, path in log_paths.items()
+        if _stamp(path) != stamps_before[name]
+    }
+    result = reconcile_with(read(report), model, markets, list(logs.values()))
+    journal = data / "Tester" / "logs"
+    if not result.statistics["deals"]:
+        result.notes.append(f"If the EA refused to start, it says why in {journal}.")
+    elif logs and (silent := [name for name in symbols if name not in logs]):
+        result.notes.append(f"The EA logged nothing for {', '.join(silent)}. It says why in {journal}.")
     return report, result
 
 

@@ -1,18 +1,24 @@
 """Deploying portfolios, and models at another size."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
+import pandas as pd
 import pytest
 
 from bridge.deploy import model_files, tester
 from bridge.deploy.deployment import deploy
 from offline.core.errors import UserError
+from offline.history.store import write_store
 from offline.market.basket import Basket
 from offline.model.folder import Model
+from offline.model.resizing import resized
 from tests.harness.allowlist import faults
+from tests.harness.portfolio_parity import run_portfolio
 from tests.harness.scripted_portfolio import market_for, portfolio_model
 from tests.harness.translate import translate
 from tests.markets import EURUSD, market_of, random_bars
+from tests.reconcile.test_portfolio import BASKET, DEPOSIT, FIRST_TESTED, by_risk
+from tests.reports import report_rows, write_report
 
 THREE = ("EURUSD", "GBPUSD", "AUDUSD")
 
@@ -116,3 +122,29 @@ def test_a_test_tells_the_ea_the_brokers_names_and_needs_every_symbol():
     assert tester.naming_inputs(model, Basket.of([euro, gold])) == {"InpSymbol": "XAUUSD=GOLD"}
     with pytest.raises(UserError, match="no bars of XAUUSD"):
         tester.naming_inputs(model, euro)
+
+
+@pytest.mark.parametrize(
+    ("settings", "outcome"),
+    [({}, "identical"), ({"GBPUSD SYMBOL_POINT": 0, "GBPUSD has_no_quote": True}, "different decisions")],
+    ids=["all trade", "one does not start"],
+)
+def test_one_command_tests_a_portfolio_at_another_size(goexplore, install, settings, outcome):
+    """The report and the logs are those of the shipped EA in the stand-in terminal."""
+    (data, programs), tested = install(), BASKET.slice(FIRST_TESTED)
+    model = by_risk().amended(first_tested=tested.time(0), last_tested=tested.time(-1))
+    terminal = run_portfolio(resized(model, risk_percent=0.25), tested, delays=(0, 1), **settings)
+    deals = pd.concat(terminal.deals_in(name).assign(symbol=name, comment="") for name in terminal.venues)
+    deals = deals.sort_values("time", kind="stable", ignore_index=True).astype({"position": int})
+    deals.loc[deals["reason"] == "client", "comment"] = "end of test"
+    write_report(programs / "report.htm", report_rows(deals, tested, DEPOSIT))
+    (programs / "Files/goexplore").mkdir(parents=True)
+    for name, content in terminal.files.items():
+        (programs / "Files/goexplore" / PureWindowsPath(name).name).write_bytes(content)
+    Path("history").mkdir()
+    for market in BASKET.markets:
+        write_store(market.history, Path("history", f"{market.symbol}_H1.parquet"))
+    result = goexplore("deploy", written(model), "--test", "--risk-percent", "0.25", "--json").json
+    assert result["outcome"] == outcome, result["mismatches"]
+    assert any("logged nothing for GBPUSD" in note for note in result["notes"]) == bool(settings)
+    assert len(list(data.glob("goexplore/tests/portfolio_H1/*.csv"))) == 3 - bool(settings)
