@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from offline.tester.replay import replay as replay
     from offline.workflows.agent import judge_agent as judge_agent
     from offline.workflows.agent_folds import validate_agent as validate_agent
+    from offline.workflows.check import check as check
     from offline.workflows.explain import explain as explain
     from offline.workflows.positions import judge_positions as judge_positions
     from offline.workflows.result import Result as Result
+    from offline.workflows.runs import runs as runs
     from offline.workflows.train import train as train
     from offline.workflows.validate import validate as validate
 
@@ -30,11 +32,13 @@ _HOMES = {
     "Settings": "learn.shared.settings",
     "UserError": "core.errors",
     "backtest": "model.backtest",
+    "check": "workflows.check",
     "explain": "workflows.explain",
     "judge_agent": "workflows.agent",
     "judge_positions": "workflows.positions",
     "replay": "tester.replay",
     "resized": "model.resizing",
+    "runs": "workflows.runs",
     "train": "workflows.train",
     "validate": "workflows.validate",
     "validate_agent": "workflows.agent_folds",

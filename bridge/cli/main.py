@@ -18,8 +18,11 @@ COMMANDS = {
     "explore": "Run the article's search of paths: the best profit in hindsight.",
     "backtest": "Run a model over history in the replica.",
     "validate": "Walk forward through history, then refit on all of it.",
+    "runs": "List the runs, or set some side by side.",
     "deploy": "Install a model as an Expert Advisor.",
     "reconcile": "Check a tester report or the EA's log against the replica.",
+    "check": "Say whether a model still behaves as it was tested.",
+    "refresh": "Sync, validate a model again, and deploy it if it still has an edge.",
     "functions": "List the functions that an expression can name.",
     "doctor": "Say what is installed and reachable, and what to fix.",
 }

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
@@ -76,6 +76,19 @@ class Data:
 
         given = {name: getattr(self, name) for name in Source.model_fields}
         return Source(**{name: str(value) for name, value in given.items() if value is not None})
+
+    def or_else(self, source: "Source") -> "Data":
+        """With the options that a model was trained with, unless --data names other bars."""
+        if self.data:
+            return self
+        return replace(
+            self,
+            data=Path(source.data) if source.data else None,
+            clock=self.clock or source.clock,
+            spec=self.spec or (Path(source.spec) if source.spec else None),
+            # A portfolio's own symbols are those that its run did not leave out.
+            symbol=self.symbol or (None if "," in (source.symbol or "") else source.symbol),
+        )
 
     def markets(
         self, context: Sequence[str] = (), symbols: Sequence[str] = (), timeframe: str | None = None

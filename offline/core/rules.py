@@ -16,6 +16,7 @@ STOP_DEVIATIONS = 3
 NO_LIFETIME = 10**9
 """Bars. No position lives so long, and the EA's whole numbers hold it."""
 DAYS_WITHOUT_LIFETIME = 60  # for the default stop, which is then for emergencies only
+SPREAD_LIMIT = 5  # usual spreads
 WIDEST_STOP_PERCENT = 50.0
 # Of the starting balance. A firm counts closed profit, so open positions must pass the target by the cost of closing.
 TARGET_CUSHION_PERCENT = 0.1

@@ -6,14 +6,12 @@ from importlib.metadata import version
 
 import numpy as np
 
-from offline.core.rules import Rules
+from offline.core.rules import SPREAD_LIMIT, Rules
 from offline.core.settings import CommonSettings, StoredSettings
 from offline.history.history import PRACTICE_SERVER
 from offline.market import costs
 from offline.market.market import Market
 from offline.model.folder import Manifest
-
-SPREAD_LIMIT = 5  # usual spreads
 
 
 def described(market: Market, settings: CommonSettings, rules: Rules, graph: bytes) -> Manifest:

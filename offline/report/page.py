@@ -59,7 +59,7 @@ def write_report(
     parts = parted.parts if parted else (ModelRun.of(market, all_rules, backtest),)
     span = _seen_span(model.manifest, market, judgement)
     holding = buy_and_hold(market, rules_from_the_start(market, runs) if runs else all_rules)
-    symbols, common_assumptions = symbol_parts(market, manifests, all_rules, backtest, _templates())
+    symbols, common_assumptions = symbol_parts(market, manifests, all_rules, backtest, templates())
     listing, declared = listing_of(members), learner_of(model.manifest)
     causes = deal_causes(parts if parted else runs, None if judgement and judgement.folds else listing)
     shares = judgement.symbols if judgement else shares_of(market, backtest)
@@ -78,7 +78,7 @@ def write_report(
         "busiest": int(np.argmax([len(each.deals) for each in backtest.parts])),
         "correlations": [each.correlations for each in shares],
     }
-    page = _templates().get_template("page.jinja")
+    page = templates().get_template("page.jinja")
     pieces = page.generate(
         name=name,
         manifest=model.manifest,
@@ -155,7 +155,7 @@ def _faded(market: Markets, backtest: Backtest, parted: PartedBacktest | None, s
 
 
 @functools.cache
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER),
         autoescape=True,

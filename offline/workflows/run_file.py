@@ -66,7 +66,8 @@ class Lineage(Record):
     tested_until: datetime
     since: Track | None
     """What the earlier versions traded after that, each on the bars that were new to it."""
-    graph_hashes: tuple[str, ...]
+    graph_hashes: dict[str, tuple[str, ...]]
+    """Theirs, by symbol."""
 
 
 class RunFile(Record):
