@@ -2,6 +2,7 @@
 // more: the magic number or the timeframe was changed, a new model has dropped the symbol, or this EA only signals.
 
 #define GUARD_SECONDS 5
+#define UNTENDED_LIFETIME_BARS 48
 
 // The positions with this magic number that this terminal opened, and their claims. True if the claims have changed.
 bool ReadClaimed(const SymbolRecord &symbol, const long magic, Claim &claims[], Holding &holdings[])
@@ -119,6 +120,9 @@ bool GuardMagic(SymbolRecord &symbol, Stray &stray, const long now)
    for(int index = 0; index < ArraySize(holdings); index++)
      {
       int at = FindClaim(claims, holdings[index]);
+      // Only its rule would have closed it, and that no longer runs.
+      if(claims[at].lifetime.bars == NO_LIFETIME)
+         claims[at].lifetime.bars = UNTENDED_LIFETIME_BARS;
       string reason = LimitIsReached() ? LimitReason() : DueReason(symbol, claims[at].lifetime, holdings[index], now);
       if(reason != "")
          CloseStray(symbol, stray.magic, holdings[index], reason);

@@ -128,6 +128,7 @@ def _choice(settings: dict[str, Any]) -> str:
 
 
 def _rule_lines(result: "Result", folder: Path) -> Iterator[str]:
+    from offline.report.explanation import learner_of
     from offline.report.shared_rules import listing_of, symbols_in_words
 
     members = result.model.members
@@ -137,6 +138,9 @@ def _rule_lines(result: "Result", folder: Path) -> Iterator[str]:
         for number, rule in enumerate(told.rules[:SHOWN_RULES], 1):
             on = f"On {symbols_in_words(rule, len(members))}: " if len(members) > 1 else ""
             yield f"  {number}. {on}{rule['text']}"
+        learner = learner_of(result.model.manifest)
+        if learner and learner.is_the_rule:  # what else ends its positions, which the trader did not type
+            yield from (f"  {note}" for note in told.notes)
         yield f"  More: goexplore explain {quoted(folder)}"
 
 

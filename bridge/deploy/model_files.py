@@ -84,6 +84,7 @@ def constants(model: Model) -> dict[str, Value]:
         "MODEL_LAST_TRAINED": calendar.timegm(last_trained.timetuple()),
         **{f"MODEL_{name.upper()}": getattr(manifest.rules, name) for name in ACCOUNT_RULES},
         "TRADING_CLOCK_HOURS": TRADING_CLOCK.hours,
+        "NO_LIFETIME": rules.NO_LIFETIME,
         "ROLLOVER_START": rules.ROLLOVER_START,
         "LATEST_ROLLOVER_END": rules.ROLLOVER_END,
         "TARGET_CUSHION_PERCENT": rules.TARGET_CUSHION_PERCENT,

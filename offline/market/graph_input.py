@@ -51,7 +51,8 @@ def _watched(market: Market, symbol: str) -> History:
     if other is None or other.timeframe != market.timeframe:
         raise UserError(
             f"The policy watches {symbol}, so it needs its {market.timeframe} history in the same folder. "
-            f"Run `goexplore sync {symbol} --timeframe {market.timeframe}`."
+            f"Run `goexplore sync {symbol} --timeframe {market.timeframe}`. In Python, also load the bars with "
+            f"context=[{symbol!r}]."
         )
     return other
 

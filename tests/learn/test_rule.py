@@ -44,8 +44,8 @@ def test_a_cross_is_held_from_one_crossing_to_the_next_and_the_output_says_so():
     assert np.diff(np.flatnonzero(np.diff(sides))).max() > Settings().lifetime_bars
     assert model.manifest.rules.lifetime_bars == NO_LIFETIME
     told = explain(model)
-    assert "no time limit" in told["summary"]
-    assert "for emergencies, 11.7% away" in told["summary"]
+    assert "no time limit" in told["notes"][0]
+    assert "for emergencies, 11.7% away" in told["notes"][1]
     assert [(rule["long"], rule["short"], rule["hold_bars"]) for rule in told["rules"]] == [
         (*CROSS.values(), 1)
     ]
@@ -88,6 +88,7 @@ def test_without_reopening_a_signal_in_the_rollover_is_still_taken_once():
                 "stop_loss_percent": 0.1,
                 "take_profit_percent": 0.2,
                 "reopen": False,
+                "max_position": 0.02,
             },
             40,
         ),
@@ -95,7 +96,7 @@ def test_without_reopening_a_signal_in_the_rollover_is_still_taken_once():
     ids=["a cross", "the longest window", "another symbol, stops and targets"],
 )
 def test_the_ea_makes_the_replicas_deals(settings, least_trades):
-    model = model_of(**settings, max_position=0.02)
+    model = model_of(**settings)
     assert_matches_replica(model, MARKET.slice(SPLIT), least_trades=least_trades, others=[POUND.history])
 
 
@@ -112,7 +113,7 @@ def test_a_portfolio_trades_the_rule_on_each_symbol_and_one_may_name_itself():
     ("long", "words"), [("close < 0", "never asks for a position"), ("hour == 0", "100% of the bars")]
 )
 def test_a_rule_that_cannot_trade_is_told_why(long, words):
-    assert words in explain(model_of(long=long))["summary"]
+    assert words in explain(model_of(long=long))["notes"][-1]
 
 
 def test_a_rule_longer_than_the_history_is_refused():
@@ -170,6 +171,7 @@ def test_a_rule_from_a_file_loads_the_symbols_that_it_names_in_every_command(goe
     data = ("--data", "EURUSD_H1.csv")
     trained = goexplore("train", *data, "--config", "rule.toml", "--parameters", "n=6", "--out", "model")
     assert "Long while change(GBPUSD.close, 6) > 0.001." in trained.out, trained.err
+    assert "A position has no time limit." in trained.out
     deals = pd.read_csv(tmp_path / "model" / "test" / "deals.csv")
     assert goexplore("backtest", "model", *data, "--json").json["statistics"]["trades"] == len(deals) / 2 > 20
     moment = goexplore("explain", "model", *data, "--at", deals["time"][2], "--json").json["at"]

@@ -26,6 +26,16 @@ def test_a_dropped_symbols_position_is_closed_at_its_lifetime_while_the_charts_i
     assert "GBPUSD" not in terminal.net_lots
 
 
+def test_a_position_without_a_lifetime_is_closed_once_its_rule_no_longer_trades_it():
+    endless = LONG_LIVED.replace(long="1", lifetime_bars=0)
+    terminal = live_portfolio({symbol: [LONG] * 56 for symbol in THREE[:2]}, endless)
+    terminal.play(52)
+    assert (len(terminal.deals), terminal.net_lots) == (1, dict.fromkeys(THREE[:2], 1))
+    terminal.start(portfolio_program(THREE[:1], endless))
+    terminal.play(2)
+    assert terminal.net_lots == {THREE[0]: 1}
+
+
 def test_a_dropped_charts_symbol_is_closed_at_a_loss_limit_with_the_rest():
     terminal = live_portfolio(ALL_LONG, LONG_LIVED)
     terminal.play(1)

@@ -31,9 +31,8 @@ def explanation(findings: Mapping[str, Any]) -> Explanation:
     rule = {"long": found["long"], "short": found["short"], "hold_bars": found["hold_bars"]}
     values = ", ".join(f"{name}={value}" for name, value in found["parameters"].items())
     opening = f"It trades your rule, with {values}." if values else "It trades your rule."
-    return Explanation(
-        " ".join([opening, *_exits(found), *_warnings(found)]), [rule | {"text": _text(found)}]
-    )
+    notes = [*_exits(found), *_warnings(found)]
+    return Explanation(opening, [rule | {"text": _text(found)}], notes=notes)
 
 
 def _text(found: Findings) -> str:
@@ -48,17 +47,17 @@ def _exits(found: Findings) -> Iterator[str]:
     stop, target, lifetime = found["stop_loss_percent"], found["take_profit_percent"], found["lifetime_bars"]
     yield f"A position closes at {lifetime:,} bars old." if lifetime else "A position has no time limit."
     if not stop:
-        yield "It has no stop loss, so nothing protects it while the terminal is off."
+        yield "There is no stop loss, so nothing protects a position while the terminal is off."
     elif found["stop_is_given"]:
-        yield f"Its stop loss is {stop:g}% away."
+        yield f"The stop loss is {stop:g}% away."
     else:
-        yield f"You gave no stop loss, so it has a distant one for emergencies, {stop:g}% away."
+        yield f"You gave no stop loss, so there is a distant one for emergencies, {stop:g}% away."
     if target:
-        yield f"Its take profit is {target:g}% away."
+        yield f"The take profit is {target:g}% away."
     if not found["reopens"]:
-        yield "Once closed, it waits for a new signal."
+        yield "Once a position is closed, it waits for a new signal."
     elif lifetime or target or (stop and found["stop_is_given"]):
-        yield "Once closed, it opens again if the rule still asks; --no-reopen waits for a new signal."
+        yield "A closed position opens again if the rule still asks for it; --no-reopen waits for a new signal."
 
 
 def _warnings(found: Findings) -> Iterator[str]:
