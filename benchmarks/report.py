@@ -11,7 +11,9 @@ import tracemalloc
 from pathlib import Path
 
 from offline import Settings
+from offline.market.basket import as_markets
 from offline.model.backtest import backtest
+from offline.model.folder import Model
 from offline.report.page import write_report
 from tests.markets import market_of, random_bars
 from tests.policies import busy_model
@@ -20,9 +22,13 @@ from tests.report.browser import CHROMIUM, chromium, opened
 UNLIMITED = Settings(deposit=1e6, max_daily_loss_percent=0, max_drawdown_percent=0)
 
 
-def measure(bars: int, path: Path, repeats: int) -> str:
-    market = market_of(random_bars(bars, level=300_000))
-    model = busy_model(market.slice(0, bars // 2), UNLIMITED)
+def measure(bars: int, symbols: int, path: Path, repeats: int) -> str:
+    names = ["EURUSD", *(f"STOCK{number}" for number in range(1, symbols))]
+    markets = [
+        market_of(random_bars(bars, seed, level=300_000), symbol=name) for seed, name in enumerate(names)
+    ]
+    model = Model.of([busy_model(each.slice(0, bars // 2), UNLIMITED) for each in markets])
+    market = as_markets(markets)
     tested = backtest(model, market)
 
     def write() -> float:
@@ -47,6 +53,7 @@ def measure(bars: int, path: Path, repeats: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bars", nargs="*", type=int, default=[3_000, 30_000, 100_000, 300_000])
+    parser.add_argument("--symbols", type=int, default=1, help="each has so many bars")
     parser.add_argument("--repeats", type=int, default=3, help="times are the median of so many")
     arguments = parser.parse_args()
     if not CHROMIUM:
@@ -56,7 +63,9 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         for bars in arguments.bars:
-            print(measure(bars, Path(folder) / "report.html", arguments.repeats), flush=True)
+            print(
+                measure(bars, arguments.symbols, Path(folder) / "report.html", arguments.repeats), flush=True
+            )
 
 
 if __name__ == "__main__":
