@@ -35,7 +35,7 @@ def test_a_pages_commands_run_in_order(page, goexplore, monkeypatch, tmp_path):
     FakeTerminal(bars).install(monkeypatch)
     for name in ("HOME", "USERPROFILE", "APPDATA", "WINEPREFIX"):
         monkeypatch.setenv(name, str(tmp_path))
-    if page == "docs/method.md":
+    if page in ("docs/method.md", "docs/rules.md"):
         goexplore("sync")
     quicker = {"validate": ["--folds", 2, "--seeds", 1, "--workers", 1]}
     assert commands(page)

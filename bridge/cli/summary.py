@@ -170,6 +170,8 @@ def result_lines(result: "Result", folder: Path) -> Iterator[str]:
 
 def next_step(result: "Result", folder: Path) -> str:
     """Only a model that has shown an edge is sent on to `deploy`."""
+    from offline.report.explanation import learner_of
+
     if result.model.manifest.practice:
         return "These bars are made up, so it never trades a real account. Next: goexplore sync EURUSD"
     if result.verdict == "too little data":
@@ -183,7 +185,10 @@ def next_step(result: "Result", folder: Path) -> str:
         )
     lead = "Do not trade it." if result.judgement.trades else "There is nothing to trade."
     more = "more history" if len(result.held_out.markets) > 1 else "several symbols with --symbol A,B,C"
-    return f"{lead} Next: give {more}, or test an idea of your own with --long. Each try on these dates raises the bar."
+    learner, idea = learner_of(result.model.manifest), "test an idea of your own with --long"
+    if learner and learner.is_the_rule:
+        idea = "try another rule" if result.judgement.folds else "let `validate --vary` choose its numbers"
+    return f"{lead} Next: give {more}, or {idea}. Each try on these dates raises the bar."
 
 
 def result_json(result: "Result", folder: Path) -> dict[str, Any]:

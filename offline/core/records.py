@@ -21,15 +21,19 @@ class Record(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = [
-                f"{'.'.join(map(str, fault['loc']))}: "
-                + ("no such name" if fault["type"] == "extra_forbidden" else fault["msg"])
-                for fault in error.errors()
-            ]
+            faults = map(_in_words, error.errors())
             raise UserError(f"Cannot use {source}. {'; '.join(faults)}.") from error
 
     def replace(self, **changes: Any) -> Self:
         return self.checked(dict(self) | changes, f"the {type(self).__name__.lower()}")
+
+
+def _in_words(fault: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, fault["loc"]))
+    cause = (
+        "no such name" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+    )
+    return f"{name}: {cause}" if name else cause
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -153,7 +153,7 @@ def test_only_a_rule_may_have_no_lifetime():
     ruled = Settings().replace(long="close > open")
     assert (ruled.learner, ruled.lifetime_bars) == ("rule", 0)
     assert ruled.replace(long=None) == Settings()
-    with pytest.raises(UserError, match="lifetime_bars must be at least 1"):
+    with pytest.raises(UserError, match=r"settings\. lifetime_bars must be at least 1"):
         Settings().replace(lifetime_bars=0)
 
 
