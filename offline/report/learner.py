@@ -1,6 +1,7 @@
 """The section that a model's learner declares for the report."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,11 +30,17 @@ def learner_part(manifest: Manifest, templates: jinja2.Environment) -> LearnerPa
     if section is None:
         return LearnerPart("", [])
     source = section.template.read_text("utf-8") if isinstance(section.template, Path) else section.template
-    html = templates.from_string(MACROS + source).render(
+    html = _compiled(templates, source).render(
         findings=findings, settings=manifest.settings, currency=manifest.specification.deposit_currency
     )
     charts = section.charts(findings) if section.charts else ()
     return LearnerPart(html, [_as_json(chart) for chart in charts])
+
+
+@functools.cache
+def _compiled(templates: jinja2.Environment, source: str) -> jinja2.Template:
+    """Once, and not for each symbol."""
+    return templates.from_string(MACROS + source)
 
 
 def _as_json(chart: Plot) -> dict[str, Any]:
