@@ -15,6 +15,7 @@ from offline.core.errors import UserError
 from offline.history.catalogue import instrument
 from offline.history.names import bar_files
 from offline.market.market import Market
+from offline.market.matching_clocks import on_matching_clocks
 from offline.market.period import Period
 
 MOST_SYMBOLS = 50
@@ -56,7 +57,7 @@ class Basket(Period):
             raise UserError(
                 f"A portfolio trades bars of one length, but {found}. Choose one with --timeframe."
             )
-        watching = []
+        markets, watching = on_matching_clocks(markets), []
         for market in markets:
             peers = {each.symbol: each.history for each in markets if each is not market}
             watching.append(dataclasses.replace(market, others=peers | market.others))
