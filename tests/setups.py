@@ -8,6 +8,7 @@ from offline.explore.setups import families
 from offline.explore.setups.discovery import wide_measures
 from offline.explore.setups.levels import Levels
 from offline.explore.setups.outcomes import Outcomes
+from offline.explore.setups.peers import Searched
 from offline.explore.setups.setup import DISTANCES, HOLDS, Exit, Setup
 from offline.features.scale import LONG_RUN
 from offline.market.graph_input import graph_bars
@@ -32,8 +33,12 @@ def expected_moves(market, edge):
     return np.array([edge(moves[:bar], time) if bar else 0 for bar, time in enumerate(market.bars["time"])])
 
 
+def searched(market):
+    return Searched(market, graph_bars(market, families.WINDOW))
+
+
 def levels_of(market, measures=None, count=16):
-    return Levels(market, graph_bars(market, families.WINDOW), measures or wide_measures(), count, POOL)
+    return Levels([searched(market)], measures or wide_measures(), count, POOL)
 
 
 def outcomes_of(market, cost_points=12.0):

@@ -179,6 +179,12 @@ class DeviceSettings(CommonSettings):
     device: str = setting("cpu", "Where torch trains: cpu, cuda or mps")
 
 
+class LongOnlySettings(CommonSettings):
+    """For a learner to extend, if it can keep this promise."""
+
+    long_only: bool = setting(False, "Never sell short", binding=True)
+
+
 class StoredSettings(InitSettings, ContextSettings):
     """A model's record of its run. The learners' own settings are kept unchecked, so it opens without them."""
 

@@ -175,6 +175,16 @@ def change(chart: Chart, x: Tensor, n: Spans) -> Tensor:
     return or_zero(difference(x[:, None], before) / before)
 
 
+@entry(_with_usual, {(PRICE,): FLIPS})
+def move_of(chart: Chart, x: Tensor, n: Spans) -> Tensor:
+    """The move of a price `x` over `n` bars, in its own usual moves; 0 where it has no price."""
+    logs, known = or_zero(x.log()), (x > 0).double()
+    both_known = known * previous(known)
+    sizes = (logs - previous(logs)).abs() * both_known
+    usual = series.decayed_sum(sizes, LONG_RUN) / sums(both_known, [LONG_RUN])[:, 0]
+    return or_zero((logs[:, None] - lagged(logs, n)) * lagged(known, n) * (known / usual)[:, None])
+
+
 @entry(lambda n: _memory(1 / n) + 1)
 def rsi(chart: Chart, x: Tensor, n: int) -> Tensor:
     """Wilder's relative strength index, from 0 to 100, as the terminal's."""

@@ -46,6 +46,16 @@ def context_gaps(market: Market, context: Iterable[str]) -> list[str]:
     return said
 
 
+def reason_not_to_watch(market: Market, symbol: str) -> str:
+    """Empty if there is none."""
+    try:
+        context_gaps(market, [symbol])
+        _context_closes(market, symbol)
+    except UserError as error:
+        return str(error)
+    return ""
+
+
 def _watched(market: Market, symbol: str) -> History:
     other = market.others.get(symbol)
     if other is None or other.timeframe != market.timeframe:
@@ -66,7 +76,7 @@ def _context_closes(market: Market, symbol: str) -> np.ndarray:
                 f"The bars of {history.symbol} do not show their clock, and on a wrong one {symbol} would give "
                 f"away {market.symbol}'s future. State it with --clock, or as `clock` in the file's TOML."
             )
-    rows = rows_seen(market.history_seconds, other)
+    rows = rows_seen(market.history, other)
     traded_rows = np.where(np.arange(len(rows)) < market.first, -1, rows)
     require_no_foresight(market.history, other, traded_rows)
     return np.where(rows < 0, 0.0, other.bars["close"].to_numpy()[rows])

@@ -1,13 +1,16 @@
 """Refusing a watched symbol whose bars know the traded one's future."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from offline.core.errors import UserError
-from offline.core.timeframe import HOUR, SECONDS, WEEK
+from offline.core.timeframe import DAY, HOUR, SECONDS, WEEK
 from offline.history.clock_inference import COMMON
-from offline.history.history import History
+from offline.history.history import History, prices_of, seconds_of
 from offline.history.opens import in_usual_moves
 
 MOST_BARS = 200_000
@@ -18,6 +21,8 @@ NOTABLE_CORRELATION, IMPOSSIBLE_CORRELATION = 0.1, 0.5
 NOTABLE_TOTAL = 0.25  # of the correlations at all the leads
 # Europe and America change to summer time up to three weeks apart, so a clock can be wrong for just so long.
 SPELL_SECONDS, SPELL_DEVIATIONS, FEWEST_SPELLS = WEEK, 4.5, 2
+
+_false_leads: dict[bytes, int] = {}
 
 
 def _standard(values: np.ndarray) -> np.ndarray:
@@ -37,7 +42,7 @@ def _moves_and_wicks(history: History, rows: np.ndarray) -> tuple[np.ndarray, np
 
 def _correlations(earlier: np.ndarray, later: np.ndarray, most_lead: int) -> np.ndarray:
     """Of `earlier` with `later` 0, 1, 2... bars on."""
-    size = 2 * len(earlier)
+    size = 1 << (len(earlier) + most_lead).bit_length()  # other sizes can take many times as long
     products = np.fft.irfft(np.fft.rfft(earlier, size).conj() * np.fft.rfft(later, size), size)
     return products[: most_lead + 1] / len(earlier)
 
@@ -92,10 +97,52 @@ def _false_lead_bars(own: History, watched: History, own_rows: np.ndarray, watch
     return hour_bars if hour_bars and _leads_in_spells(moves, own_moves, spell_bars, hour_bars) else 0
 
 
-def rows_seen(own_seconds: np.ndarray, watched: History) -> np.ndarray:
+def _remembered_false_lead_bars(
+    own: History, watched: History, own_rows: np.ndarray, watched_rows: np.ndarray
+) -> int:
+    """One run asks about the same bars again and again."""
+    digest = hashlib.sha256(repr((own.timeframe, own.clock_assumed, watched.clock_assumed)).encode())
+    for history, rows in ((own, own_rows), (watched, watched_rows)):
+        for prices in prices_of(history.bars):
+            digest.update(prices[rows])
+    if (key := digest.digest()) not in _false_leads:
+        _false_leads[key] = _false_lead_bars(own, watched, own_rows, watched_rows)
+    return _false_leads[key]
+
+
+def rows_seen(own: History, watched: History) -> np.ndarray:
     """For each of the traded symbol's bars, the row of `watched` that a policy sees with it, or -1."""
     # A bar that opened no later has closed no later.
-    return watched.trading_seconds().searchsorted(own_seconds, side="right") - 1
+    if own.clock == watched.clock:
+        return seconds_of(watched.bars).searchsorted(seconds_of(own.bars), side="right") - 1
+    # The trading clock repeats an hour when summer time ends. Its second turn is only seen once the hour is over.
+    seconds = watched.trading_seconds()
+    latest_before = np.maximum.accumulate(np.append(seconds[0] - 1, seconds[:-1]))
+    return np.maximum(seconds, latest_before + 1).searchsorted(own.trading_seconds(), side="right") - 1
+
+
+def out_of_step(histories: Sequence[History]) -> set[str]:
+    """The symbols that are busy some bars before or after the rest. News comes to all at once, so that is a clock.
+
+    It shows even in a symbol whose direction is too weakly tied to the others' for `require_no_foresight`.
+    """
+    if len(histories) < 2:
+        return set()
+    all_seconds = [each.trading_seconds()[-MOST_BARS:] for each in histories]
+    moments = np.unique(np.concatenate(all_seconds))
+    surprises = np.zeros((len(histories), len(moments)))
+    for own, history, seconds in zip(surprises, histories, all_seconds, strict=True):
+        wicks = pd.Series(_moves_and_wicks(history, np.arange(len(history.bars))[-MOST_BARS:])[1])
+        own[moments.searchsorted(seconds[1:])] = wicks - wicks.groupby(seconds[1:] % WEEK).transform("mean")
+    most_lead = min(max(DAY // SECONDS[histories[0].timeframe], 2), len(moments) // 2)
+    chance, total = CHANCE_DEVIATIONS * np.sqrt(2 / len(moments)), surprises.sum(0)
+
+    def is_out(own: np.ndarray) -> bool:
+        own, rest = _standard(own), _standard(total - own)
+        ahead, behind = _correlations(own, rest, most_lead), _correlations(rest, own, most_lead)
+        return bool(max(ahead.max(), behind.max()) > max(ahead[0], 0) + chance)
+
+    return {history.symbol for history, own in zip(histories, surprises, strict=True) if is_out(own)}
 
 
 def _rows_with_news(watched_rows: np.ndarray) -> np.ndarray:
@@ -104,10 +151,9 @@ def _rows_with_news(watched_rows: np.ndarray) -> np.ndarray:
 
 def on_the_matching_clock(own: History, watched: History) -> History:
     """`watched`, whose clock is a guess, on the common clock under which it clearly moves most with `own`."""
-    own_seconds = own.trading_seconds()
 
     def deviations_together(candidate: History) -> float:
-        seen = rows_seen(own_seconds, candidate)
+        seen = rows_seen(own, candidate)
         rows = _rows_with_news(seen)
         if len(rows) < FEWEST_BARS:
             return 0.0
@@ -124,7 +170,7 @@ def require_no_foresight(own: History, watched: History, watched_rows: np.ndarra
     own_rows = _rows_with_news(watched_rows)
     if len(own_rows) < FEWEST_BARS:
         return
-    if lead := _false_lead_bars(own, watched, own_rows, watched_rows[own_rows]):
+    if lead := _remembered_false_lead_bars(own, watched, own_rows, watched_rows[own_rows]):
         raise UserError(
             f"The bars of {watched.symbol} give away {own.symbol}'s future: on the clocks {watched.clock} and "
             f"{own.clock}, their moves come up to {lead} {'bar' if lead == 1 else 'bars'} before the same moves of "

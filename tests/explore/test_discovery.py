@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from offline.core.progress import silent
-from offline.explore.setups import discovery, families
+from offline.explore.setups import discovery
 from offline.explore.setups.archive import Archive
 from offline.explore.setups.candidates import overlap
 from offline.explore.setups.scoring import Scorer
-from offline.market.graph_input import graph_bars
-from tests.setups import POOL, expected_moves, levels_of, market_with, outcomes_of, pullback
+from tests.setups import POOL, expected_moves, levels_of, market_with, outcomes_of, pullback, searched
 
 MARKET = market_with(None, 8000)
 NOISE = outcomes_of(MARKET)
@@ -28,7 +27,7 @@ PULLBACK, BREAKOUT = pattern(pullback), pattern(breakout)
 
 
 def discovered(outcomes, smooth=np.zeros_like):
-    return discovery.discover(MARKET, graph_bars(MARKET, families.WINDOW), outcomes, smooth, silent)
+    return discovery.discover([searched(MARKET)], outcomes, smooth, silent)
 
 
 def held(candidate, setup=None):

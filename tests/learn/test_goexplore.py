@@ -122,7 +122,7 @@ def test_frozen_layers_stay_as_they_were(model, ancestor):
     [
         (280, {}, "Too few bars"),
         (600, {"device": "abacus"}, "device"),
-        (600, {"long_only": True}, "--long-only works with --learner meta"),
+        (600, {"long_only": True, "learner": "qtable"}, "--long-only works with --learner goexplore or meta"),
         (600, {"freeze_layers": 1}, "--init"),
     ],
 )

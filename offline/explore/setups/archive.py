@@ -19,6 +19,7 @@ from offline.explore.setups import prior
 from offline.explore.setups.levels import Levels
 from offline.explore.setups.scoring import Scorer
 from offline.explore.setups.setup import HOLDS, Condition, Exit, Measure, Setup
+from offline.explore.setups.shared_scoring import SharedScorer
 
 VISITS_A_ROUND = {1: 4, 2: 10, 3: 10, 4: 6, 5: 2, 6: 1}
 """By the number of conditions. Every depth gets its share, since a part of a true setup looks like noise."""
@@ -48,7 +49,7 @@ class Cell:
 
 
 class Archive:
-    def __init__(self, levels: Levels, scorer: Scorer, pool: Executor) -> None:
+    def __init__(self, levels: Levels, scorer: Scorer | SharedScorer, pool: Executor) -> None:
         self.levels, self.scorer, self.pool = levels, scorer, pool
         self.cells: dict[Kind, Cell] = {}
         self.explored: set[Setup] = set()
@@ -64,7 +65,7 @@ class Archive:
         self, rounds: int, known: Iterable[Setup] = (), on_round: Callable[[], None] = lambda: None
     ) -> None:
         """From every single condition and from `known`. It ends early once a sure setup has stopped improving."""
-        self.update(self.pool.map(lambda setup: Found(setup, self.evidence(setup)), known))
+        self.take_in(known)
         self._explore_all([Setup(exit=Exit(hold)) for hold in FIRST_HOLDS])
         for _ in range(rounds):
             selected = [self.select(depth, visits) for depth, visits in VISITS_A_ROUND.items()]
@@ -74,6 +75,9 @@ class Archive:
             earlier = self.best_by_round[:-PATIENT_ROUNDS]
             if earlier and SURE_EVIDENCE < earlier[-1] == self.best_evidence:
                 break
+
+    def take_in(self, setups: Iterable[Setup]) -> None:
+        self.update(self.pool.map(lambda setup: Found(setup, self.evidence(setup)), setups))
 
     def best(self, count: int) -> list[Cell]:
         return heapq.nlargest(count, self.cells.values(), key=lambda cell: cell.evidence)

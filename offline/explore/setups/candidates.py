@@ -21,9 +21,11 @@ class Candidate(NamedTuple):
     setup: Setup
     """The most typical of its variants."""
     evidence: float
-    gain_points: float
-    """Expected of a trade, before its cost."""
-    cost_points: float
+    sharers: np.ndarray
+    """For each symbol, whether the setup is one of its own."""
+    gain_points: np.ndarray
+    """Expected of a trade in each symbol, before its cost."""
+    cost_points: np.ndarray
     variants: dict[Setup, float]
     """What each adds to the expected move of a bar that it covers, in usual moves. The typical one is first."""
     obstacle: Obstacle | None = None
@@ -74,15 +76,15 @@ def adopted(variants: dict[Setup, float], share: float, pattern: np.ndarray, out
 def priced(
     setup: Setup, evidence: float, sides: np.ndarray, moves: np.ndarray, outcomes: Outcomes
 ) -> Candidate:
-    """What holding `sides` gains from `moves`, and costs."""
-    tradable = outcomes.tradable
-    held = sides[tradable]
-    opened = (held != 0) & (np.diff(held, prepend=0) != 0)
-    trades = int(opened.sum())
-    gain_points = float(np.sum(held * (moves * outcomes.usual_points)[tradable])) / max(1, trades)
-    cost_points = float(np.sum(outcomes.cost_points[tradable][opened])) / max(1, trades)
-    obstacle: Obstacle | None = None if gain_points > cost_points else "costs"
-    return Candidate(setup, evidence, gain_points, cost_points, {}, obstacle)
+    """What holding `sides` gains from `moves`, and costs. Costs are an obstacle only if they are in every symbol."""
+    tradable, by_symbol = outcomes.tradable, outcomes.moments.by_symbol
+    held, opened = sides[tradable], np.zeros(len(sides))
+    opened[tradable] = (held != 0) & (np.diff(held, prepend=0) != 0)
+    trades = by_symbol(opened).clip(min=1)
+    gain_points = by_symbol(tradable * sides * moves * outcomes.usual_points) / trades
+    cost_points = by_symbol(opened * outcomes.cost_points) / trades
+    obstacle: Obstacle | None = None if (gain_points > cost_points).any() else "costs"
+    return Candidate(setup, evidence, by_symbol(np.abs(sides)) > 0, gain_points, cost_points, {}, obstacle)
 
 
 def overlap(one: np.ndarray, other: np.ndarray) -> float:
@@ -98,7 +100,7 @@ def _believed_mean(pattern: np.ndarray, outcomes: Outcomes) -> float:
     pattern = pattern * outcomes.tradable
     gains = pattern * outcomes.moves
     total = gains.sum() + min(0.0, np.sum(pattern * outcomes.shocks))
-    if (t_statistic := total / max(math.sqrt(np.sum(gains**2)), 1e-12)) <= LUCKY_T:
+    if (t_statistic := total / max(math.sqrt(outcomes.moments.variance(gains)), 1e-12)) <= LUCKY_T:
         return 0.0
     return float(total / np.sum(pattern**2) * (1 - (LUCKY_T / t_statistic) ** 2))
 

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -13,20 +13,26 @@ from offline.core.progress import Progress
 from offline.explore.setups import prior
 from offline.explore.setups.archive import SURE_EVIDENCE, Archive, Cell
 from offline.explore.setups.candidates import Candidate, Weighed, overlap, priced, weigh
-from offline.explore.setups.families import FAMILIES
+from offline.explore.setups.families import FAMILIES, Family
 from offline.explore.setups.levels import Levels
 from offline.explore.setups.outcomes import Outcomes
+from offline.explore.setups.peers import Searched
 from offline.explore.setups.scoring import Scorer
 from offline.explore.setups.setup import Measure, Setup
+from offline.explore.setups.shared_scoring import SharedScorer
+from offline.explore.setups.sharing import Sharing
 from offline.explore.setups.variants import CHAINS, draw_variants
-from offline.market.market import Market
 from offline.tester.replay import core_count
 
-MOST_SETUPS = 4
+MOST_SETUPS, MOST_FURTHER_SETUPS = 4, 12
+"""There is room for a further one with every two symbols."""
 LEVELS = 16
 MOST_ROUNDS, BARS_A_ROUND = 32, 1200
 """Few bars cannot bear out a deep setup, so they get few rounds."""
 LATER_ROUNDS_SHARE = 0.2
+ALONE_ROUNDS_SHARE, POOLED_ROUNDS_SHARE = 0.3, 0.5
+"""With several symbols the rounds are divided between each alone and all at once."""
+LEADS = 30  # from each symbol alone
 CARRIED_CELLS = 400
 LEAST_EVIDENCE = -4.0
 """The prior charges each setup in full, though its neighbours share its evidence. Noise reaches about -8."""
@@ -37,7 +43,7 @@ SHOWN_CANDIDATES = 3
 STAGE = "Phase 1: searching for setups"
 
 SmoothEffects = Callable[[np.ndarray], np.ndarray]
-"""From the moves that setups explain to the moves that smooth effects then expect, a row for each decision."""
+"""From the moves that setups explain to the moves that smooth effects then expect, a row for each of `Outcomes`."""
 
 
 @dataclass
@@ -55,27 +61,24 @@ class Discovery:
 
 
 def discover(
-    market: Market, bars: np.ndarray, outcomes: Outcomes, smooth: SmoothEffects, progress: Progress
+    symbols: Sequence[Searched], outcomes: Outcomes, smooth: SmoothEffects, progress: Progress
 ) -> Discovery:
-    """`bars` is the graph's input for the rows of `outcomes`."""
     with ThreadPoolExecutor(core_count()) as pool:
-        return _Discoverer(market, bars, outcomes, progress, pool).run(smooth)
+        return _Discoverer(symbols, outcomes, progress, pool).run(smooth)
 
 
 class _Discoverer:
     def __init__(
-        self,
-        market: Market,
-        bars: np.ndarray,
-        outcomes: Outcomes,
-        progress: Progress,
-        pool: Executor,
+        self, symbols: Sequence[Searched], outcomes: Outcomes, progress: Progress, pool: Executor
     ) -> None:
         self.outcomes, self.progress, self.pool = outcomes, progress, pool
-        self.levels_of = functools.partial(Levels, market, bars, pool=pool)
-        self.levels = self.levels_of(wide_measures(), LEVELS)
-        self.rounds = min(MOST_ROUNDS, math.ceil(len(outcomes.moves) / BARS_A_ROUND))
-        self.discovery = Discovery(self._search(outcomes, self.rounds, STAGE), LEAST_EVIDENCE)
+        self.sharing, self.is_pooled = Sharing.of([each.market.symbol for each in symbols]), len(symbols) > 1
+        self.levels_of = functools.partial(Levels, symbols, pool=pool)
+        self.levels = self.levels_of(wide_measures(symbols[0].families), LEVELS)
+        self.most_setups = MOST_SETUPS + min(len(symbols) // 2, MOST_FURTHER_SETUPS)
+        self.rounds = _rounds(len(outcomes.moves), POOLED_ROUNDS_SHARE if self.is_pooled else 1)
+        self.leads = self._leads(outcomes, STAGE)
+        self.discovery = Discovery(self._search(outcomes, self.rounds, STAGE, self.leads), LEAST_EVIDENCE)
 
     def run(self, smooth_effects: SmoothEffects) -> Discovery:
         """The first search sees the plain moves: a smooth effect may be the very step that leads to a setup."""
@@ -83,7 +86,7 @@ class _Discoverer:
         smooth = smooth_effects(earned)
         weighed_setups: set[Setup] = set()
         while (
-            len(self.discovery.candidates) < MOST_SETUPS
+            len(self.discovery.candidates) < self.most_setups
             and archive.best_evidence > self.discovery.needed_evidence
         ):
             best = archive.best(1)[0].setup
@@ -98,29 +101,58 @@ class _Discoverer:
                     smooth = smooth_effects(earned) if smooth.any() else smooth
             elif archive is not self.discovery.archive or not smooth.any():
                 break  # another search would see the same moves
-            carried = [cell.setup for cell in archive.best(CARRIED_CELLS)]
-            rounds = math.ceil(LATER_ROUNDS_SHARE * self.rounds)
-            archive = self._search(left.less(smooth), rounds, "Phase 1: searching for more", carried)
-        if not self.discovery.kept:
+            archive = self._search_for_more(left.less(smooth), archive)
+        if self.is_pooled or not self.discovery.kept:
             self.discovery.candidates += self._unproven(archive, left)
         return self.discovery
 
-    def _search(self, outcomes: Outcomes, rounds: int, stage: str, known: Iterable[Setup] = ()) -> Archive:
-        archive = Archive(self.levels, Scorer(outcomes), self.pool)
+    def _leads(self, outcomes: Outcomes, stage: str) -> list[Setup]:
+        """The best of a short search in each symbol alone. Among many, one symbol's setup would get few visits."""
+        if not self.is_pooled:
+            return []
+        scorer, counts, leads = Scorer(outcomes), np.diff(outcomes.moments.starts), []
+        for symbol, alone in enumerate(np.eye(len(counts), dtype=bool)):
+            archive = Archive(self.levels.among(alone), scorer, self.pool)
+            archive.search(_rounds(counts[symbol], ALONE_ROUNDS_SHARE))
+            leads += [cell.setup for cell in archive.best(LEADS)]
+            self.progress(f"{stage}, a symbol at a time", symbol + 1, len(counts))
+        return leads
+
+    def _archive(self, outcomes: Outcomes) -> Archive:
+        scorer = SharedScorer(outcomes, self.sharing) if self.is_pooled else Scorer(outcomes)
+        return Archive(self.levels, scorer, self.pool)
+
+    def _search(self, outcomes: Outcomes, rounds: int, stage: str, known: Iterable[Setup]) -> Archive:
+        archive = self._archive(outcomes)
         archive.search(rounds, known, lambda: self.progress(stage, len(archive.best_by_round), rounds + 1))
         self.progress(stage, rounds + 1, rounds + 1)
         return archive
 
+    def _search_for_more(self, outcomes: Outcomes, last: Archive) -> Archive:
+        if self.leads:
+            archive = self._archive(outcomes)
+            archive.take_in(self.leads)
+            if archive.best_evidence > SURE_EVIDENCE:
+                return archive
+        carried = [cell.setup for cell in last.best(CARRIED_CELLS)]
+        rounds = math.ceil(LATER_ROUNDS_SHARE * self.rounds)
+        return self._search(outcomes, rounds, "Phase 1: searching for more", [*carried, *self.leads])
+
     def _stands_out(self, evidence: float) -> bool:
         discovery = self.discovery
         if evidence <= SURE_EVIDENCE and discovery.noise is None:
-            scrambled = self.outcomes.scrambled(SEED)
-            discovery.noise = self._search(scrambled, self.rounds, "Phase 2: the same search on noise")
+            scrambled, stage = self.outcomes.scrambled(SEED), "Phase 2: the same search on noise"
+            discovery.noise = self._search(scrambled, self.rounds, stage, self._leads(scrambled, stage))
             discovery.needed_evidence = max(LEAST_EVIDENCE, discovery.noise.best_evidence + NOISE_MARGIN)
         return evidence > discovery.needed_evidence
 
     def _sides(self, archive: Archive, setup: Setup) -> np.ndarray:
-        return archive.scorer.sides(self.levels.entries(setup), setup.exit)
+        """0 in the symbols that do not share it."""
+        scorer, entries = archive.scorer, self.levels.entries(setup)
+        if isinstance(scorer, Scorer):
+            return scorer.sides(entries, setup.exit)
+        shares = scorer.sharers(entries, setup.exit)[self.outcomes.moments.owners]
+        return scorer.plain.sides(entries, setup.exit) * shares
 
     def _rivals(self, archive: Archive) -> list[Setup]:
         """The best cells that may be the first one, put another way. Those with the same families count once."""
@@ -140,20 +172,23 @@ class _Discoverer:
     ) -> Weighed | None:
         """None if it does not stand out. The search on noise and the variants are spared where it cannot pay."""
         best = archive.best(1)[0]
-        sides, evidence = self._sides(archive, best.setup), best.evidence
+        sides = self._sides(archive, best.setup)
+        evidence = best.evidence - left.less(smooth * (archive is not self.discovery.archive)).double_counted(
+            sides
+        )
         if archive is self.discovery.archive:
             evidence -= left.fit(sides) + left.fit(smooth) - left.fit(sides, smooth)  # what the two share
         if evidence <= self.discovery.needed_evidence:
             return None
         _, smooth_share = left.multiples(sides, smooth)
         outcomes = left.less(smooth_share * smooth)
-        scorer, counts, levels = Scorer(outcomes), Counter([best.setup]), self.levels
-        if priced(best.setup, evidence, sides, outcomes.moves, outcomes).obstacle is None:
+        as_found = priced(best.setup, evidence, sides, outcomes.moves, outcomes)
+        scorer, counts, levels = Scorer(outcomes), Counter([best.setup]), self.levels.among(as_found.sharers)
+        if as_found.obstacle is None:
             if not self._stands_out(evidence):
                 return None
-            counts, levels = draw_variants(
-                self._rivals(archive), levels, scorer, self.levels_of, SEED, self.pool
-            )
+            levels_of = functools.partial(self.levels_of, chosen=as_found.sharers)
+            counts, levels = draw_variants(self._rivals(archive), levels, scorer, levels_of, SEED, self.pool)
         unearned = self.outcomes.less(earned + smooth_share * smooth)
         return weigh(counts, levels, scorer, evidence, outcomes, unearned)
 
@@ -172,5 +207,11 @@ class _Discoverer:
         return [each._replace(obstacle="evidence") for each in made]
 
 
-def wide_measures() -> list[Measure]:
-    return [Measure(family, span) for family in FAMILIES for span in prior.distinct_spans(family)]
+def _rounds(bars: int, share: float) -> int:
+    return math.ceil(share * min(MOST_ROUNDS, math.ceil(bars / BARS_A_ROUND)))
+
+
+def wide_measures(further: Iterable[Family] = ()) -> list[Measure]:
+    return [
+        Measure(family, span) for family in (*FAMILIES, *further) for span in prior.distinct_spans(family)
+    ]

@@ -27,7 +27,11 @@ class Family:
 
     @property
     def in_usual_moves(self) -> bool:
-        return self.text.endswith("/ usual_move") or self.name in IN_USUAL_MOVES
+        return (
+            self.text.endswith("/ usual_move")
+            or self.text.startswith("move_of(")
+            or self.name in IN_USUAL_MOVES
+        )
 
 
 def _from(shortest: int, longest: int = LONGEST_SPAN) -> range:

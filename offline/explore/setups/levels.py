@@ -1,16 +1,17 @@
 """Measures as equally common levels, for every entry. An entry is a bar and a side: all the longs, then the shorts."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
-from itertools import groupby
+from itertools import compress, groupby, pairwise
 
 import numpy as np
 import torch
 
 from offline.explore.setups.families import WINDOW
+from offline.explore.setups.peers import Searched
 from offline.explore.setups.setup import SIDES, Condition, Measure, Setup
 from offline.features.compiled import Features
-from offline.market.market import Market
 from offline.tester.compiled import kernel
 
 SAMPLED_BARS = 4001
@@ -18,27 +19,62 @@ SIGNIFICANT_DIGITS = range(3, 7)
 
 
 class Levels:
-    """`bars` is the graph's input, with a full window before the first decision. `count` is a power of two."""
+    """Thresholds are the same for all `symbols`. `count` is a power of two.
+
+    With `chosen`, which says yes or no for each symbol, the others are left blank and have no entries.
+    """
 
     def __init__(
-        self, market: Market, bars: np.ndarray, measures: Iterable[Measure], count: int, pool: Executor
+        self,
+        symbols: Sequence[Searched],
+        measures: Iterable[Measure],
+        count: int,
+        pool: Executor,
+        chosen: np.ndarray | None = None,
     ) -> None:
         self.measures = sorted(set(measures), key=lambda measure: (measure.family.name, measure.span))
         self.columns = {measure: column for column, measure in enumerate(self.measures)}
-        self.count, self.bars = count, len(bars) - WINDOW + 1
+        self.starts = np.cumsum([0, *(len(each.bars) - WINDOW + 1 for each in symbols)])
+        self.count, self.bars = count, int(self.starts[-1])
+        chosen = np.ones(len(symbols), bool) if chosen is None else chosen
+        self.all_entries, runs = self._entries_of(chosen), self._runs(chosen)
         self.thresholds = np.full((len(self.measures), count - 1), np.inf)
         """A value's level is the number of its measure's thresholds that it is above."""
-        self.by_measure = np.empty((len(self.measures), len(SIDES) * self.bars), np.uint8)
+        self.by_measure = np.zeros((len(self.measures), len(SIDES) * self.bars), np.uint8)
+        self.by_entry = np.zeros(self.by_measure.shape[::-1], np.uint8)
 
         def fill(family_measures: Sequence[Measure]) -> None:
-            for measure, values in zip(family_measures, _values(market, bars, family_measures), strict=True):
+            by_symbol = [_values(each, family_measures) for each in compress(symbols, chosen)]
+            for measure, *parts in zip(family_measures, *by_symbol, strict=True):
                 column = self.columns[measure]
-                found = _thresholds(values, count)
+                found = _thresholds(np.hstack(parts), count)
                 self.thresholds[column, : len(found)] = found
-                _find_levels(values.ravel(), self.thresholds[column], self.by_measure[column])
+                by_run = (part[half] for half in range(len(SIDES)) for part in parts)
+                for run, values in zip(runs, by_run, strict=True):
+                    _find_levels(values, self.thresholds[column], self.by_measure[column, run])
+
+        def transpose(run: slice) -> None:
+            self.by_entry[run] = _transposed(np.ascontiguousarray(self.by_measure[:, run]))
 
         list(pool.map(fill, [list(group) for _, group in groupby(self.measures, lambda each: each.family)]))
-        self.by_entry = _transposed(self.by_measure)
+        list(pool.map(transpose, runs))
+
+    def among(self, chosen: np.ndarray) -> "Levels":
+        """The same levels, with only the entries of the `chosen` symbols."""
+        fewer = copy.copy(self)
+        fewer.all_entries = self._entries_of(chosen)
+        return fewer
+
+    def _runs(self, chosen: np.ndarray) -> list[slice]:
+        """The entries of each symbol's longs, then of each one's shorts."""
+        return [
+            slice(half * self.bars + start, half * self.bars + stop)
+            for half in range(len(SIDES))
+            for start, stop in compress(pairwise(self.starts), chosen)
+        ]
+
+    def _entries_of(self, chosen: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.arange(run.start, run.stop, dtype=np.uint32) for run in self._runs(chosen)])
 
     def condition(self, column: int, above: bool, cut: int) -> Condition:
         return Condition(self.measures[column], above, float(self.thresholds[column, cut]))
@@ -50,7 +86,7 @@ class Levels:
 
     def entries(self, setup: Setup, among: np.ndarray | None = None) -> np.ndarray:
         """Those at which all its conditions hold, in order."""
-        entries = np.arange(len(self.by_entry), dtype=np.uint32) if among is None else among
+        entries = self.all_entries if among is None else among
         for measure, above, threshold in setup.conditions:
             column = self.columns[measure]
             entries = _holding(entries, self.by_measure[column], above, self._cut(column, threshold))
@@ -60,10 +96,12 @@ class Levels:
         return int(np.abs(self.thresholds[column] - threshold).argmin())
 
 
-def _values(market: Market, bars: np.ndarray, measures: Sequence[Measure]) -> Iterable[np.ndarray]:
+def _values(symbol: Searched, measures: Sequence[Measure]) -> Iterable[np.ndarray]:
     """(sides, bars) for each measure of one family."""
+    measures = list(map(symbol.measure, measures))
     texts = list(dict.fromkeys(measure.text(side) for side in SIDES for measure in measures))
-    columns = _transposed(Features(market, texts, WINDOW)(torch.from_numpy(bars)).numpy())
+    features = Features(symbol.market, texts, WINDOW, symbol.context)
+    columns = _transposed(features(torch.from_numpy(symbol.bars)).numpy())
     for measure in measures:
         yield np.stack([measure.sign(side) * columns[texts.index(measure.text(side))] for side in SIDES])
 

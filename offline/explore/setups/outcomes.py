@@ -5,12 +5,14 @@ ones. So each move counts as under Student's t with its own scale, which about d
 This only finds setups: what one earns is taken from the plain moves.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from offline.core.timeframe import DAY, HOUR
+from offline.explore.setups.moments import Moments
 from offline.features.scale import LONG_RUN
 from offline.market.market import Market
 
@@ -22,7 +24,7 @@ FLOOR = 0.1  # usual moves; it gives a size of zero a logarithm
 
 
 class Outcomes(NamedTuple):
-    """A row for each decision, in usual moves."""
+    """A row for each decision of each symbol, in usual moves."""
 
     moves: np.ndarray
     """Until the next tradable open."""
@@ -35,6 +37,21 @@ class Outcomes(NamedTuple):
     """Of a round trip that opens there."""
     shocks: np.ndarray = np.zeros(1)
     """What was cut off each of `moves`, so that no single bar passes for a pattern."""
+    of_symbols: Moments | None = None
+    """Without it, the rows are one symbol's."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outcomes"], moments: Moments) -> "Outcomes":
+        """The latest rows of each part, as many as `moments` has of its symbol."""
+        counts = np.diff(moments.starts)
+        columns = zip(*(part[:-1] for part in parts), strict=True)
+        latest = ([each[-count:] for each, count in zip(column, counts, strict=True)] for column in columns)
+        moves, scales, closes, usual_points, cost_points, shocks = map(np.concatenate, latest)
+        return cls(moves, scales, closes, usual_points, cost_points, shocks, moments)
+
+    @property
+    def moments(self) -> Moments:
+        return self.of_symbols or Moments([np.arange(len(self.moves))])
 
     @property
     def tradable(self) -> np.ndarray:
@@ -45,7 +62,7 @@ class Outcomes(NamedTuple):
 
     def scrambled(self, seed: int) -> "Outcomes":
         """Each move is turned over by the toss of a coin, which leaves its size and takes away any edge."""
-        return self._replace(moves=self.moves * np.random.default_rng(seed).choice([1, -1], len(self.moves)))
+        return self._replace(moves=self.moves * self.moments.coins(seed))
 
     def multiples(self, *patterns: np.ndarray) -> np.ndarray:
         """Of each pattern of expected moves, such that their sum fits best. By Newton's method."""
@@ -57,8 +74,22 @@ class Outcomes(NamedTuple):
 
     def fit(self, *patterns: np.ndarray) -> float:
         """What the best sum of their multiples adds to the log-likelihood."""
-        columns, (scores, information) = np.column_stack(patterns), self.weights()
+        columns, (scores, information) = np.column_stack(patterns), self.independent_weights()
         return float(np.einsum("ki,k,i", columns, scores, _least_squares(columns, information, scores))) / 2
+
+    def double_counted(self, pattern: np.ndarray) -> float:
+        """The part of its `fit` that is the same luck in several symbols, which are more alike there than usual."""
+        scores, information = self.independent_weights()
+        gains = pattern * scores
+        as_if_apart = max(np.sum(gains**2), np.sum(pattern**2 * information))
+        return self.fit(pattern) * max(0.0, 1 - as_if_apart / max(self.moments.variance(gains), 1e-12))
+
+    def independent_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """`weights` that can be added up over symbols. They weigh evidence, and never size a setup."""
+        scores, information = self.weights()
+        deviations = np.sqrt(information.clip(min=1e-12))
+        standard = scores / deviations
+        return self.moments.decorrelation(standard, self.tradable)(standard) * deviations, information
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's score for a rise and its information. Their sums' ratio estimates the move that is expected."""

@@ -22,7 +22,7 @@ BELOW, ABOVE = 0, 1
 
 class Scorer:
     def __init__(self, outcomes: Outcomes) -> None:
-        scores, information = outcomes.weights()
+        scores, information = outcomes.independent_weights()
         usual = information[information > 0].mean()
         whole_scores = np.rint(scores / math.sqrt(usual) * STEPS).astype(np.int64)
         whole_information = np.rint(information / usual * STEPS).astype(np.int64)
@@ -44,23 +44,26 @@ class Scorer:
 
     def children(self, levels: Levels, entries: np.ndarray, exit: Exit) -> np.ndarray:
         """(measures, below or above, thresholds): the fit with each further condition."""
-        return _fits_of_children(levels.by_entry, levels.count, entries, self.ends(exit), self.totals)
+        fits = _fits_of_children(levels.by_entry, levels.count, entries, self.ends(exit), self.totals)
+        return fits.reshape(len(levels.measures), 2, -1)
 
 
 def signal_ends(outcomes: Outcomes, exit: Exit) -> np.ndarray:
     """For each entry, the first one after it that its signal no longer covers."""
-    return _ends(
-        outcomes.closes, outcomes.usual_points, exit.hold, exit.stop or np.inf, exit.target or np.inf
-    )
+    moments, stop, target = outcomes.moments, exit.stop or np.inf, exit.target or np.inf
+    last_ends = moments.starts[moments.owners + 1]
+    return _ends(outcomes.closes, outcomes.usual_points, last_ends, exit.hold, stop, target)
 
 
 @kernel
-def _ends(closes: np.ndarray, usual_points: np.ndarray, hold: int, stop: float, target: float) -> np.ndarray:
+def _ends(
+    closes: np.ndarray, usual_points: np.ndarray, last_ends: np.ndarray, hold: int, stop: float, target: float
+) -> np.ndarray:
     bars = len(closes)
     ends = np.empty((len(SIDES), bars), np.uint32)
     for half, side in enumerate(SIDES):
         for bar in range(bars):
-            end, last = bar + 1, min(bar + hold, bars)
+            end, last = bar + 1, min(bar + hold, last_ends[bar])
             while end < last and -stop < side * (closes[end] - closes[bar]) / usual_points[bar] < target:
                 end += 1
             ends[half, bar] = half * bars + end
@@ -73,18 +76,29 @@ def _information(packed: int) -> int:
 
 
 @inlined
-def _fit(packed: int) -> float:
-    """The expected gain has the upper half of a normal prior."""
+def unpacked(packed: int) -> tuple[float, float]:
+    """A score, and its information in bars of usual noise."""
     information = _information(packed)
-    score, bars = (packed - (information << HALF_BITS)) / STEPS, information / STEPS
+    return (packed - (information << HALF_BITS)) / STEPS, information / STEPS
+
+
+@inlined
+def fit_of(score: float, bars: float) -> float:
+    """The expected gain has the upper half of a normal prior."""
     if bars < FEWEST_BARS:
         return -np.inf
     precision = bars + PRIOR_SIZE**-2
     return 0.5 * (score * abs(score) / precision - math.log(precision * PRIOR_SIZE**2 / 4))
 
 
+@inlined
+def _fit(packed: int) -> float:
+    score, bars = unpacked(packed)
+    return fit_of(score, bars)
+
+
 @outlined
-def _sum_over_signals(entries: np.ndarray, ends: np.ndarray, totals: np.ndarray) -> int:
+def sum_over_signals(entries: np.ndarray, ends: np.ndarray, totals: np.ndarray) -> int:
     packed, until = 0, np.uint32(0)
     for entry in entries:
         start, until = max(entry, until), max(ends[entry], until)
@@ -94,30 +108,40 @@ def _sum_over_signals(entries: np.ndarray, ends: np.ndarray, totals: np.ndarray)
 
 @outlined
 def _fit_of_signals(entries: np.ndarray, ends: np.ndarray, totals: np.ndarray) -> float:
-    return _fit(_sum_over_signals(entries, ends, totals))
+    return _fit(sum_over_signals(entries, ends, totals))
 
 
 @kernel
 def _fits_of_children(
     levels: np.ndarray, count: int, entries: np.ndarray, ends: np.ndarray, totals: np.ndarray
 ) -> np.ndarray:
+    sums, whole = sums_of_children(levels, count, entries, ends, totals)
+    most_information = (1 - LEAST_REMOVED) * _information(whole)
+    fits = np.full(len(sums), -np.inf, np.float32)
+    for child, packed in enumerate(sums):
+        if _information(packed) < most_information:
+            fits[child] = _fit(packed)
+    return fits
+
+
+@kernel
+def sums_of_children(
+    levels: np.ndarray, count: int, entries: np.ndarray, ends: np.ndarray, totals: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """Packed: that of each child, in the order of `Scorer.children`, and that of the setup itself."""
     measures = levels.shape[1]
     lone, by_lowest, by_highest = np.zeros((3, measures, count), np.int64)
     lowest, highest = np.empty((2, measures), np.uint8)
     _fill_histograms(levels, entries, ends, totals, lone, by_lowest, by_highest, lowest, highest)
     whole = lone[0].sum() + by_lowest[0].sum()
-    most_information = (1 - LEAST_REMOVED) * _information(whole)
-    fits = np.full((measures, 2, count - 1), -np.inf, np.float32)
+    sums = np.empty((measures, 2, count - 1), np.int64)
     for measure in range(measures):
         below, above = 0, whole
         for cut in range(count - 1):
             below += lone[measure, cut] + by_lowest[measure, cut]
             above -= lone[measure, cut] + by_highest[measure, cut]
-            if _information(below) < most_information:
-                fits[measure, BELOW, cut] = _fit(below)
-            if _information(above) < most_information:
-                fits[measure, ABOVE, cut] = _fit(above)
-    return fits
+            sums[measure, BELOW, cut], sums[measure, ABOVE, cut] = below, above
+    return sums.ravel(), whole
 
 
 @outlined

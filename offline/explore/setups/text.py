@@ -22,9 +22,10 @@ Case = Sequence[Clause]
 """It holds where all its clauses do."""
 
 
-def as_rule(setup: Setup) -> dict[str, Any]:
+def as_rule(setup: Setup, long_only: bool = False) -> dict[str, Any]:
     on_the_market = [each for each in setup.conditions if each.measure.family is not SIDE]
-    cases = {side: [[_clause(each, side) for each in on_the_market]] for side in setup.sides}
+    sides = [side for side in setup.sides if side == LONG or not long_only]
+    cases = {side: [[_clause(each, side) for each in on_the_market]] for side in sides}
     return rule_of(cases, setup.exit)
 
 

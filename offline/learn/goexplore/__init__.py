@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from offline.core.settings import DeviceSettings, InitSettings, setting
+from offline.core.settings import ContextSettings, DeviceSettings, InitSettings, LongOnlySettings, setting
 from offline.learn.shared.learner import Learner
 
 
-class GoExploreSettings(DeviceSettings, InitSettings):
+class GoExploreSettings(DeviceSettings, InitSettings, ContextSettings, LongOnlySettings):
     phases: Literal["all", "archive", "rewards"] = setting(
         "all", "What it learns from: the archive of setups (Phases 1 and 2), rewards (Phase 3), or both"
     )

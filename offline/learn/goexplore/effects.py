@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from offline.explore.setups.setup import HOLDS, SIDES, Exit
+from offline.explore.setups.setup import HOLDS, SHORT, SIDES, Exit
 from offline.explore.setups.text import Case, Clause, expression, rule_of
 from offline.features.compiled import Features
 from offline.features.market_state import CHUNK_ROWS, WINDOW
@@ -42,13 +42,14 @@ def _groups(effects: list[Effect]) -> list[list[Effect]]:
     groups: dict[object, list[Effect]] = {}
     for place, effect in enumerate(effects):
         cycle = cycle_columns(effect.gate)
-        groups.setdefault((effect.driver, cycle) if cycle else place, []).append(effect)
+        groups.setdefault((effect.driver, cycle, effect.symbols) if cycle else place, []).append(effect)
     return list(groups.values())
 
 
 class _Sample:
     def __init__(self, trader: Trader, market: Market) -> None:
         self.scaling, self.risk_price, self.market = trader.state, trader.risk_price, market
+        self.long_only = trader.long_only
         self.bars = torch.from_numpy(graph_bars(market.slice(-SAMPLED_BARS), WINDOW))
         values, usual_points, cost_points = self.scaling(self.bars)
         self.costs = (cost_points / usual_points).numpy()
@@ -75,11 +76,11 @@ class _Sample:
         slopes = (self._moves(weights) * driver) @ places / (driver.square() @ places).clamp(min=1e-6)
         gate = torch.zeros(len(first.gate))
         gate[cycle] = slopes.sign() * (slopes.abs() > STRONG_SHARE * slopes.abs().max())
-        return Effect(weights, first.driver, gate)
+        return Effect(weights, first.driver, gate, first.symbols)
 
     def rule(self, effect: Effect, emphasised: list[Clause]) -> dict[str, Any]:
         moves = self._moves(effect.weights).numpy()
-        plain = effect_cases(effect, self.scaling)
+        plain = effect_cases(effect, self.scaling) | ({SHORT: []} if self.long_only else {})
         narrowed: dict[int, list[Case]] = {
             side: [list(dict.fromkeys([*case, *emphasised])) for case in own] for side, own in plain.items()
         }
@@ -91,6 +92,7 @@ class _Sample:
         exit = Exit(min(hold for hold, net in nets.items() if net >= NEARLY_BEST * max(nets.values())))
         return rule_of(cases, exit) | {
             "kind": "effect",
+            "symbols": list(effect.symbols),
             "weights": packed_weights(effect.weights.cpu().numpy()),
         }
 

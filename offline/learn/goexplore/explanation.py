@@ -19,7 +19,10 @@ def explanation(findings: Mapping[str, Any]) -> Explanation:
     candidates = [
         each | {"reason": _reason(each, findings["needed_evidence"])} for each in findings["candidates"]
     ]
-    return Explanation(_summary(findings), rules, candidates, [APPROXIMATE] if rules else [])
+    unwatched = [
+        f"It does not watch {symbol}. {why}" for symbol, why in findings.get("unwatched", {}).items()
+    ]
+    return Explanation(_summary(findings), rules, candidates, [APPROXIMATE] * bool(rules) + unwatched)
 
 
 def _summary(findings: Mapping[str, Any]) -> str:
@@ -34,6 +37,8 @@ def _summary(findings: Mapping[str, Any]) -> str:
             f"It stays out, because of costs. It found {found}, but at no training bar did it expect a position "
             "to pay for itself. It can still trade where moves are larger or costs lower."
         )
+    if findings.get("only_sells"):
+        return "It stays out, because of --long-only: all that it found is reasons to sell."
     if any(each["obstacle"] == "costs" for each in findings["candidates"]):
         return "It stays out, because of costs: the best setups that it found are not expected to pay for their trades."
     # `--phases archive` fits no effects, and `--phases rewards` searches for no setups.

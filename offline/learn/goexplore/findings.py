@@ -1,15 +1,19 @@
 """What the default learner keeps in the manifest for the report and `explain`."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any, NamedTuple
 
 import torch
 
 from offline.core import contract
 from offline.core.settings import CommonSettings
 from offline.explore.setups.archive import Archive
-from offline.explore.setups.candidates import Candidate
+from offline.explore.setups.candidates import Candidate, Obstacle
 from offline.explore.setups.discovery import Discovery
+from offline.explore.setups.peers import Searched
+from offline.explore.setups.setup import Setup
 from offline.explore.setups.text import as_rule
 from offline.features.market_state import CHUNK_ROWS
 from offline.learn.goexplore.effects import effect_rules
@@ -32,16 +36,41 @@ INHERITED = {
 }
 
 
-def setup_findings(kept: list[Candidate], discovery: Discovery | None) -> dict[str, Any]:
+class Share(NamedTuple):
+    """A `Candidate` as one of its symbols has it."""
+
+    setup: Setup
+    variants: dict[Setup, float]
+    evidence: float
+    symbols: list[str]
+    gain_points: float
+    cost_points: float
+    obstacle: Obstacle | None
+
+
+def share_of(candidate: Candidate, place: int, symbol: Searched, symbols: Sequence[str]) -> Share:
+    return Share(
+        symbol.setup(candidate.setup),
+        {symbol.setup(each): size for each, size in candidate.variants.items()},
+        candidate.evidence,
+        list(compress(symbols, candidate.sharers)),
+        float(candidate.gain_points[place]),
+        float(candidate.cost_points[place]),
+        candidate.obstacle,
+    )
+
+
+def setup_findings(shares: list[Share], discovery: Discovery | None, long_only: bool) -> dict[str, Any]:
     """`rules` are traded; `column` is their place in `Expectations.by_setup`. `candidates` are not."""
-    rules = [_described(each) | {"column": column} for column, each in enumerate(kept)]
+    kept = [each for each in shares if not each.obstacle]
+    rules = [_described(each, long_only) | {"column": column} for column, each in enumerate(kept)]
     if discovery is None:
         return {"rules": rules}
     return {
         "rules": rules,
         "candidates": [
-            _described(each) | {"obstacle": each.obstacle} | _expected(each)
-            for each in discovery.candidates
+            _described(each, long_only) | {"obstacle": each.obstacle} | _expected(each)
+            for each in shares
             if each.obstacle
         ],
         "needed_evidence": round(discovery.needed_evidence, 1),
@@ -57,19 +86,28 @@ def rule_findings(trader: Trader, market: Market, settings: CommonSettings) -> d
     """
     findings, rules = trader.cpu().findings, training_rules(settings, market)
     found = [*findings.get("rules", ()), *effect_rules(trader, market)]
+    only_sells = bool(found) and not any(map(_takes_a_side, found))
+    found = list(filter(_takes_a_side, found))
     found = sorted(with_records(found, "training", market, rules), key=_strength, reverse=True)
     found += [INHERITED] * _has_inherited(trader.forecast)
     opens = bool(found) and _ever_opens(trader, market, rules.rollover_end_hour)
     # Beside rules that trade, the best of what is left is only noise.
     candidates = [each for each in findings.get("candidates", ()) if not opens or each["obstacle"] == "costs"]
-    return {"rules": found, "candidates": with_records(candidates, "training", market, rules), "opens": opens}
+    candidates = with_records(list(filter(_takes_a_side, candidates)), "training", market, rules)
+    return {"rules": found, "candidates": candidates, "opens": opens, "only_sells": only_sells}
 
 
-def _described(candidate: Candidate) -> dict[str, Any]:
-    return as_rule(candidate.setup) | {"kind": "setup", "evidence": round(candidate.evidence, 1)}
+def _takes_a_side(rule: dict[str, Any]) -> bool:
+    """With `--long-only`, one that only sells does not."""
+    return bool(rule["long"] or rule["short"])
 
 
-def _expected(candidate: Candidate) -> dict[str, float]:
+def _described(share: Share, long_only: bool) -> dict[str, Any]:
+    about = {"kind": "setup", "evidence": round(share.evidence, 1), "symbols": share.symbols}
+    return as_rule(share.setup, long_only) | about
+
+
+def _expected(candidate: Share) -> dict[str, float]:
     """What the search weighed against each other, where costs were the obstacle."""
     points = {"expected_points": candidate.gain_points, "expected_cost_points": candidate.cost_points}
     return {name: round(each, 1) for name, each in points.items() if candidate.obstacle == "costs"}
@@ -90,7 +128,10 @@ def _has_inherited(forecast: Forecast) -> bool:
 
 @torch.no_grad()
 def _ever_opens(trader: Trader, market: Market, rollover_end_hour: int) -> bool:
-    bars, flat = (torch.from_numpy(each) for each in (graph_bars(market, trader.window), every_position(0)))
+    bars, flat = (
+        torch.from_numpy(each)
+        for each in (graph_bars(market, trader.window, trader.context), every_position(0))
+    )
     decisions = len(bars) - trader.window + 1
     tradable = costs.tradable(market, rollover_end_hour)[-decisions:]
     for row in range(0, decisions, CHUNK_ROWS):

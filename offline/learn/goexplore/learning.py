@@ -1,51 +1,76 @@
-"""The default learner: search for setups (Phase 1), keep what stands out (Phase 2), fine-tune on rewards (Phase 3)."""
+"""The default learner: search for setups (Phase 1), keep what stands out (Phase 2), fine-tune on rewards (Phase 3).
 
-from functools import cached_property
+The setups and the forecast are learned from all the symbols at once. Phase 3 is each symbol's own, as its costs are.
+"""
+
+import functools
+from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from offline.core import contract
+from offline.core.errors import UserError
 from offline.core.progress import Progress
-from offline.explore.setups import families
-from offline.explore.setups.candidates import Candidate, adopted
 from offline.explore.setups.discovery import Discovery, discover
-from offline.explore.setups.outcomes import Outcomes, noise_scales
-from offline.features import market_state
-from offline.features.market_state import CHUNK_ROWS, Readings
+from offline.explore.setups.moments import Moments
+from offline.explore.setups.outcomes import Outcomes
+from offline.explore.setups.peers import Searched
+from offline.explore.setups.sharing import Sharing
+from offline.features.market_state import CHUNK_ROWS
 from offline.learn.goexplore import GoExploreSettings
-from offline.learn.goexplore.findings import rule_findings, setup_findings
-from offline.learn.goexplore.forecast import Forecast, fit_forecast, trust
-from offline.learn.goexplore.signals import Expectations, Signals
-from offline.learn.goexplore.trader import Inputs, Trader
-from offline.learn.goexplore.transfer import STORED, Variants, start_from, stored
-from offline.learn.shared.estimates import Estimates
+from offline.learn.goexplore.findings import Share, rule_findings, setup_findings, share_of
+from offline.learn.goexplore.fitting import Fitter, Rows, Table
+from offline.learn.goexplore.forecast import Forecast
+from offline.learn.goexplore.member import Member
+from offline.learn.goexplore.trader import Trader
+from offline.learn.goexplore.transfer import STORED, Variants, stored
+from offline.learn.goexplore.watching import what_each_watches
 from offline.learn.shared.experience import experience, training_rules
-from offline.learn.shared.rewards import HELD, Rewards
 from offline.learn.shared.seedless import seedless
-from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 from offline.model.policy import Policy
+from offline.tester.replay import core_count
 
-BATCH_ROWS = 512
-LEARNING_RATE = 3e-3
-ROUNDS = 8
-FEWEST_UPDATES = 60  # a round
-TRACE_DECAY = 0.8
-INPUT_PENALTY = 1e-3
-"""On the squared weights of the market's measures, most of which say nothing of what is to come."""
 SEARCHED_BARS = range(1000, 150_000)
-"""With fewer the search is left out, and of more it takes the latest."""
+"""With fewer in all the search is left out, and of more in one symbol it takes the latest."""
+MOST_SEARCHED_BARS = 1_000_000  # of all the symbols
 
 
 def learn(market: Market, settings: GoExploreSettings, progress: Progress) -> Policy:
-    return _Training(market, settings, progress).run()
+    return learn_together([market], settings, progress)[0]
+
+
+def learn_together(
+    markets: Sequence[Market], settings: GoExploreSettings, progress: Progress
+) -> list[Policy]:
+    if settings.context and settings.phases == "rewards":
+        raise UserError("Only setups read a --context symbol, and --phases rewards has none. Leave one out.")
+    # One after another, since their first weights are drawn from one stream of random numbers.
+    traders = [_untrained(market, settings) for market in markets]
+    with ThreadPoolExecutor(core_count()) as pool:
+        members = list(pool.map(functools.partial(Member, settings=settings), markets, traders))
+        knowledge = seedless(lambda: _Study(members, settings, progress, pool).run())
+    for done, (member, known) in enumerate(zip(members, knowledge, strict=True)):
+        progress("Phase 3: the policy", done, len(members))
+        trader = member.trader
+        trader.forecast, trader.findings = known.forecast, dict(known.findings)
+        member.teach(known.setups, known.forecasts)
+        trader.findings |= rule_findings(trader, member.market, settings)
+    progress("Phase 3: the policy", len(members), len(members))
+    return list(traders)
+
+
+def _untrained(market: Market, settings: GoExploreSettings) -> Trader:
+    rules = training_rules(settings, market)
+    experience(market, rules, Trader.window)  # which refuses too few bars
+    return Trader(market, rules.max_units, settings.long_only)
 
 
 class _Knowledge(NamedTuple):
-    """What the bars say of the market. No seed changes it."""
+    """What the bars say of one symbol. No seed changes it."""
 
     setups: list[Variants]
     forecast: Forecast
@@ -54,156 +79,94 @@ class _Knowledge(NamedTuple):
     findings: dict[str, Any]
 
 
-class _Training:
-    """`readings`, `spans` and `rewards` have a row for each of `steps`: the decisions at which an order is possible."""
+class _Study:
+    """Each list has an entry for each member."""
 
-    def __init__(self, market: Market, settings: GoExploreSettings, progress: Progress) -> None:
-        self.market, self.settings, self.progress = market, settings, progress
-        rules = training_rules(settings, market)
-        self.steps = steps = experience(market, rules, Trader.window)
-        self.trader = trader = Trader(market, rules.max_units)
-        self.bars = torch.from_numpy(graph_bars(market, Trader.window))
-        self.decisions = len(self.bars) - Trader.window + 1
-        readings = Readings(*(part[-self.decisions :] for part in trader.state.read(market)))
-        self.estimates = Estimates.of(
-            readings, trader.state.scale, self.bars[Trader.window - market_state.WINDOW :]
-        )
-        self.rewards = Rewards.of(market, rules, steps, self.estimates.at(steps.rows))
-        self.readings = Readings(*(part[steps.rows].to(settings.device) for part in readings))
-        self.spans = self.readings.values.new_tensor(steps.spans)
-        self.inherited = start_from(trader, settings.init, settings.freeze_layers) if settings.init else []
-        trader.to(settings.device)
-        self.fits_forecast = (
-            settings.phases != "archive" and not settings.freeze_layers and self.rewards.moves.any()
-        )
-        if not (self.fits_forecast or settings.freeze_layers):
-            trader.forecast.weights.zero_()  # nothing would test the inherited effects on these bars
-        self.inherited_weights = trader.forecast.weights.clone()
-        self.forecasts: Tensor | None = None
-
-    def run(self) -> Trader:
-        trader, knowledge = self.trader, seedless(self._learn_the_market)
-        trader.forecast, trader.findings = knowledge.forecast, dict(knowledge.findings)
-        trader.signals = Signals(self.market, knowledge.setups) if knowledge.setups else None
-        if self.settings.phases != "archive" and (knowledge.forecasts.any() or knowledge.setups):
-            self._fine_tune(knowledge.forecasts)
-        else:
-            trader.drop_correction()
-        trader.findings |= rule_findings(trader, self.market, self.settings)
-        return trader
-
-    def _learn_the_market(self) -> _Knowledge:
-        settings, (kept, explained) = self.settings, self._inherit()
-        discovery = None
-        if (
+    def __init__(
+        self, members: list[Member], settings: GoExploreSettings, progress: Progress, pool: Executor
+    ) -> None:
+        self.members, self.settings, self.progress, self.pool = members, settings, progress, pool
+        self.symbols = [member.market.symbol for member in members]
+        self.searches = (
             settings.phases != "rewards"
-            and self.decisions >= SEARCHED_BARS.start
+            and sum(member.decisions for member in members) >= SEARCHED_BARS.start
             and not settings.freeze_layers
-        ):
-            discovery = self._discover(explained)
-            kept += discovery.kept
-        forecasts = self._fit_forecast(explained) if self.forecasts is None else self.forecasts
-        setups = [each.variants for each in kept]
-        findings = self.trader.findings | setup_findings(kept, discovery) | {STORED: stored(setups)}
-        return _Knowledge(setups, self.trader.forecast, forecasts, findings)
+        )
+        self.fitter: Fitter | None = None
+        if settings.phases != "archive" and not settings.freeze_layers:
+            self.fitter = self._fitter() if any(member.rewards.moves.any() for member in members) else None
+        if not (self.fitter or settings.freeze_layers):
+            for member in members:
+                member.trader.forecast.weights.zero_()  # nothing would test the inherited effects on these bars
+        self.forecasts: Sequence[Tensor] = []
 
-    def _inherit(self) -> tuple[list[Candidate], np.ndarray]:
-        """The setups of `--init`, each as far as it is trusted here, and the moves that they explain."""
-        kept, explained = [], np.zeros(self.decisions)
-        for variants in self.inherited:
-            self.trader.signals = Signals(self.market, [variants])
-            known = self._expectations().by_setup[:, 0]
-            moves = known.new_tensor(self.rewards.moves - explained[self.steps.rows])
-            share = 1.0 if self.settings.freeze_layers else float(trust(known, moves, 1 / self.spans))
-            if share:
-                pattern = self._by_decision(known.cpu().numpy())
-                kept.append(adopted(variants, share, pattern, self.outcomes))
-                explained += share * pattern
-        return kept, explained
+    def run(self) -> list[_Knowledge]:
+        members = self.members
+        watched = what_each_watches([member.market for member in members], self.settings.context, self.pool)
+        inherited, explained = zip(*map(Member.inherit, members, watched), strict=True)
+        count = min(SEARCHED_BARS.stop, MOST_SEARCHED_BARS // len(members))
+        searched = [member.searched(count, own) for member, own in zip(members, watched, strict=True)]
+        discovery = self._discover(searched, count, explained) if self.searches else None
+        forecasts = self.forecasts or self._fit_forecasts(explained)
 
-    def _discover(self, inherited_moves: np.ndarray) -> Discovery:
-        count = min(self.decisions, SEARCHED_BARS.stop)
+        knowledge = []
+        for place, member in enumerate(members):
+            shares = [share_of(each, 0, searched[place], [member.market.symbol]) for each in inherited[place]]
+            shares += self._shares(discovery, place, searched[place])
+            setups, forecast = [each.variants for each in shares if not each.obstacle], member.trader.forecast
+            findings = setup_findings(shares, discovery, self.settings.long_only) | {STORED: stored(setups)}
+            findings |= {"effects": len(forecast.effects)} if self.fitter else {}
+            findings |= {"unwatched": watched[place].refusals} if watched[place].refusals else {}
+            knowledge.append(_Knowledge(setups, forecast, forecasts[place], findings))
+        return knowledge
+
+    def _shares(self, discovery: Discovery | None, place: int, searched: Searched) -> list[Share]:
+        candidates = discovery.candidates if discovery else []
+        return [share_of(each, place, searched, self.symbols) for each in candidates if each.sharers[place]]
+
+    def _discover(self, searched: list[Searched], count: int, inherited: Sequence[np.ndarray]) -> Discovery:
+        """On each member's latest `count` decisions."""
+        members = self.members
+        moments = self._moments([member.market.seconds[-member.decisions :][-count:] for member in members])
 
         def smooth_effects(explained: np.ndarray) -> np.ndarray:
-            self.forecasts = self._fit_forecast(
-                inherited_moves + np.pad(explained, (self.decisions - count, 0))
+            pairs = zip(inherited, moments.split(explained), strict=True)
+            self.forecasts = self._fit_forecasts(
+                [old + np.pad(new, (len(old) - len(new), 0)) for old, new in pairs]
             )
-            return self._by_decision((self.forecasts * self.spans).cpu().numpy())[-count:]
+            return np.concatenate(
+                [
+                    member.by_decision((own * member.spans).cpu().numpy())[-count:]
+                    for member, own in zip(members, self.forecasts, strict=True)
+                ]
+            )
 
-        outcomes = Outcomes(*(column[-count:] for column in self.outcomes.less(inherited_moves)))
-        bars = self.bars[-(count + families.WINDOW - 1) :].numpy()
-        return discover(self.market, bars, outcomes, smooth_effects, self.progress)
+        left = [member.outcomes.less(own) for member, own in zip(members, inherited, strict=True)]
+        return discover(searched, Outcomes.joined(left, moments), smooth_effects, self.progress)
 
-    def _by_decision(self, by_step: np.ndarray) -> np.ndarray:
-        values = np.zeros(self.decisions, by_step.dtype if by_step.dtype == bool else float)
-        values[self.steps.rows] = by_step
-        return values
+    def _moments(self, seconds: list[np.ndarray]) -> Moments:
+        return Moments(seconds, self.members[0].market.bar_seconds)
 
-    @cached_property
-    def outcomes(self) -> Outcomes:
-        decided = self.market.slice(-self.decisions)
-        usual_points = self.estimates.usual_points.double().numpy()
-        moves = self._by_decision(self.rewards.moves)
-        tradable = self._by_decision(np.ones(len(self.spans), bool))
-        return Outcomes(
-            moves,
-            noise_scales(decided, usual_points, moves, tradable),
-            self.trader.state.scale.points(self.bars, contract.CLOSE)[-self.decisions :].numpy(),
-            usual_points,
-            self.estimates.cost_points.double().numpy(),
-            self._by_decision(self.rewards.shocks),
+    def _fitter(self) -> Fitter:
+        members = self.members
+        moments = self._moments([member.market.seconds[member.steps.bars] for member in members])
+        spans = torch.cat([member.spans for member in members])
+        return Fitter(
+            self.symbols,
+            [member.trader.forecast for member in members],
+            list(self.pool.map(Table.of, [member.readings.values for member in members])),
+            Rows(spans, moments, Sharing.of(self.symbols, opposites=True), self.pool),
+            torch.cat([member.per_bar(member.rewards.moves) for member in members]),
+            torch.cat([member.per_bar(member.rewards.shocks) for member in members]),
         )
 
-    def _fit_forecast(self, explained: np.ndarray) -> Tensor:
+    def _fit_forecasts(self, explained: Sequence[np.ndarray]) -> Sequence[Tensor]:
         """Of a bar at each step, from what is left of the moves once setups have `explained` theirs."""
-        forecast, values = self.trader.forecast, self.readings.values
-        if self.fits_forecast:
-            forecast.weights.copy_(self.inherited_weights)
-            bar_moves = self.spans.new_tensor(self.rewards.moves - explained[self.steps.rows]) / self.spans
-            shocks = self.spans.new_tensor(self.rewards.shocks) / self.spans
-            self.trader.findings["effects"] = fit_forecast(
-                forecast, values, bar_moves, shocks, self.spans, self.progress
-            )
-        return torch.cat([forecast(chunk) for chunk in values.split(CHUNK_ROWS)])
-
-    def _expectations(self) -> Expectations:
-        starts = range(0, self.decisions, CHUNK_ROWS)
-        chunks = (
-            self.trader.expectations(self.bars[row : row + CHUNK_ROWS + Trader.window - 1]) for row in starts
-        )
-        columns = (torch.cat(parts)[self.steps.rows] for parts in zip(*chunks, strict=True))
-        return Expectations(*(column.to(self.settings.device) for column in columns))
-
-    def _fine_tune(self, forecast: Tensor) -> None:
-        trader, expectations = self.trader, self._expectations()
-        trader.forecast_size.fill_(float(forecast.square().mean().sqrt()) or 1.0)
-        expected_moves = forecast * self.spans + expectations.by_setup.sum(1)
-        trader.price_risk(expected_moves / self.spans)
-        inputs = trader.inputs(self.readings, self.rewards.estimates, forecast, expectations)
-        costs = self.readings.cost_points[:, None]
-        expected = self.rewards.expecting(expected_moves.cpu().numpy(), risk_price=trader.risk_price)
-        optimiser = torch.optim.AdamW(trader.parameters(), LEARNING_RATE, weight_decay=0.1, fused=True)
-        for done in range(ROUNDS):
-            with torch.no_grad():
-                value_points = (trader.values(inputs) * costs).cpu()
-            sides, _ = self.rewards.estimates.best_side(value_points, HELD)
-            targets = costs.new_tensor(expected.targets(value_points, sides, TRACE_DECAY)) / costs
-            _regress(trader, optimiser, inputs, targets, done)
-            self.progress("Phase 3: the policy", done + 1, ROUNDS)
-
-
-def _regress(
-    trader: Trader, optimiser: torch.optim.Optimizer, inputs: Inputs, targets: Tensor, rounds_done: int
-) -> None:
-    """The learning rate falls evenly through all the rounds, to nothing."""
-    passes = -(-FEWEST_UPDATES * BATCH_ROWS // len(targets))
-    order = torch.cat([torch.randperm(len(targets)) for _ in range(passes)])
-    batches = order.to(targets.device).split(BATCH_ROWS)
-    for done, batch in enumerate(batches):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - (rounds_done + done / len(batches)) / ROUNDS)
-        optimiser.zero_grad()
-        error = nn.functional.mse_loss(
-            trader.values(Inputs(*(part[batch] for part in inputs))), targets[batch]
-        )
-        (error + INPUT_PENALTY * trader.market_weights.square().sum()).backward()
-        optimiser.step()
+        if self.fitter is None:
+            return [
+                torch.cat([each.trader.forecast(chunk) for chunk in each.readings.values.split(CHUNK_ROWS)])
+                for each in self.members
+            ]
+        pairs = zip(self.members, explained, strict=True)
+        by_step = torch.cat([member.per_bar(own[member.steps.rows]) for member, own in pairs])
+        return self.fitter.rows.split(self.fitter.fit(by_step, self.progress))

@@ -37,7 +37,10 @@ def with_records(described: Sequence[Rule], key: str, market: Market, rules: Rul
 def sides_of(rule: Rule, market: Market) -> np.ndarray:
     """For each bar, the side that the rule asks for: 1, -1, or 0 where it asks for both or neither."""
     features = Features(market, [rule["long"] or "0", rule["short"] or "0"], USUAL_WINDOW)
-    bars, decided = torch.from_numpy(graph_bars(market, features.window)), slice(features.window - 1, None)
+    bars, decided = (
+        torch.from_numpy(graph_bars(market, features.window, features.context)),
+        slice(features.window - 1, None),
+    )
     if len(bars) < features.window:
         return np.zeros(len(market))
     chart = features.chart(bars)

@@ -1,6 +1,7 @@
 """The default learner's policy, as it is exported."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from offline.core.rules import Rules
 from offline.core.timeframe import HOUR
+from offline.explore.setups.setup import Setup
 from offline.features import market_state
 from offline.features.market_state import MarketState, Readings
 from offline.learn.goexplore import signals
@@ -17,6 +19,7 @@ from offline.learn.goexplore.signals import Expectations, Signals
 from offline.learn.shared.estimates import Estimates
 from offline.market.market import Market
 from offline.model.policy import Policy, decision, expose, net_units
+from offline.tester.pricing import LONG
 
 HIDDEN = 64
 HOURLY_RISK_PRICE = 0.01
@@ -49,9 +52,9 @@ class Trader(Policy):
     window = max(signals.WINDOW, market_state.WINDOW)
     forecast_size: Tensor
 
-    def __init__(self, market: Market, max_units: int) -> None:
+    def __init__(self, market: Market, max_units: int, long_only: bool = False) -> None:
         super().__init__()
-        self.max_units = max_units
+        self.max_units, self.long_only = max_units, long_only
         self.risk_price = HOURLY_RISK_PRICE * math.sqrt(market.bar_seconds / HOUR)
         self.state, self.forecast = MarketState(market), Forecast()
         self.signals: Signals | None = None
@@ -72,6 +75,11 @@ class Trader(Policy):
     @property
     def market_weights(self) -> Tensor:
         return self.layers.get_parameter("0.weight")[:, :FORECAST_COLUMN]
+
+    def follow(self, market: Market, setups: Sequence[Mapping[Setup, float]]) -> None:
+        """It then watches just the symbols that these setups read."""
+        self.signals = Signals(market, setups) if setups else None
+        self.context = self.signals.features.context if self.signals else ()
 
     def price_risk(self, expected_moves: Tensor) -> None:
         typical = expected_moves.square().sum() / expected_moves.abs().sum().clamp(min=1e-9)
@@ -108,6 +116,12 @@ class Trader(Policy):
             hidden = layer(hidden)
         return inputs.taught + hidden
 
+    def best_side(self, estimates: Estimates, value_points: Tensor, held: Tensor) -> tuple[Tensor, Tensor]:
+        if not self.long_only:
+            return estimates.best_side(value_points, held)
+        worth_points = estimates.worth_points(value_points[:, LONG], held.clamp(0, 1))
+        return (worth_points > 0).float(), worth_points
+
     def assess(self, held_out: Market, rules: Rules) -> dict[str, Any]:
         return {"rules": with_records(self.findings["rules"], "held_out", held_out, rules)}
 
@@ -117,7 +131,7 @@ class Trader(Policy):
         cost_points = readings.cost_points[:, None]
         estimates = Estimates.of(readings, self.state.scale, state_bars)
         inputs = self.inputs(readings, estimates, self.forecast(readings.values), self.expectations(bars))
-        side, worth_points = estimates.best_side(
-            self.values(inputs) * cost_points, net_units(account) / self.max_units
+        side, worth_points = self.best_side(
+            estimates, self.values(inputs) * cost_points, net_units(account) / self.max_units
         )
         return decision(self.max_units * side, worth_points / cost_points)

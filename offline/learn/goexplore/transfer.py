@@ -1,12 +1,13 @@
 """`--init`: what a model takes over from one of another symbol or timeframe."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from offline.core.errors import UserError
-from offline.explore.setups.families import FAMILIES
+from offline.explore.setups.families import FAMILIES, Family
 from offline.explore.setups.setup import Condition, Exit, Measure, Setup
 from offline.learn.goexplore.trader import Trader
 from offline.model.export import weights_of
@@ -26,12 +27,13 @@ def stored(setups: list[Variants]) -> list[Any]:
     return [[as_json(*each) for each in variants.items()] for variants in setups]
 
 
-def start_from(trader: Trader, folder: Path, frozen_layers: int) -> list[Variants]:
-    """Take another model's forecast and network, and give its setups. The scaling stays this market's.
+def start_from(trader: Trader, folder: Path, symbol: str, frozen_layers: int) -> list[Any]:
+    """Take another model's forecast and network, and give its stored setups. The scaling stays this market's.
 
-    The setups and the forecast are layer 1.
+    The setups and the forecast are layer 1. Of a portfolio it takes the member of the same `symbol`, or else the first.
     """
-    model = Model.load(folder)
+    members = getattr(Model.load(folder), "members", None) or [Model.load(folder)]
+    model = next((each for each in members if each.manifest.symbol == symbol), members[0])
     weights = weights_of(model.graph)
     parts = ["forecast", "layers."]
     if "from_prospects.weight" in weights:  # a model of format 1 has none
@@ -42,16 +44,21 @@ def start_from(trader: Trader, folder: Path, frozen_layers: int) -> list[Variant
     trader.load_state_dict({name: torch.tensor(weights[name]) for name in own}, strict=False)
     trader.layers[: 2 * max(0, frozen_layers - 1)].requires_grad_(False)
     trader.from_prospects.requires_grad_(trader.layers.get_parameter("0.weight").requires_grad)
-    return [_variants(each) for each in model.manifest.findings.get(STORED, ())]
+    return list(model.manifest.findings.get(STORED, ()))
 
 
-def _variants(values: list[Any]) -> Variants:
-    families = {family.name: family for family in FAMILIES}
+def usable_setups(stored_setups: list[Any], further: Iterable[Family]) -> list[Variants]:
+    """Without the variants that read a symbol which is not there to be watched."""
+    families = {family.name: family for family in (*FAMILIES, *further)}
+    return list(filter(None, (_variants(each, families) for each in stored_setups)))
 
+
+def _variants(values: list[Any], families: dict[str, Family]) -> Variants:
     def condition(name: str, span: int, above: bool, threshold: float) -> Condition:
         return Condition(Measure(families[name], span), above, threshold)
 
     return {
         Setup(tuple(condition(*each) for each in conditions), Exit(*exit)): size
         for conditions, exit, size in values
+        if all(name in families for name, *_ in conditions)
     }

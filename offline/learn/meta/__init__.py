@@ -2,16 +2,15 @@
 
 from pathlib import Path
 
-from offline.core.settings import ContextSettings, setting
+from offline.core.settings import ContextSettings, LongOnlySettings, setting
 from offline.learn.shared.learner import Learner, Section
 
 
-class MetaSettings(ContextSettings):
+class MetaSettings(ContextSettings, LongOnlySettings):
     meta_horizon_bars: int = setting(20, "Bars that a signal looks ahead", ge=1, le=500)
     meta_threshold: float = setting(
         1.0, "The move that a signal predicts, in usual moves over those bars", gt=0
     )
-    long_only: bool = setting(False, "Never sell short", binding=True)
 
 
 LEARNER = Learner(
