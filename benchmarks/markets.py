@@ -89,9 +89,9 @@ def planted_tool() -> ModuleType:
 
 def planted(kind: str, seed: int) -> Path:
     if kind in OWN:
-        return _cached(f"{kind}-{seed}", functools.partial(_make, OWN[kind], seed))
+        return cached(f"{kind}-{seed}", functools.partial(_make, OWN[kind], seed))
     tool = planted_tool()
-    return _cached(f"{kind}-{seed}", functools.partial(tool.make, tool.EDGES[kind], seed))
+    return cached(f"{kind}-{seed}", functools.partial(tool.make, tool.EDGES[kind], seed))
 
 
 class SetupMarket(NamedTuple):
@@ -108,14 +108,14 @@ class SetupMarket(NamedTuple):
         measures = tool.MEASURES
         if self.aside:
             measures = {name: tool.Measure(*fields) for name, fields in aside.MEASURES.items()}
-        return _cached(
+        return cached(
             f"{'aside' if self.aside else 'setup'}-{self.conditions}-{self.strength}-{self.seed}",
             lambda folder: tool.make(self.seed, folder, self.conditions, self.strength, measures),
         )
 
 
-def _cached(name: str, make: Callable[[Path], None]) -> Path:
-    """The folder with the market's `BARS` and truth.csv, made on first use."""
+def cached(name: str, make: Callable[[Path], None]) -> Path:
+    """The folder with a market and its truth, made on first use."""
     folder = CACHE / name
     if not folder.exists():
         with atomic.new_folder(folder) as draft:

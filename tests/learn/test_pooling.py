@@ -12,8 +12,8 @@ from offline.learn.goexplore.records import sides_of
 from offline.learn.shared.fit import fit
 from offline.market.market import Market
 from offline.model.export import export
-from tests.learn.correlated import NAMES, basket_with, trend
 from tests.harness import assert_matches_replica
+from tests.learn.correlated import NAMES, basket_with, trend
 from tests.markets import market_of, momentum, random_bars
 
 SPLIT = 4000
@@ -69,6 +69,15 @@ def test_a_follower_watches_its_leader_and_the_others_watch_nothing(led):
     rule = learned[1].findings["rules"][0]
     assert f"move_of({NAMES[2]}.close, 4) > " in rule["long"]
     assert np.corrcoef(sides_of(rule, markets[1])[SPLIT:], expected[SPLIT:, 1])[0, 1] > 0.8
+
+
+def test_two_followers_of_leaders_that_move_alike_each_get_their_own():
+    def followers(moves, time):
+        leaders = trend(moves, 4)[2:]
+        return np.append(60 * np.sign(leaders) * (abs(leaders) > 0.8), [0, 0])
+
+    learned = policies(basket_with(followers, SPLIT, correlation=0.6)[0], phases="archive")
+    assert [sharers(each)[:1] for each in learned] == [[[NAMES[0]]], [[NAMES[1]]], [], []]
 
 
 def test_the_ea_makes_the_deals_of_a_policy_that_watches_another_symbol(led):

@@ -24,7 +24,7 @@ from offline.explore.setups.shared_scoring import SharedScorer
 VISITS_A_ROUND = {1: 4, 2: 10, 3: 10, 4: 6, 5: 2, 6: 1}
 """By the number of conditions. Every depth gets its share, since a part of a true setup looks like noise."""
 VISIT_CHARGE = 1.0  # of evidence
-CHILDREN_KEPT = 12
+CHILDREN_KEPT, FRUGAL_FIRST_CONDITIONS = 12, 40
 SURE_EVIDENCE = 25.0
 """Odds of 70 billion to one, which no noise comes near."""
 PATIENT_ROUNDS = 8
@@ -49,8 +49,12 @@ class Cell:
 
 
 class Archive:
-    def __init__(self, levels: Levels, scorer: Scorer | SharedScorer, pool: Executor) -> None:
-        self.levels, self.scorer, self.pool = levels, scorer, pool
+    """A `frugal` one starts from the best single conditions only, and tries a child's nearest holds only."""
+
+    def __init__(
+        self, levels: Levels, scorer: Scorer | SharedScorer, pool: Executor, frugal: bool = False
+    ) -> None:
+        self.levels, self.scorer, self.pool, self.frugal = levels, scorer, pool, frugal
         self.cells: dict[Kind, Cell] = {}
         self.explored: set[Setup] = set()
         self.setups_tried, self.best_evidence = 0, -math.inf
@@ -107,9 +111,12 @@ class Archive:
         entries = self.levels.entries(setup)
         fits = self.scorer.children(self.levels, entries, setup.exit)
         found = [self._with_best_exit(setup, entries, setup.exit.neighbours())] if setup.conditions else []
-        for condition in self._best_conditions(fits, CHILDREN_KEPT if setup.conditions else len(fits)):
+        first_conditions = FRUGAL_FIRST_CONDITIONS if self.frugal else len(fits)
+        place = HOLDS.index(setup.exit.hold)
+        holds = HOLDS[max(0, place - 1) : place + 2] if self.frugal else HOLDS
+        exits = dict.fromkeys([setup.exit, *map(Exit, holds)])
+        for condition in self._best_conditions(fits, CHILDREN_KEPT if setup.conditions else first_conditions):
             child_entries = self.levels.entries(Setup((condition,)), entries)
-            exits = dict.fromkeys([setup.exit, *map(Exit, HOLDS)])
             found.append(self._with_best_exit(setup.adding(condition), child_entries, exits))
         return found, int(np.isfinite(fits).sum())
 

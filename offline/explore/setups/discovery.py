@@ -20,7 +20,7 @@ from offline.explore.setups.peers import Searched
 from offline.explore.setups.scoring import Scorer
 from offline.explore.setups.setup import Measure, Setup
 from offline.explore.setups.shared_scoring import SharedScorer
-from offline.explore.setups.sharing import Sharing
+from offline.explore.setups.sharing import PRIOR_OF_ONE, Sharing
 from offline.explore.setups.variants import CHAINS, draw_variants
 from offline.tester.replay import core_count
 
@@ -30,7 +30,7 @@ LEVELS = 16
 MOST_ROUNDS, BARS_A_ROUND = 32, 1200
 """Few bars cannot bear out a deep setup, so they get few rounds."""
 LATER_ROUNDS_SHARE = 0.2
-ALONE_ROUNDS_SHARE, POOLED_ROUNDS_SHARE = 0.3, 0.5
+ALONE_ROUNDS_SHARE, POOLED_ROUNDS_SHARE = 0.3, 0.375
 """With several symbols the rounds are divided between each alone and all at once."""
 LEADS = 30  # from each symbol alone
 CARRIED_CELLS = 400
@@ -89,17 +89,19 @@ class _Discoverer:
             len(self.discovery.candidates) < self.most_setups
             and archive.best_evidence > self.discovery.needed_evidence
         ):
-            best = archive.best(1)[0].setup
+            is_first = archive is self.discovery.archive
+            chosen = self._or_one_symbols_own(archive)
+            best = chosen.best(1)[0].setup
             if best in weighed_setups:
                 break  # taking it out changed nothing
-            if weighed := self._weigh_the_best(archive, left, earned, smooth):
+            if weighed := self._weigh_the_best(chosen, left, earned, smooth, is_first):
                 weighed_setups.add(best)
                 self.discovery.candidates.append(weighed.candidate)
                 left = left.less(weighed.shifts)
                 if weighed.candidate.obstacle is None:
                     earned = earned + weighed.expected_moves
                     smooth = smooth_effects(earned) if smooth.any() else smooth
-            elif archive is not self.discovery.archive or not smooth.any():
+            elif not is_first or not smooth.any():
                 break  # another search would see the same moves
             archive = self._search_for_more(left.less(smooth), archive)
         if self.is_pooled or not self.discovery.kept:
@@ -111,16 +113,39 @@ class _Discoverer:
         if not self.is_pooled:
             return []
         scorer, counts, leads = Scorer(outcomes), np.diff(outcomes.moments.starts), []
-        for symbol, alone in enumerate(np.eye(len(counts), dtype=bool)):
-            archive = Archive(self.levels.among(alone), scorer, self.pool)
-            archive.search(_rounds(counts[symbol], ALONE_ROUNDS_SHARE))
+        for symbol, count in enumerate(counts):
+            archive = self._archive_of_one(symbol, scorer)
+            archive.search(_rounds(count, ALONE_ROUNDS_SHARE))
             leads += [cell.setup for cell in archive.best(LEADS)]
             self.progress(f"{stage}, a symbol at a time", symbol + 1, len(counts))
         return leads
 
+    def _archive_of_one(self, symbol: int, scorer: Scorer) -> Archive:
+        alone = np.arange(self.outcomes.moments.symbol_count) == symbol
+        return Archive(self.levels.among(alone), scorer, self.pool, frugal=True)
+
+    def _or_one_symbols_own(self, archive: Archive) -> Archive:
+        """The best shared setup may be a compromise between different ones, of symbols that move alike.
+
+        So a symbol goes first with a setup of its own if that, with all its charges, beats its part in the shared one.
+        """
+        if isinstance(archive.scorer, Scorer):
+            return archive
+        shared, scorer = archive.best(1)[0].setup, archive.scorer.plain
+        sharers = np.flatnonzero(archive.scorer.sharers(self.levels.entries(shared), shared.exit))
+        charge = math.log(self.outcomes.moments.symbol_count / PRIOR_OF_ONE)
+        chosen, widest_margin = archive, 0.0
+        for symbol in sharers if len(sharers) > 1 else ():
+            own = self._archive_of_one(symbol, scorer)
+            own.take_in(self.leads)
+            part = max(0.0, scorer.fit(own.levels.entries(shared), shared.exit))
+            if (margin := own.best_evidence - charge - part) > widest_margin:
+                chosen, widest_margin = own, margin
+        return chosen
+
     def _archive(self, outcomes: Outcomes) -> Archive:
         scorer = SharedScorer(outcomes, self.sharing) if self.is_pooled else Scorer(outcomes)
-        return Archive(self.levels, scorer, self.pool)
+        return Archive(self.levels, scorer, self.pool, frugal=self.is_pooled)
 
     def _search(self, outcomes: Outcomes, rounds: int, stage: str, known: Iterable[Setup]) -> Archive:
         archive = self._archive(outcomes)
@@ -148,7 +173,7 @@ class _Discoverer:
 
     def _sides(self, archive: Archive, setup: Setup) -> np.ndarray:
         """0 in the symbols that do not share it."""
-        scorer, entries = archive.scorer, self.levels.entries(setup)
+        scorer, entries = archive.scorer, archive.levels.entries(setup)
         if isinstance(scorer, Scorer):
             return scorer.sides(entries, setup.exit)
         shares = scorer.sharers(entries, setup.exit)[self.outcomes.moments.owners]
@@ -168,15 +193,13 @@ class _Discoverer:
         return list(rivals.values())[:CHAINS] or [cells[0].setup]
 
     def _weigh_the_best(
-        self, archive: Archive, left: Outcomes, earned: np.ndarray, smooth: np.ndarray
+        self, archive: Archive, left: Outcomes, earned: np.ndarray, smooth: np.ndarray, is_first: bool
     ) -> Weighed | None:
         """None if it does not stand out. The search on noise and the variants are spared where it cannot pay."""
         best = archive.best(1)[0]
         sides = self._sides(archive, best.setup)
-        evidence = best.evidence - left.less(smooth * (archive is not self.discovery.archive)).double_counted(
-            sides
-        )
-        if archive is self.discovery.archive:
+        evidence = best.evidence - (left if is_first else left.less(smooth)).double_counted(sides)
+        if is_first:
             evidence -= left.fit(sides) + left.fit(smooth) - left.fit(sides, smooth)  # what the two share
         if evidence <= self.discovery.needed_evidence:
             return None

@@ -15,6 +15,7 @@ from offline.features.compiled import Features
 from offline.tester.compiled import kernel
 
 SAMPLED_BARS = 4001
+MOST_COUNTED_LEVELS = 16
 SIGNIFICANT_DIGITS = range(3, 7)
 
 
@@ -43,6 +44,8 @@ class Levels:
         self.by_measure = np.zeros((len(self.measures), len(SIDES) * self.bars), np.uint8)
         self.by_entry = np.zeros(self.by_measure.shape[::-1], np.uint8)
 
+        find_levels = _count_levels if count <= MOST_COUNTED_LEVELS else _bisect_levels
+
         def fill(family_measures: Sequence[Measure]) -> None:
             by_symbol = [_values(each, family_measures) for each in compress(symbols, chosen)]
             for measure, *parts in zip(family_measures, *by_symbol, strict=True):
@@ -51,7 +54,7 @@ class Levels:
                 self.thresholds[column, : len(found)] = found
                 by_run = (part[half] for half in range(len(SIDES)) for part in parts)
                 for run, values in zip(runs, by_run, strict=True):
-                    _find_levels(values, self.thresholds[column], self.by_measure[column, run])
+                    find_levels(values, self.thresholds[column], self.by_measure[column, run])
 
         def transpose(run: slice) -> None:
             self.by_entry[run] = _transposed(np.ascontiguousarray(self.by_measure[:, run]))
@@ -126,9 +129,16 @@ def _rounded(threshold: float, taken: set[float]) -> float:
 
 
 @kernel
-def _find_levels(values: np.ndarray, thresholds: np.ndarray, levels: np.ndarray) -> None:
+def _count_levels(values: np.ndarray, thresholds: np.ndarray, levels: np.ndarray) -> None:
+    """`levels` starts at 0. With few thresholds this is the quicker way, since many values are compared at once."""
+    for threshold in thresholds:
+        for entry in range(len(values)):
+            levels[entry] += np.uint8(values[entry] > threshold)
+
+
+@kernel
+def _bisect_levels(values: np.ndarray, thresholds: np.ndarray, levels: np.ndarray) -> None:
     """By bisection, a step at a time for all the values, so that no step waits for the one before."""
-    levels[:] = 0
     step = (len(thresholds) + 1) // 2
     while step:
         for entry in range(len(values)):

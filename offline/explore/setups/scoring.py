@@ -17,6 +17,7 @@ PRIOR_SIZE = 0.35  # of a setup's expected move, in deviations of the noise
 FEWEST_BARS = 50
 LEAST_REMOVED = 0.1
 """A condition must rule out this share of the bars that the others leave."""
+KEPT_EXITS = 40
 BELOW, ABOVE = 0, 1
 
 
@@ -28,7 +29,7 @@ class Scorer:
         whole_information = np.rint(information / usual * STEPS).astype(np.int64)
         packed = np.concatenate([(whole_information << HALF_BITS) + side * whole_scores for side in SIDES])
         self.totals = np.append(0, packed.cumsum())
-        self.ends = functools.cache(functools.partial(signal_ends, outcomes))
+        self.ends = functools.lru_cache(KEPT_EXITS)(functools.partial(signal_ends, outcomes))
 
     def fit(self, entries: np.ndarray, exit: Exit) -> float:
         """The log of the Bayes factor for an expected gain while these signals last."""

@@ -15,6 +15,7 @@ class GoExploreSettings(DeviceSettings, InitSettings, ContextSettings, LongOnlyS
 LEARNER = Learner(
     summary="Searches the history for setups and smooth effects, and trades them where they pay their costs.",
     learn="offline.learn.goexplore.learning:learn",
+    learn_together="offline.learn.goexplore.learning:learn_together",
     settings=GoExploreSettings,
     explanation="offline.learn.goexplore.explanation:explanation",
     expectation="offline.learn.goexplore.shares:expectation",

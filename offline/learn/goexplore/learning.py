@@ -65,7 +65,10 @@ def learn_together(
 
 def _untrained(market: Market, settings: GoExploreSettings) -> Trader:
     rules = training_rules(settings, market)
-    experience(market, rules, Trader.window)  # which refuses too few bars
+    try:
+        experience(market, rules, Trader.window)  # it refuses too few bars, before a Trader is scaled on them
+    except UserError as error:
+        raise UserError(f"{market.symbol}: {error}") from error
     return Trader(market, rules.max_units, settings.long_only)
 
 

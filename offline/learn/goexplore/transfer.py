@@ -32,7 +32,7 @@ def start_from(trader: Trader, folder: Path, symbol: str, frozen_layers: int) ->
 
     The setups and the forecast are layer 1. Of a portfolio it takes the member of the same `symbol`, or else the first.
     """
-    members = getattr(Model.load(folder), "members", None) or [Model.load(folder)]
+    members = Model.load(folder).members
     model = next((each for each in members if each.manifest.symbol == symbol), members[0])
     weights = weights_of(model.graph)
     parts = ["forecast", "layers."]
