@@ -19,6 +19,7 @@ TREND_BARS = 48
 CHANCE_DEVIATIONS = 5  # hundreds of leads are tried
 NOTABLE_CORRELATION, IMPOSSIBLE_CORRELATION = 0.1, 0.5
 NOTABLE_TOTAL = 0.25  # of the correlations at all the leads
+GRADUAL_BARS, MOST_GRADUAL_CORRELATION, MOST_REPEATS = 3, 0.25, 0.2
 # Europe and America change to summer time up to three weeks apart, so a clock can be wrong for just so long.
 SPELL_SECONDS, SPELL_DEVIATIONS, FEWEST_SPELLS = WEEK, 4.5, 2
 
@@ -64,6 +65,18 @@ def _leads_in_spells(watched: np.ndarray, own: np.ndarray, spell_bars: int, lead
     return bool(usually_together and spells.sum() >= FEWEST_SPELLS)
 
 
+def _follows_gradually(by_lead: np.ndarray, watched_moves: np.ndarray) -> bool:
+    """Whether a little of each move is passed on at each of the next few bars, as to a true follower.
+
+    A wrong clock puts all of it at one lead, or at two with summer time. Longer or smoothed bars under finer times
+    spread it too, but their moves mostly repeat the one before.
+    """
+    first_leads, strongest = by_lead[1 : GRADUAL_BARS + 1], by_lead[np.abs(by_lead).argmax()]
+    is_spread = len(first_leads) == GRADUAL_BARS and bool((first_leads * strongest > strongest**2 / 2).all())
+    repeats = max(np.mean(np.diff(watched_moves) == 0), _correlations(watched_moves, watched_moves, 1)[1])
+    return is_spread and abs(strongest) < MOST_GRADUAL_CORRELATION and repeats < MOST_REPEATS
+
+
 def _false_lead_bars(own: History, watched: History, own_rows: np.ndarray, watched_rows: np.ndarray) -> int:
     """By how many bars `watched` runs ahead on a wrong clock; 0 if it does not."""
     (own_moves, own_wicks), (moves, wicks) = (
@@ -78,11 +91,18 @@ def _false_lead_bars(own: History, watched: History, own_rows: np.ndarray, watch
     signed = np.append(0.0, (by_lead - by_lag[lag] * trend[lag:])[1:])
     unexplained = np.abs(signed)
     lead = int(unexplained.argmax())
-    if unexplained[lead] > max(chance, NOTABLE_CORRELATION):
+    wicks_by_lead, guessed = (
+        _correlations(wicks, own_wicks, most_lead),
+        own.clock_assumed or watched.clock_assumed,
+    )
+    is_true_lead = (
+        not guessed
+        and wicks_by_lead[lead] <= max(wicks_by_lead[0], chance)
+        and _follows_gradually(signed, moves)
+    )
+    if not is_true_lead and unexplained[lead] > max(chance, NOTABLE_CORRELATION):
         # A true leader passes on some of its direction. A wrong clock shifts the busy moments too.
-        wicks_by_lead = _correlations(wicks, own_wicks, most_lead)
         busy_together = wicks_by_lead[lead] > max(wicks_by_lead[0], chance) or abs(by_lead[0]) > chance
-        guessed = own.clock_assumed or watched.clock_assumed
         if guessed or busy_together or unexplained[lead] > IMPOSSIBLE_CORRELATION:
             return lead
     # Longer bars that were copied onto finer ones lead by a little at each of many bars.
@@ -91,7 +111,7 @@ def _false_lead_bars(own: History, watched: History, own_rows: np.ndarray, watch
     surely = totals / np.sqrt(
         np.arange(len(signed)).clip(min=1) * _persistence(moves) * _persistence(own_moves)
     )
-    if surely.max() > chance and totals[surely.argmax()] > NOTABLE_TOTAL:
+    if not is_true_lead and surely.max() > chance and totals[surely.argmax()] > NOTABLE_TOTAL:
         return int(surely.argmax())
     hour_bars, spell_bars = HOUR // bar_seconds, SPELL_SECONDS * 5 // 7 // bar_seconds
     return hour_bars if hour_bars and _leads_in_spells(moves, own_moves, spell_bars, hour_bars) else 0

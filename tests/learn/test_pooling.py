@@ -59,7 +59,11 @@ def test_an_effect_of_some_symbols_is_not_given_to_those_that_move_with_them():
 
 def test_copies_of_a_symbol_are_no_more_evidence_than_the_symbol():
     markets, _ = basket_with(lambda moves, time: 7 * np.tanh(trend(moves, 12)), SPLIT, correlation=1.0)
-    assert not any(map(sharers, policies(markets)))
+    together, alone = (
+        policies(each, phases="archive")[0].findings["archive"]["best_by_round"][-1]
+        for each in (markets, markets[:1])
+    )
+    assert together == pytest.approx(alone, abs=3)
 
 
 def test_a_follower_watches_its_leader_and_the_others_watch_nothing(led):

@@ -9,8 +9,9 @@ import pytest
 
 from benchmarks.verdicts import in_utc
 from offline import Market, UserError
+from offline.core.clock import Clock
 from offline.market.graph_input import graph_bars
-from offline.market.lead import on_the_matching_clock
+from offline.market.lead import on_the_matching_clock, out_of_step, rows_seen
 from tests.markets import market_of, momentum, random_bars, with_prices
 
 OWN = random_bars(6000, 1, momentum)
@@ -56,6 +57,37 @@ def test_a_weak_lead_that_shares_its_busy_moments_is_refused():
     wicks = OWN["high"] - OWN[["open", "close"]].max(axis=1)
     with pytest.raises(UserError, match="give away"):
         watch(early(bars.assign(high=bars[["open", "close"]].max(axis=1) + wicks), 2))
+
+
+def test_a_true_lead_of_several_bars_passes_on_known_clocks():
+    leader = related(0.4)
+    lately = (leader["close"] - leader["open"]).rolling(4, min_periods=1).sum().shift(fill_value=0)
+    drift = 0.15 * lately.cumsum()
+    follower = with_prices(OWN, OWN["open"] + drift.shift(fill_value=0), OWN["close"] + drift, seed=5)
+    other = market_of(leader, symbol="GBPUSD").history
+    assert graph_bars(market_of(follower, others=[other]), 1, ["GBPUSD"])[:, -1].all()
+    with pytest.raises(UserError, match="give away"):
+        graph_bars(market_of(follower, others=[replace(other, clock_assumed=True)]), 1, ["GBPUSD"])
+
+
+def test_a_symbol_that_is_busy_before_the_rest_is_out_of_step_whatever_its_direction():
+    def busy_as_own(seed, hours):
+        bars = random_bars(6000, seed)
+        bars["high"] += 3 * (OWN["high"] - OWN[["open", "close"]].max(axis=1)).round(5)
+        return market_of(early(bars, hours), symbol=f"S{seed}").history
+
+    in_step = [busy_as_own(seed, 0) for seed in (2, 3, 4)]
+    assert out_of_step(in_step) == set()
+    assert out_of_step([*in_step, busy_as_own(5, 2)]) == {"S5"}
+
+
+def test_the_hour_that_summer_time_repeats_shows_no_later_bar():
+    bars = random_bars(12).assign(time=pd.date_range("2021-11-07", periods=12, freq="h"))
+    own = replace(market_of(OWN).history, bars=bars, clock=Clock.parse("utc"))
+    later = bars.assign(time=bars["time"] + pd.Timedelta(hours=1))
+    watched = replace(own, bars=later, clock=Clock.parse("utc+1"))
+    assert (np.diff(own.trading_seconds()) == 0).any()
+    assert np.isin(np.arange(12) - rows_seen(own, watched), (0, 1)).all()
 
 
 def test_a_clock_that_is_wrong_for_three_weeks_of_summer_time_is_refused():

@@ -52,7 +52,7 @@ def share_of(candidate: Candidate, place: int, symbol: Searched, symbols: Sequen
     return Share(
         symbol.setup(candidate.setup),
         {symbol.setup(each): size for each, size in candidate.variants.items()},
-        candidate.evidence,
+        float(candidate.evidence),
         list(compress(symbols, candidate.sharers)),
         float(candidate.gain_points[place]),
         float(candidate.cost_points[place]),
