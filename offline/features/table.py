@@ -175,7 +175,7 @@ def change(chart: Chart, x: Tensor, n: Spans) -> Tensor:
     return or_zero(difference(x[:, None], before) / before)
 
 
-@entry(_with_usual, {(PRICE,): FLIPS})
+@entry(_with_usual)
 def move_of(chart: Chart, x: Tensor, n: Spans) -> Tensor:
     """The move of a price `x` over `n` bars, in its own usual moves; 0 where it has no price."""
     logs, known = or_zero(x.log()), (x > 0).double()

@@ -192,3 +192,13 @@ def test_each_row_of_the_manual_is_true_of_a_function():
 def test_the_manuals_examples_are_canonical():
     examples = PAGE.split("```text\n")[1].split("```")[0].splitlines()
     assert examples == [parse(text).text for text in examples] != []
+
+
+def test_the_move_of_a_price_is_in_its_own_usual_moves_and_0_until_it_has_one():
+    own, scaled, inverse = values(["move(6)", "move_of(150 * close, 6)", "move_of(1 / close, 6)"]).T
+    assert np.abs(scaled - own).max() < 0.05 * np.abs(own).max()
+    assert_close(inverse, -scaled)
+    late = BARS.copy()
+    late[:-100, -1] = 0
+    moves = values(["move_of(GBPUSD.close, 6)"], late)[:, 0]
+    assert not moves[:-94].any() and 0 < np.abs(moves).max() < 20
