@@ -135,7 +135,7 @@ class _Discoverer:
         sharers = np.flatnonzero(archive.scorer.sharers(self.levels.entries(shared), shared.exit))
         charge = math.log(self.outcomes.moments.symbol_count / PRIOR_OF_ONE)
         chosen, widest_margin = archive, 0.0
-        for symbol in sharers if len(sharers) > 1 else ():
+        for symbol in sharers.tolist() if len(sharers) > 1 else ():
             own = self._archive_of_one(symbol, scorer)
             own.take_in(self.leads)
             part = max(0.0, scorer.fit(own.levels.entries(shared), shared.exit))

@@ -114,9 +114,9 @@ def _best_fits(
         best[column] = fit_of(group_scores[column], group_bars[column]) + subset_log_priors[sizes[column]]
     for group, log_prior in enumerate(log_priors):
         group_scores[:], group_bars[:] = 0, 0
-        for symbol in np.flatnonzero(members[group]):
-            group_scores += scores[symbol]
-            group_bars += bars[symbol]
+        for member in np.flatnonzero(members[group]):
+            group_scores += scores[member]
+            group_bars += bars[member]
         for column in range(columns):
             score, information = group_scores[column], group_bars[column]
             # A fit is never above half its squared t statistic, which is far quicker to find.

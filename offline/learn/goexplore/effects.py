@@ -80,7 +80,9 @@ class _Sample:
 
     def rule(self, effect: Effect, emphasised: list[Clause]) -> dict[str, Any]:
         moves = self._moves(effect.weights).numpy()
-        plain = effect_cases(effect, self.scaling) | ({SHORT: []} if self.long_only else {})
+        plain = effect_cases(effect, self.scaling)
+        if self.long_only:
+            plain[SHORT] = []
         narrowed: dict[int, list[Case]] = {
             side: [list(dict.fromkeys([*case, *emphasised])) for case in own] for side, own in plain.items()
         }

@@ -93,7 +93,7 @@ def rule_findings(trader: Trader, market: Market, settings: CommonSettings) -> d
     opens = bool(found) and _ever_opens(trader, market, rules.rollover_end_hour)
     # Beside rules that trade, the best of what is left is only noise.
     candidates = [each for each in findings.get("candidates", ()) if not opens or each["obstacle"] == "costs"]
-    candidates = with_records(list(filter(_takes_a_side, candidates)), "training", market, rules)
+    candidates = with_records([each for each in candidates if _takes_a_side(each)], "training", market, rules)
     return {"rules": found, "candidates": candidates, "opens": opens, "only_sells": only_sells}
 
 
