@@ -27,7 +27,7 @@ def commands(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/getting-started.md", "docs/method.md", "docs/portfolios.md"]
+    "page", ["README.md", "docs/getting-started.md", "docs/method.md", "docs/portfolios.md", "docs/rules.md"]
 )
 def test_a_pages_commands_run_in_order(page, goexplore, monkeypatch, tmp_path):
     symbols = enumerate(("EURUSD", "GBPUSD", "AUDUSD"))

@@ -1,9 +1,12 @@
 """The `goexplore` program. Only the command that is asked for gets imported, so help is instant."""
 
+import atexit
 import gc
 import importlib
 import json
+import os
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -95,6 +98,16 @@ def _explained(error: Exception) -> str:
 def program() -> None:
     """`main` as a process. The libraries make millions of objects that never need collecting."""
     gc.set_threshold(1_000_000)
-    code = main()
-    gc.freeze()
-    sys.exit(code)
+    codes: list[int] = []
+    atexit.register(_leave, codes)  # before the libraries' own handlers, and so it runs after them
+    codes.append(main())
+    sys.exit(codes[0])
+
+
+def _leave(codes: list[int]) -> None:
+    """Without taking the libraries apart, which costs a fifth of a second. After a fault, Python ends as usual."""
+    with suppress(OSError, ValueError, AttributeError):  # an output that is closed, or absent
+        sys.stdout.flush()
+        sys.stderr.flush()
+        if codes:
+            os._exit(codes[0])
