@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from offline.explore.setups.families import CYCLES, DAYS, FAMILIES, HOURS, SIDE, WEEKDAYS, WINDOW
 from offline.explore.setups.levels import Levels
+from offline.explore.setups.peers import Searched
 from offline.explore.setups.setup import DISTANCES, HOLDS, Condition, Exit, Measure, Setup
 from offline.explore.setups.text import as_rule
 from offline.features.compiled import Features
@@ -25,7 +26,7 @@ class InThisThread:
 
 
 def levels_of(measures):
-    return Levels(MARKET, BARS, measures, 16, InThisThread())
+    return Levels([Searched(MARKET, BARS)], measures, 16, InThisThread())
 
 
 @st.composite

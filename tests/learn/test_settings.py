@@ -32,8 +32,8 @@ USERS = [
     ({"qtable_online": True}, {"qtable"}),
     ({"meta_horizon_bars": 3}, {"meta"}),
     ({"meta_threshold": 3}, {"meta"}),
-    ({"long_only": True}, {"meta"}),
-    ({"context": ["GBPUSD"]}, {"meta"}),
+    ({"long_only": True}, {"goexplore", "meta"}),
+    ({"context": ["GBPUSD"]}, {"goexplore", "meta"}),
     ({"deposit": 3, "seed": 3}, LEARNERS),
 ]
 
