@@ -74,7 +74,7 @@ def validate(
     rehearsals = int(len(variants) > 1 and not is_swept)
     purged_bars = max(each.lifetime_bars for each in variants)
     spans = fold_spans(first, len(market), folds, rehearsals, purged_bars)
-    parts = {span: Job(settings, span.start - purged_bars, span).tested_part(market) for span in spans}
+    parts = _tested_parts(market, variants, spans)
     held_out, left_out = _held_out(market, [parts[span] for span in spans[rehearsals:]])
     candidates, overfitting = [variants] * (len(spans) + 1), None  # of each span, and of the refit
     if is_swept:
@@ -127,6 +127,19 @@ def watched_by(variants: Iterable[Settings]) -> list[str]:
     """No parameter changes which symbols a rule names."""
     distinct = {(each.context, each.long, each.short): each for each in variants}
     return list(dict.fromkeys(symbol for each in distinct.values() for symbol in each.watched))
+
+
+def _tested_parts(
+    markets: Markets, variants: Sequence[Settings], spans: Sequence[range]
+) -> dict[range, Markets]:
+    """A symbol joins once every variant can train on it in that fold and all later ones, so its test has no hole."""
+    by_lifetime = {each.lifetime_bars: each for each in variants}
+    symbols, parts = set(split.symbols_of(split.trainable(markets))), {}
+    for span in reversed(spans):
+        for variant in by_lifetime.values():
+            symbols &= set(split.symbols_of(_job(variant, 0, span).training_part(markets)))
+        parts[span] = split.only(markets.slice(span.start, span.stop), symbols)
+    return parts
 
 
 def _held_out(markets: Markets, parts: Sequence[Markets]) -> tuple[Markets, list[str]]:
