@@ -10,6 +10,7 @@ from offline.core.clock import Clock
 from offline.judge.evidence import measure
 from offline.judge.runs import ModelRun, bar_profits
 from offline.learn.shared import fit as fitting
+from offline.model import risk
 from offline.tester.run import run_targets
 from tests.baskets import major, random_basket, with_holes, write_folder
 from tests.judge.follower import Follower
@@ -63,6 +64,27 @@ def test_the_daily_move_is_the_risk_whatever_the_hours_held_and_the_correlations
     following.hours = hours
     result = offline.train(random_basket(6000, seeds=seeds), Settings(risk_percent=0.3, deposit=100_000))
     assert result.judgement.daily_move_percent == pytest.approx(0.3, rel=0.25)
+
+
+@pytest.mark.parametrize("kept", [slice(-600, None), slice(600)], ids=["joined late", "ended early"])
+def test_symbols_with_a_short_history_add_their_whole_risk(following, monkeypatch, kept):
+    monkeypatch.setattr(risk, "MEASURED_BARS", 3000)
+    whole = random_basket(6000, seeds=(0, 0, 0, 0))
+    first, *others = whole.markets
+    short = Basket.of(
+        [first, *(major(each.symbol[:3], each.bars[kept].reset_index(drop=True)) for each in others)]
+    )
+    expected, found = (fitting.fit(each, Settings()).manifest.rules.risk_moves for each in (whole, short))
+    assert found == pytest.approx(expected, rel=0.25)
+
+
+def test_a_model_that_never_traded_is_sized_for_its_symbols_correlations(following):
+    following.hours = 0
+    alone, apart, as_one = (
+        fitting.fit(random_basket(1000, seeds=seeds), Settings()).manifest.rules.risk_moves
+        for seeds in ((0,), (0, 1, 2, 3), (0, 0, 0, 0))
+    )
+    assert (apart, as_one) == pytest.approx((2 * alone, 4 * alone), rel=0.1)
 
 
 def test_symbols_that_move_as_one_are_no_more_evidence_than_one(following):
@@ -124,6 +146,13 @@ def test_a_late_symbol_joins_the_walk_forward_once_it_can_be_trained_on(followin
     assert sum(each.net_profit for each in result.judgement.symbols) == pytest.approx(
         result.judgement.net_profit
     )
+
+
+def test_a_symbol_that_reaches_enough_bars_after_the_others_has_no_hole_in_its_test(following):
+    basket = Basket.of([major("EUR", random_bars(1100)), major("GBP", with_holes(random_bars(1100, 1), 0.3))])
+    result = offline.validate(basket, folds=3, seeds=1, workers=1)
+    assert result.held_out.markets[1].time(0) >= result.judgement.folds[2].first_tested
+    assert [len(part.equity) for part in result.backtest.parts] == list(map(len, result.held_out.markets))
 
 
 def foresight(markets, rules, sighted):
