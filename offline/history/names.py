@@ -164,10 +164,10 @@ def _symbols_in(folder: Path, timeframe: str | None) -> list[str]:
             continue
         if symbol := symbol_in(path):
             symbols.setdefault(symbol.casefold(), symbol)
-        elif path.suffix.lower() in (".csv", ".parquet"):
+        elif {".csv", ".parquet"} & {suffix.lower() for suffix in path.suffixes}:
             raise UserError(
                 f"The name of {path} does not say which symbol it holds. Name it as in EURUSD_{timeframe or 'H1'}"
-                f"{path.suffix}, move it away, or list the symbols with --symbol."
+                f"{''.join(path.suffixes)}, move it away, or list the symbols with --symbol."
             )
     if not symbols:
         raise UserError(f"{folder} has no file of bars. Name each as in EURUSD_H1.csv.")

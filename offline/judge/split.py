@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from offline.core.errors import UserError
 from offline.core.settings import InitSettings
-from offline.market.basket import Markets
+from offline.market.basket import Markets, left_out_note
 from offline.market.period import Moment
 from offline.model.backtest import trained_span
 from offline.model.folder import Manifest, Model
@@ -51,15 +51,12 @@ def testable(markets: Markets, trained: int, first_tested: int) -> tuple[list[st
     Only dates decide, never results.
     """
     taught, tested = symbols_of(trainable(markets.slice(0, trained))), symbols_of(markets.slice(first_tested))
-    kept, notes = [], []
+    kept, notes = [], list(markets.left_out)
     for market in markets.markets:
-        span = f"its bars run from {market.time(0):%Y-%m-%d} to {market.time(-1):%Y-%m-%d}"
         if market.symbol not in tested:
-            notes.append(f"{market.symbol} is left out, since {span} and none is held out. Sync newer ones.")
+            notes.append(left_out_note(market, "none is held out. Sync newer ones"))
         elif market.symbol not in taught:
-            notes.append(
-                f"{market.symbol} is left out, since {span} and too few come before the test. Sync older ones."
-            )
+            notes.append(left_out_note(market, "too few come before the test. Sync older ones"))
         else:
             kept.append(market.symbol)
     if not kept:

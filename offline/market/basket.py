@@ -12,14 +12,16 @@ import numpy as np
 
 from offline.core.clock import Clock
 from offline.core.errors import UserError
+from offline.core.records import read_toml
 from offline.history.catalogue import instrument
 from offline.history.names import bar_files
 from offline.market.market import Market
 from offline.market.matching_clocks import on_matching_clocks
-from offline.market.period import Period
+from offline.market.period import Moment, Period
 
 MOST_SYMBOLS = 50
 NAMED_SYMBOLS = 3
+OWN_TERMS = ("digits", "contract_size", "currency_base", "currency_profit", "currency_margin")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Basket(Period):
     markets: tuple[Market, ...]
     clock: Clock
     """Of its `times`: that of the first symbol that was given."""
+    left_out: tuple[str, ...] = ()
 
     @classmethod
     def load(
@@ -45,6 +48,8 @@ class Basket(Period):
         else:
             paths = [Path(each) for each in source]
         _require_count(len(paths))
+        if len(paths) > 1 and reading.get("specification"):
+            _require_shared_terms(Path(reading["specification"]))
         context = tuple(context)
         return cls.of([_loaded(path, context, reading) for path in paths])
 
@@ -83,6 +88,16 @@ class Basket(Period):
         parts = (each.slice(*self.moments_of(each).searchsorted([first, stop])) for each in self.markets)
         return self.holding([part for part in parts if len(part)])
 
+    def between(self, start: Moment = None, end: Moment = None) -> Self:
+        part = super().between(start, end)
+        kept = {market.symbol for market in part.markets}
+        notes = [
+            left_out_note(market, "none is within the dates given")
+            for market in self.markets
+            if market.symbol not in kept
+        ]
+        return dataclasses.replace(part, left_out=(*self.left_out, *notes))
+
     def holding(self, markets: Iterable[Market]) -> Self:
         return dataclasses.replace(self, markets=tuple(markets))
 
@@ -115,8 +130,15 @@ class Basket(Period):
 Markets = Market | Basket
 
 
+def left_out_note(market: Market, cause: str) -> str:
+    return (
+        f"{market.symbol} is left out, since its bars run from {market.time(0):%Y-%m-%d} to "
+        f"{market.time(-1):%Y-%m-%d} and {cause}."
+    )
+
+
 def as_markets(given: Markets | Sequence[Market]) -> Markets:
-    """From whatever a caller may pass for the bars to trade. One symbol is a `Market`."""
+    """From whatever a caller may pass for the bars to trade. One symbol is a `Market`, unless others were left out."""
     if isinstance(given, list | tuple) and all(isinstance(each, Market) for each in given):
         given = Basket.of(given)
     if not isinstance(given, Markets):
@@ -124,7 +146,7 @@ def as_markets(given: Markets | Sequence[Market]) -> Markets:
             f"The bars must be a Market, a list of them or a Basket, not {type(given).__name__}. "
             "Market.load reads a file, Market.from_frame a DataFrame, and Basket.load a folder."
         )
-    return given.markets[0] if len(given.markets) == 1 else given
+    return given.markets[0] if len(given.markets) == 1 and not given.left_out else given
 
 
 def require_one_account(markets: Sequence[Market]) -> None:
@@ -150,6 +172,14 @@ def _require_count(count: int) -> None:
     if count > MOST_SYMBOLS:
         raise UserError(
             f"A portfolio has at most {MOST_SYMBOLS} symbols, and these are {count}. Choose some with --symbol."
+        )
+
+
+def _require_shared_terms(path: Path) -> None:
+    if own := [name for name in read_toml(path) if name in OWN_TERMS]:
+        raise UserError(
+            f"{path} is for all the symbols, and sets what each has of its own: {', '.join(own)}. Move that to the "
+            "TOML file beside the symbol's bars, such as XAUUSD_H1.toml."
         )
 
 

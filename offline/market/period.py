@@ -27,6 +27,9 @@ class Period(ABC):
         symbol: Any
         timeframe: Any
 
+    left_out: tuple[str, ...] = ()
+    """A sentence for each symbol that the dates of `between` took away."""
+
     @abstractmethod
     def __len__(self) -> int: ...
 

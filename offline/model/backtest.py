@@ -53,7 +53,8 @@ def backtest(
         for (each, member), own in zip(pairs, rules, strict=True)
         for note in _differences(member.manifest, each, own)
     )
-    notes = (*in_sample_warning(model, markets), *gaps, *differences, *result.notes)
+    absent = _absent_symbols(model, markets)
+    notes = (*in_sample_warning(model, markets), *absent, *gaps, *differences, *result.notes)
     return dataclasses.replace(result, notes=tuple(dict.fromkeys(notes)))
 
 
@@ -66,6 +67,16 @@ def members_on(model: Model, markets: Markets) -> list[Model]:
     for member, market in zip(members, markets.markets, strict=True):
         _require_same_market(member.manifest, market)
     return members
+
+
+def _absent_symbols(model: Model, markets: Markets) -> list[str]:
+    tested = {member.manifest.symbol for member in members_on(model, markets)}
+    if not (absent := [each.manifest.symbol for each in model.members if each.manifest.symbol not in tested]):
+        return []
+    return [
+        f"The model also trades {', '.join(absent)}, of which this test has no bars from {markets.time(0):%Y-%m-%d} "
+        f"to {markets.time(-1):%Y-%m-%d}. The other symbols keep the size that they have in the whole portfolio."
+    ]
 
 
 def _peers_of(manifest: Manifest, pairs: Sequence[tuple[Market, Model]]) -> dict[int, Market]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from offline.core import contract
 from offline.core.errors import UserError
 from offline.core.rules import LEAST_LOT_SHARE, Rules
-from offline.core.timeframe import DAY, HOUR
+from offline.core.timeframe import DAY, HOUR, WEEK
 from offline.market.basket import Basket, Markets
 from offline.market.market import Market
 from offline.tester.account import MAX_POSITIONS
@@ -225,6 +225,12 @@ class Run:
                 "The day resets within a bar, so the daily loss limit starts afresh only at the next bar's open. "
                 "A shorter timeframe keeps to the hour."
             )
+        for market in self.portfolio.markets:
+            if _ends_long_before(market, self.portfolio.seconds[-1]):
+                notes.append(
+                    f"The bars of {market.symbol} end on {market.time(-1):%Y-%m-%d}, so the rest of the test is "
+                    "without it. Sync newer ones."
+                )
         if ending := self.limits["ending"][0]:
             time = pd.Timestamp(self.portfolio.times[self.limits["moments_unhalted"][0]])
             notes.append(f"The {ENDINGS[ending]} ended trading at {time}.")
@@ -249,6 +255,11 @@ class Run:
 
 def _rounded_up(cents: float) -> float:
     return float(math.ceil(cents / 100))
+
+
+def _ends_long_before(market: Market, end_seconds: int) -> bool:
+    """Its whole history, and by more than a holiday."""
+    return bool(market.history_seconds[-1] + market.bar_seconds + WEEK < end_seconds)
 
 
 def _day_resets_within_bars(market: Market, rules: Rules) -> bool:

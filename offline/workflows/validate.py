@@ -15,7 +15,7 @@ from offline.judge import split
 from offline.judge.runs import ModelRun, bar_profits, by_day
 from offline.judge.variants import MOST_RULES, MOST_VARIANTS, best, combinations, overfitting_probability
 from offline.learn.shared.settings import Settings, usable_variants
-from offline.market.basket import Markets, as_markets
+from offline.market.basket import Markets, as_markets, left_out_note
 from offline.market.market import Market
 from offline.market.period import Moment
 from offline.model.backtest import all_rules_on, trained_span
@@ -144,17 +144,14 @@ def _tested_parts(
 
 def _held_out(markets: Markets, parts: Sequence[Markets]) -> tuple[Markets, list[str]]:
     """All the bars that the folds test, and a sentence for each symbol that none does."""
-    tested, notes = [], []
+    tested, notes = [], list(markets.left_out)
     if not all(part.markets for part in parts):
         raise UserError("In some fold no symbol has both earlier bars and bars to test. Give a later --from.")
     for market in markets.markets:
         if pieces := [each for part in parts for each in part.markets if each.symbol == market.symbol]:
             tested.append(dataclasses.replace(market, first=pieces[0].first, stop=pieces[-1].stop))
         else:
-            notes.append(
-                f"{market.symbol} is left out, since its bars run from {market.time(0):%Y-%m-%d} to "
-                f"{market.time(-1):%Y-%m-%d} and no fold can both train on it and test it. Sync more."
-            )
+            notes.append(left_out_note(market, "no fold can both train on it and test it. Sync more"))
     return markets.holding(tested), notes
 
 

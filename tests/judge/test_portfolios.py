@@ -131,6 +131,27 @@ def test_a_symbol_that_cannot_be_both_trained_and_tested_is_left_out_by_name(fol
         assert set(result.model.manifest.symbols) == {"EURUSD", "GBPUSD", "AUDUSD"} - {missing}
 
 
+@pytest.mark.parametrize("others", [[0], [0, 1]])
+def test_a_symbol_that_the_dates_take_away_is_named(following, others):
+    markets = random_basket(2000, 2).markets
+    basket = Basket.of([*(markets[each] for each in others), major("AUD", random_bars(300))])
+    later = basket.between(basket.time(400))
+    for result in (offline.train(later), offline.validate(later, folds=2, seeds=1, workers=1)):
+        assert result.backtest.notes[0].startswith("AUDUSD is left out")
+
+
+def test_a_backtest_names_a_symbol_whose_bars_are_missing_or_end_early(following):
+    basket = uneven()
+    model = fitting.fit(basket.slice(0, 2200), Settings(max_position=0.01))
+    whole, ending, without = (
+        " ".join(offline.backtest(model, basket.slice(*span)).notes)
+        for span in ((2200, 2700), (2200, None), (2800, None))
+    )
+    assert "AUDUSD" not in whole
+    assert "The bars of AUDUSD end on" in ending
+    assert "also trades AUDUSD" in without
+
+
 def test_a_late_symbol_joins_the_walk_forward_once_it_can_be_trained_on(following, tmp_path):
     basket = uneven()
     result, again = (offline.validate(basket, folds=3, seeds=1, workers=1, cache=tmp_path) for _ in range(2))
@@ -278,7 +299,11 @@ def test_a_folder_that_cannot_be_a_portfolio_gets_a_message(goexplore, tmp_path)
 
     assert "no history of USDJPY" in error("--symbol", "EURUSD,USDJPY")
     assert "takes one symbol" in goexplore("explore", "--data", folder, "--json").json["error"]
-    (folder / "prices.csv").write_text("", encoding="utf-8")
+    (tmp_path / "gold.toml").write_text("contract_size = 100", encoding="utf-8")
+    assert "each has of its own: contract_size" in error("--spec", tmp_path / "gold.toml")
+    (folder / "prices.csv.gz").write_text("", encoding="utf-8")
+    assert "prices.csv.gz does not say which symbol" in error()
+    (folder / "prices.csv.gz").rename(folder / "prices.csv")
     assert "prices.csv does not say which symbol" in error()
     (folder / "prices.csv").rename(folder / "USDCHF_H1.csv")
     assert "USDCHF_H1.csv" in error()
