@@ -71,6 +71,8 @@ class Rules(Record):
     """Of the price. A position is never sized for a smaller usual move."""
     level_size: bool = False
     """For judging only: the risk is a percent of the deposit, and no position is too small to open."""
+    level_funds: float = 0.0
+    """For judging only: positions get the lots that an account with these funds would give them; 0 for its own."""
 
     @classmethod
     def resolve(cls, settings: CommonSettings, specification: Specification, timeframe: str) -> Self:

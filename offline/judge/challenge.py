@@ -1,16 +1,25 @@
 """The chance of reaching the profit target before a loss limit, from resampled held-out days."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from offline.core.rules import TARGET_CUSHION_PERCENT, Rules
-from offline.judge.runs import LOTS, bar_profits, net_lots, point_values
+from offline.judge.runs import (
+    LOTS,
+    ModelRun,
+    bar_profits,
+    net_lots,
+    point_values,
+    rules_from_the_start,
+    stitch,
+)
 from offline.judge.verdict import CONFIDENCE, FEWEST_DAYS, Challenge, Chance
 from offline.market.basket import Markets
 from offline.market.market import Market
+from offline.model.risk import AMPLE_DEPOSIT
 from offline.tester.pricing import limit_days, price_market
 from offline.tester.run import Backtest
 
@@ -51,28 +60,62 @@ class Outcomes:
     limit: float
 
 
-def challenge(market: Markets, all_rules: Sequence[Rules], free: Backtest) -> Challenge | None:
-    """`free` traded `market` without limits. None without a target, or with too little to resample."""
+def challenge(market: Markets, runs: Sequence[ModelRun], unlimited: Sequence[ModelRun]) -> Challenge | None:
+    """`runs` cover `market`, as do the same without limits. None without a target, or with too few days."""
+    all_rules = rules_from_the_start(market, runs)
     rules = all_rules[0]
-    if not rules.profit_target_percent or free.deals.empty:
+    if not rules.profit_target_percent or all(each.backtest.deals.empty for each in unlimited):
         return None
-    days = days_of(market, rules, free)
-    if len(days.profit) < FEWEST_DAYS:
+    count = len(np.unique(limit_days(market, rules)))
+    if count < FEWEST_DAYS:
         return None
-    drawn = draw_days(len(days.profit), HORIZON_DAYS)
-    low_mean = _low_mean(days.profit)
-    chances = []
-    for size in _possible_sizes(market, all_rules, free):
+    drawn, chances = draw_days(count, HORIZON_DAYS), []
+    if rules.risk_percent:
+        sized = _days_at_each_risk(market, all_rules, runs, unlimited)
+    else:
+        sized = _days_at_each_lot(market, all_rules, stitch(unlimited, market))
+    for size, days in sized:
         as_tested, low, no_edge = (
-            attempt(each.times(size), drawn, rules)
-            for each in (days, days.earning(low_mean), days.earning(0))
+            attempt(each, drawn, rules)
+            for each in (days, days.earning(_low_mean(days.profit)), days.earning(0))
         )
         lots = None if rules.risk_percent else round(size * rules.lot * rules.max_units, 8)
         risk_percent = round(size * rules.risk_percent, 8) or None
         chances.append(
             Chance(size, lots, risk_percent, as_tested.target, as_tested.limit, low.target, no_edge.target)
         )
-    return Challenge(rules.profit_target_percent, HORIZON_DAYS, len(days.profit), tuple(chances))
+    return Challenge(rules.profit_target_percent, HORIZON_DAYS, count, tuple(chances))
+
+
+def _days_at_each_lot(
+    markets: Markets, all_rules: Sequence[Rules], free: Backtest
+) -> Iterator[tuple[float, Days]]:
+    days, share = days_of(markets, all_rules[0], free), _margin_share(markets, all_rules, free)
+    for size in SIZES:
+        is_taken = all(_is_taken(size, *pair) for pair in zip(markets.markets, all_rules, strict=True))
+        if is_taken and size * share <= 1:
+            yield size, days.times(size)
+
+
+def _days_at_each_risk(
+    markets: Markets, all_rules: Sequence[Rules], runs: Sequence[ModelRun], unlimited: Sequence[ModelRun]
+) -> Iterator[tuple[float, Days]]:
+    """Each is traded anew, since the broker's lots and the margin keep positions from following the risk."""
+    rules = all_rules[0]
+    # An attempt lasts weeks, so the losses of the whole test must not end the run that its days come from.
+    account = {
+        "deposit": AMPLE_DEPOSIT,
+        "level_size": False,
+        "level_funds": rules.starting_balance or rules.deposit,
+    }
+    for size in SIZES:
+        again = [
+            free.on(run.market, free.all_rules(**account, risk_percent=size * rules.risk_percent))
+            for run, free in zip(runs, unlimited, strict=True)
+        ]
+        traded = stitch(again, markets)
+        if not traded.deals.empty and _margin_share(markets, all_rules, traded) <= 1:
+            yield size, days_of(markets, rules, traded)
 
 
 def days_of(market: Markets, rules: Rules, free: Backtest) -> Days:
@@ -131,17 +174,13 @@ def _low_mean(profit: np.ndarray) -> float:
     return float(np.quantile(means, 1 - CONFIDENCE))
 
 
-def _possible_sizes(markets: Markets, all_rules: Sequence[Rules], free: Backtest) -> list[float]:
-    """Those that the broker takes, and that have the margin even when the account is down to its limit."""
-    symbols, account = list(zip(markets.markets, all_rules, free.parts, strict=True)), all_rules[0]
+def _margin_share(markets: Markets, all_rules: Sequence[Rules], free: Backtest) -> float:
+    """The most margin that was used, over the equity of an account that is down to its limit."""
+    symbols, account = zip(markets.markets, all_rules, free.parts, strict=True), all_rules[0]
     margin = markets.added_up(_margins(*each) for each in symbols).max()
     lost_percent = min(filter(None, (account.max_loss_percent, account.max_drawdown_percent)), default=0)
     least_equity = (account.starting_balance or account.deposit) * (1 - lost_percent / 100)
-    return [
-        size
-        for size in SIZES
-        if size * margin <= least_equity and all(_is_taken(size, *each) for each in symbols)
-    ]
+    return float(margin / max(least_equity, 0.01))
 
 
 def _margins(market: Market, rules: Rules, part: Backtest) -> np.ndarray:
@@ -149,13 +188,9 @@ def _margins(market: Market, rules: Rules, part: Backtest) -> np.ndarray:
     return (unit_margins * part.equity[LOTS].to_numpy() / rules.lot).max(axis=1)
 
 
-def _is_taken(size: float, market: Market, rules: Rules, part: Backtest) -> bool:
+def _is_taken(size: float, market: Market, rules: Rules) -> bool:
     """Whether the broker takes orders of `size` times the tested ones."""
-    specification, held = market.specification, part.equity[LOTS].to_numpy().max(axis=1)
-    if rules.risk_percent:
-        is_large_enough = size >= 1 or (size * held[held > 0] >= specification.volume_min - 1e-9).all()
-        return bool(is_large_enough and size * held.max() <= specification.volume_max + 1e-9)
-    lot = size * rules.lot
+    specification, lot = market.specification, size * rules.lot
     steps = lot / specification.volume_step
     in_range = specification.volume_min - 1e-9 <= lot <= specification.volume_max / rules.max_units + 1e-9
     return in_range and abs(steps - round(steps)) < 1e-6

@@ -55,7 +55,7 @@ def measure(
     return replace(
         judgement,
         without_target=_measure(market, whole, without_target, unlimited) if stopped_early else None,
-        challenge=challenge(market, rules_from_the_start(market, runs), stitch(unlimited, market)),
+        challenge=challenge(market, runs, unlimited),
     )
 
 

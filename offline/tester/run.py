@@ -65,7 +65,7 @@ class Run:
         rules, sizings = self.rules[0], np.zeros(len(self.rules), SIZING)
         if not self.by_risk:
             return np.zeros(0, SIZE), sizings
-        sizings["level_cents"] = round(100 * rules.deposit) * rules.level_size
+        sizings["level_cents"] = round(100 * (rules.deposit if rules.level_size else rules.level_funds))
         sizings["least_share"] = 0.0 if rules.level_size else LEAST_LOT_SHARE
         sizes = np.zeros(len(self.portfolio.bars), SIZE)
         for first, market, own in zip(
@@ -169,7 +169,7 @@ class Run:
             self._notes(deals),
             peak_equity=int(self.limits["peak_cents"][0]) / 100,
             halted=bool(self.limits["ending"][0] or self.accounts["stopped_out"][0]),
-            compounds=self.by_risk and not self.rules[0].level_size,
+            compounds=self.by_risk and not self.sizings["level_cents"][0],
             by_symbol=by_symbol,
             days=portfolio.seconds[:-1] // DAY,
             extremes=np.column_stack([self.curve["lowest_cents"], self.curve["highest_cents"]]) / 100,

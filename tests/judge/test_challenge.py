@@ -82,7 +82,7 @@ def test_a_day_has_its_worst_moment_its_opening_gap_and_the_floating_loss_that_i
 
 def chances(sides, **settings):
     tested = run_of(MARKET, sides, **{"profit_target_percent": 8, "max_loss_percent": 10} | settings)
-    return challenge(MARKET, [tested.rules], tested.unlimited.backtest).chances
+    return challenge(MARKET, [tested], [tested.unlimited]).chances
 
 
 def test_an_edge_beats_no_edge_and_sizes_that_cannot_be_traded_are_left_out():
@@ -90,6 +90,23 @@ def test_an_edge_beats_no_edge_and_sizes_that_cannot_be_traded_are_left_out():
     assert [chance.size for chance in found] == [1, 2, 4]  # half the smallest order is none
     assert found[0].target_first >= found[0].at_low_profit > found[0].without_edge + 0.2
     assert [chance.size for chance in chances(follow_momentum(MARKET), deposit=1000, leverage=2)] == [1]
+
+
+def chances_by_risk(**changes):
+    sides = follow_momentum(MARKET)
+    fixed = run_of(MARKET, sides, profit_target_percent=8, max_loss_percent=10)
+    tested = fixed.on(MARKET, fixed.all_rules(risk_percent=0.5, risk_moves=6.0, **changes))
+    return {each.risk_percent: each for each in challenge(MARKET, [tested], [tested.unlimited]).chances}
+
+
+def test_a_risk_that_the_margin_cuts_has_the_chance_of_the_lots_that_it_gets():
+    assert chances_by_risk()[0.5].target_first > 0.5
+    cut = chances_by_risk(leverage=1, risk_positions=4)
+    assert cut[0.5].target_first == cut[2].target_first < 0.01
+
+
+def test_a_risk_at_which_no_position_would_open_has_no_chance():
+    assert list(chances_by_risk(deposit=400)) == [1, 2]
 
 
 def test_a_target_neither_buys_nor_costs_an_edge():
