@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -17,7 +18,9 @@ from offline.report.explanation import explanation_of
 Rule = Mapping[str, Any]
 RECORDS = ("training", "held_out")
 ORDERS = ("text", "kind", "long", "short", "hold_bars", "stop_moves", "target_moves", "obstacle")
-"""What two rules must have in common to be one."""
+"""What two rules must have in common to be one, unless their learner says that they are."""
+LEVEL = re.compile(r"(?<=[<>] )-?\d[\d.e+-]*")
+"""What a measure is compared with. Hours and days are compared with `<=` or `==`."""
 
 
 class Listing(NamedTuple):
@@ -58,7 +61,9 @@ def as_json(explanation: Explanation) -> dict[str, Any]:
 
 
 def symbols_in_words(rule: Rule, symbol_count: int) -> str:
-    return "every symbol" if len(rule["symbols"]) == symbol_count else ", ".join(rule["symbols"])
+    symbols = "every symbol" if len(rule["symbols"]) == symbol_count else ", ".join(rule["symbols"])
+    example = rule["worded_for"]
+    return f"{symbols}, with levels and exits of their own (here {example}'s)" if example else symbols
 
 
 def _merged(
@@ -86,17 +91,35 @@ def _keys(rules: Sequence[Rule]) -> list[Hashable]:
     counts: Counter[Hashable] = Counter()
     keys: list[Hashable] = []
     for rule in rules:
-        orders = tuple(rule.get(name) for name in ORDERS)
-        counts[orders] += 1
-        keys.append((orders, counts[orders]))
+        likeness = _shape(rule) if len(rule.get("symbols", ())) > 1 else _orders(rule)
+        counts[likeness] += 1
+        keys.append((likeness, counts[likeness]))
     return keys
+
+
+def _orders(rule: Rule) -> Hashable:
+    return tuple(rule.get(name) for name in ORDERS)
+
+
+def _shape(rule: Rule) -> Hashable:
+    """A rule that was learned from several `symbols` is worded for each with its own levels and exit."""
+    return (
+        rule.get("kind"),
+        tuple(rule["symbols"]),
+        *(LEVEL.sub("", rule[side] or "") for side in ("long", "short")),
+    )
 
 
 def _as_one(versions: Mapping[str, Rule]) -> Rule:
     """Points of different symbols do not add up, so a shared rule has its records only `by_symbol`."""
-    first = next(iter(versions.values()))
+    symbol, first = next(iter(versions.items()))
+    differs = len(set(map(_orders, versions.values()))) > 1
     common = {name: None if name in RECORDS and len(versions) > 1 else first[name] for name in first}
-    return common | {"symbols": list(versions), "by_symbol": dict(versions)}
+    return common | {
+        "symbols": list(versions),
+        "by_symbol": dict(versions),
+        "worded_for": symbol if differs else None,
+    }
 
 
 def _strength(versions: Mapping[str, Rule], scales: Mapping[str, float]) -> float:

@@ -22,7 +22,7 @@ def entries(symbol):
     return deals[deals["direction"] == "in"]
 
 
-def with_rules(*nets):
+def with_rules(*nets, learned_from=()):
     """Each symbol gets, for each of its `nets`, a rule of that name which netted so many points a trade."""
 
     def member(model, own):
@@ -30,7 +30,7 @@ def with_rules(*nets):
         first = findings["rules"][0]
         rules = [
             first
-            | {"text": name, "long": name, "short": None, "hold_bars": 1, "symbols": []}
+            | {"text": name, "long": name, "short": None, "hold_bars": 1, "symbols": list(learned_from)}
             | {"training": first["training"] | {"net_points": net, "trades": 100, "held_bars": 400}}
             for name, net in own.items()
         ]
@@ -49,6 +49,19 @@ def test_a_shared_rule_stands_once_and_the_strongest_first():
     ]
     assert rules[1]["training"] is None
     assert [own["training"]["net_points"] for own in rules[1]["by_symbol"].values()] == [20, 30, 10]
+
+
+def test_a_rule_learned_together_is_one_whatever_its_levels_in_each_symbol():
+    def own(level, morning_net):
+        return {f"move(11) < {level} and 4 <= hour": morning_net, f"move(11) < {level} and 16 <= hour": 20}
+
+    model = with_rules(own(-3.2, 50), own(-3.4, 10), own(-3.25, 50), learned_from=SYMBOLS)
+    morning, evening = offline.explain(model)["rules"]
+    assert [each["long"] for each in morning["by_symbol"].values()] == [
+        f"move(11) < {level} and 4 <= hour" for level in (-3.2, -3.4, -3.25)
+    ]
+    assert (evening["symbols"], evening["worded_for"]) == (SYMBOLS, "EURUSD")
+    assert len(offline.explain(with_rules(own(-3.2, 50), own(-3.4, 10), {}))["rules"]) == 4
 
 
 def test_a_shared_rule_is_printed_with_a_row_for_each_symbol(goexplore, tmp_path):
