@@ -14,7 +14,7 @@ from offline.judge.runs import ModelRun
 from offline.model.resizing import resized
 from offline.report import shares
 from offline.report.causes import deal_causes
-from tests.portfolios import BASKET, SYMBOLS, trained
+from tests.portfolios import BASKET, LATE_BARS, SYMBOLS, trained
 from tests.report.test_page import figures, read, section, tiles, words
 
 
@@ -119,6 +119,18 @@ def test_a_backtest_has_the_symbols_that_the_judgement_has(goexplore, folder, tm
     assert "by risk" not in printed + words(page, "//main")[0]
     assert "Position 0.05 lots" in section(page, "assumptions")
     assert_every_deal_is_its_line_of_the_file(page, tmp_path / "all")
+
+
+def test_a_walk_forward_whose_first_fold_lacks_a_symbol(tmp_path):
+    settings, start = offline.Settings(phases="rewards"), BASKET.time(LATE_BARS)
+    result = offline.validate(BASKET, settings, start, folds=2, seeds=1, workers=1)
+    assert [len(run.parts) for run in result.runs] == [2, 3]
+    result.save(tmp_path / "model")
+    page = read(tmp_path / "model" / "report.html")
+    assert_every_deal_is_its_line_of_the_file(page, tmp_path / "model" / "test")
+    assert all("of fold 2's own model" in rule for rule in causes(page, 1)["rules"])
+    assert f"Buy and hold {result.judgement.buy_and_hold_profit:+,.2f}" in section(page, "equity")
+    assert "Swap long -1.25, short +2 points a night" in section(page, "headroom")
 
 
 def test_a_deal_that_the_profit_target_closed_has_its_cause():
