@@ -23,8 +23,8 @@ def cells(share: Share, shares: Sequence[Share]) -> dict[str, str]:
         "Spread": f"{-share.spread_cost:z,.2f}",
         "Commission": f"{-share.commission:z,.2f}",
         "Swap": f"{share.swap:z,.2f}",
-        "Spread paid": NO_FIGURE if share.spread_points is None else f"{share.spread_points:,.1f}",
-        "Breaks even at": NO_FIGURE if even is None else f"{even:,.1f}" if even > 0 else "none",
+        "Spread in points": NO_FIGURE if share.spread_points is None else f"{share.spread_points:,.1f}",
+        "Break-even spread": NO_FIGURE if even is None else f"{even:,.1f}" if even > 0 else "none",
         "Correlation": NO_FIGURE if share.correlation is None else f"{share.correlation:z.2f}",
     }
 

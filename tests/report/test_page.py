@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from offline.judge.verdict import Fold
+from offline.report import cautions
 from tests.markets import market_of, random_bars
-from tests.report.conftest import TRAINED_BARS, rising_market
+from tests.report.conftest import TRAINED_BARS, UNLIMITED, rising_market
 from tests.report.findings import findings
 
 
@@ -203,3 +204,27 @@ def test_the_report_imports_nothing_heavy():
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout
     assert not {"torch", "arch", "scipy.stats", "plotly.graph_objs"} & set(modules.split())
+
+
+@pytest.mark.parametrize(
+    ("earlier", "latest", "said"), [(30, -3, "seldom"), (30, 8, "seldom"), (30, 30, None), (0, -30, None)]
+)
+def test_only_a_profit_that_was_there_and_went_has_faded(trade, earlier, latest, said):
+    """The edges are in points a bar, for five bars a day."""
+    bars = random_bars(
+        10_000, edge=lambda moves, time: (14 <= time.hour < 19) * (earlier if len(moves) < 3750 else latest)
+    )
+    market, longs = market_of(bars), bars["time"].dt.hour.between(14, 18).to_numpy()
+    sentence = cautions.faded(market, trade(market, np.column_stack([longs, 0 * longs]), **UNLIMITED))
+    assert said in sentence if said else sentence is None
+
+
+@pytest.mark.parametrize(
+    ("shifted_share", "timing_z", "said"),
+    [(0.01, 0.5, "failed test"), (0.2, 3, "passed test"), (0.01, 3, None), (0.2, 0.5, None)],
+)
+def test_shifts_get_words_where_they_seem_to_contradict_the_timing(held_out, shifted_share, timing_z, said):
+    sentence = cautions.shifts_against_timing(
+        dataclasses.replace(held_out[2], shifted_share=shifted_share, timing_z=timing_z)
+    )
+    assert said in sentence if said else sentence is None

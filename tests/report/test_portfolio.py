@@ -71,7 +71,7 @@ def test_each_symbol_has_its_own_bars_on_its_own_clock_and_its_own_terms(folder)
         bars = figures(page, f"figures-{place}")["candles"]["bars"]
         assert (unpacked(bars["time"]).astype("datetime64[ms]") == market.times).all()
         assert unpacked(bars["close"]) == pytest.approx(market.bars["close"])
-    assert words(page, "//*[@id='candles']//*[@data-symbol]") == ["ny+7", "ny+7", "utc"]
+    assert words(page, "//*[@id='candles']//span[@data-symbol]") == ["ny+7", "ny+7", "utc"]
     terms = words(page, "//*[@id='headroom']//*[@data-symbol]")
     assert ["3.5 USD a lot to open" in each for each in terms] == [False, True, False]
     assert_every_deal_is_its_line_of_the_file(page, folder / "test")
@@ -87,6 +87,8 @@ def test_a_deals_rules_have_their_numbers_in_the_list_of_all_rules(folder):
             if symbol in rule["symbols"]
         }
         assert set(told["rules"]) == own
+        shown = words(page, f"//*[@id='candles']/div[@data-symbol='{place}']/details")
+        assert {each.replace(f" in {symbol}", ":", 1) for each in shown} == own
         named = [(text, told["rules"][places[0]]) for text, places in told["deals"] if places]
         assert named
         assert all(f"because {rule.split(':')[0].lower()} expects" in text for text, rule in named)
@@ -122,7 +124,7 @@ def test_a_backtest_has_the_symbols_that_the_judgement_has(goexplore, folder, tm
 
 
 def test_a_walk_forward_whose_first_fold_lacks_a_symbol(tmp_path):
-    settings, start = offline.Settings(phases="rewards"), BASKET.time(LATE_BARS)
+    settings, start = offline.Settings(long="move(6) > 3"), BASKET.time(LATE_BARS)
     result = offline.validate(BASKET, settings, start, folds=2, seeds=1, workers=1)
     assert [len(run.parts) for run in result.runs] == [2, 3]
     result.save(tmp_path / "model")

@@ -225,6 +225,9 @@ class TestAPortfolioOnAPhone:
         until(tab, "!element('equity-reading').hidden")
         moment, reading = text(tab, "#equity-reading span").split(": ")
         profit = trained().backtest.equity.set_index("time")["equity"][moment] - trained().backtest.deposit
+        assert ("Tap to read" in text(tab, "#equity")) == tab.evaluate(
+            "matchMedia('(pointer: coarse)').matches"
+        )
         assert reading.startswith(f"policy {profit:,.2f}, ")
         assert abs(trained().held_out.index(moment) - 400) < 10
         time.sleep(0.3)
