@@ -128,7 +128,10 @@ def _without_new_bars(watched: Watched, bars: Bars) -> Refreshed:
 
 def _objections(watched: Watched, result: Result, health: Health) -> list[str]:
     if result.verdict != "edge":
-        return [f"The verdict is now `{result.verdict}`."]
+        return [
+            f"The new verdict is `{result.verdict}`. {' '.join(result.judgement.reasons)}",
+            "Keep this model off real money, and refresh it again when there are more bars.",
+        ]
     if health.health == "stop":
         return [
             "The long record still says `edge`, but the edge has failed lately, so the model should stop.",

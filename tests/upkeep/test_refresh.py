@@ -210,3 +210,22 @@ def test_a_model_that_had_no_edge_is_not_deployed_unasked(goexplore, serve):
     outcome = goexplore(*REFRESH)
     assert (outcome.code, outcome.json["verdict"], ROOT.exists()) == (5, "edge", False)
     assert "was `too little data`" in outcome.json["reasons"][0]
+
+
+def test_the_size_and_limits_of_a_released_ea_are_read(model):
+    loaded = Model.load(model)
+    constants = {
+        "NAME": f'"{loaded.manifest.graph_hash[:12]}"',
+        "SYMBOL": '"EURUSD"',
+        "LAST_TRAINED": 1616799600,
+        "LOT": 0.02,
+        "MAX_UNITS": 3,
+        "MAX_DAILY_LOSS_PERCENT": 2.0,
+        "MAX_DRAWDOWN_PERCENT": 9.0,
+    }
+    EXPERT.mkdir(parents=True)
+    header = "".join(f"#define MODEL_{name} {value}\r\n" for name, value in constants.items())
+    (EXPERT / "Model.mqh").write_bytes(header.encode())
+    rules = installed().fitted(loaded).manifest.rules
+    assert (rules.risk_percent, rules.lot * rules.max_units) == (0, pytest.approx(0.06))
+    assert (rules.max_daily_loss_percent, rules.max_drawdown_percent) == (2, 9)
