@@ -7,6 +7,7 @@ from offline.core.progress import silent
 from offline.explore.setups import discovery
 from offline.explore.setups.archive import Archive
 from offline.explore.setups.candidates import overlap
+from offline.explore.setups.precedence import SmoothEffect
 from offline.explore.setups.scoring import Scorer
 from tests.setups import POOL, expected_moves, levels_of, market_with, outcomes_of, pullback, searched
 
@@ -26,7 +27,7 @@ def breakout(moves, time):
 PULLBACK, BREAKOUT = pattern(pullback), pattern(breakout)
 
 
-def discovered(outcomes, smooth=np.zeros_like):
+def discovered(outcomes, smooth=lambda explained: []):
     return discovery.discover([searched(MARKET)], outcomes, smooth, silent)
 
 
@@ -104,7 +105,16 @@ def test_many_small_wins_that_a_few_large_losses_undo_are_not_kept():
 def test_what_a_smooth_effect_explains_is_no_setup():
     smooth = pattern(lambda moves, time: 0.4 * np.tanh(moves[-10:].sum() / 300))
     assert discovered(NOISE.less(-smooth)).kept
-    assert not discovered(NOISE.less(-smooth), lambda explained: smooth).kept
+    assert not discovered(NOISE.less(-smooth), lambda explained: [SmoothEffect(smooth, 15)]).kept
+
+
+def test_effects_that_are_only_a_setups_shadow_do_not_take_its_evidence():
+    thirds = np.arange(len(PULLBACK)) % 3
+    shadows = [SmoothEffect(PULLBACK * (thirds == each), charge=18) for each in range(3)]
+    found = discovered(NOISE.less(-0.8 * PULLBACK), lambda explained: [] if explained.any() else shadows)
+    (setup,) = found.kept
+    assert overlap(held(setup), PULLBACK) > 0.7
+    assert sum(setup.variants.values()) == pytest.approx(0.8, abs=0.3)
 
 
 def test_the_middle_of_skewed_moves_is_no_gain_for_a_later_setup_against_it():

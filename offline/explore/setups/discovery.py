@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -17,6 +17,7 @@ from offline.explore.setups.families import FAMILIES, Family
 from offline.explore.setups.levels import Levels
 from offline.explore.setups.outcomes import Outcomes
 from offline.explore.setups.peers import Searched
+from offline.explore.setups.precedence import SmoothEffect, SmoothEffects, going_first, total
 from offline.explore.setups.scoring import Scorer
 from offline.explore.setups.setup import Measure, Setup
 from offline.explore.setups.shared_scoring import SharedScorer
@@ -41,9 +42,6 @@ SEED = 0  # of the noise and of the variants. A run's own seed must not decide w
 RIVAL_CELLS, SAME_SETUP_OVERLAP = 60, 0.3
 SHOWN_CANDIDATES = 3
 STAGE = "Phase 1: searching for setups"
-
-SmoothEffects = Callable[[np.ndarray], np.ndarray]
-"""From the moves that setups explain to the moves that smooth effects then expect, a row for each of `Outcomes`."""
 
 
 @dataclass
@@ -81,29 +79,29 @@ class _Discoverer:
         self.discovery = Discovery(self._search(outcomes, self.rounds, STAGE, self.leads), LEAST_EVIDENCE)
 
     def run(self, smooth_effects: SmoothEffects) -> Discovery:
-        """The first search sees the plain moves: a smooth effect may be the very step that leads to a setup."""
+        """While they yield setups, searches see the plain moves: a smooth effect may be only a setup's shadow."""
         archive, left, earned = self.discovery.archive, self.outcomes, np.zeros(len(self.outcomes.moves))
-        smooth = smooth_effects(earned)
+        effects, is_plain = smooth_effects(earned), True
         weighed_setups: set[Setup] = set()
         while (
             len(self.discovery.candidates) < self.most_setups
             and archive.best_evidence > self.discovery.needed_evidence
         ):
-            is_first = archive is self.discovery.archive
             chosen = self._or_one_symbols_own(archive)
             best = chosen.best(1)[0].setup
             if best in weighed_setups:
                 break  # taking it out changed nothing
-            if weighed := self._weigh_the_best(chosen, left, earned, smooth, is_first):
+            if weighed := self._weigh_the_best(chosen, left, earned, effects, is_plain):
                 weighed_setups.add(best)
                 self.discovery.candidates.append(weighed.candidate)
                 left = left.less(weighed.shifts)
                 if weighed.candidate.obstacle is None:
                     earned = earned + weighed.expected_moves
-                    smooth = smooth_effects(earned) if smooth.any() else smooth
-            elif not is_first or not smooth.any():
+                    effects = smooth_effects(earned) if effects else effects
+            elif not is_plain or not effects:
                 break  # another search would see the same moves
-            archive = self._search_for_more(left.less(smooth), archive)
+            is_plain = is_plain and weighed is not None and weighed.candidate.obstacle is None
+            archive = self._search_for_more(left if is_plain else left.less(total(effects, left)), archive)
         if self.is_pooled or not self.discovery.kept:
             self.discovery.candidates += self._unproven(archive, left)
         return self.discovery
@@ -193,13 +191,20 @@ class _Discoverer:
         return list(rivals.values())[:CHAINS] or [cells[0].setup]
 
     def _weigh_the_best(
-        self, archive: Archive, left: Outcomes, earned: np.ndarray, smooth: np.ndarray, is_first: bool
+        self,
+        archive: Archive,
+        left: Outcomes,
+        earned: np.ndarray,
+        effects: list[SmoothEffect],
+        is_plain: bool,
     ) -> Weighed | None:
         """None if it does not stand out. The search on noise and the variants are spared where it cannot pay."""
         best = archive.best(1)[0]
         sides = self._sides(archive, best.setup)
-        evidence = best.evidence - (left if is_first else left.less(smooth)).double_counted(sides)
-        if is_first:
+        smooth = total(effects, left)
+        evidence = best.evidence - (left if is_plain else left.less(smooth)).double_counted(sides)
+        if is_plain:
+            smooth = total(going_first(effects, sides, evidence, left), left)
             evidence -= left.fit(sides) + left.fit(smooth) - left.fit(sides, smooth)  # what the two share
         if evidence <= self.discovery.needed_evidence:
             return None

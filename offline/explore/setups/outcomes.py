@@ -5,7 +5,7 @@ ones. So each move counts as under Student's t with its own scale, which about d
 This only finds setups: what one earns is taken from the plain moves.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -74,8 +74,13 @@ class Outcomes(NamedTuple):
 
     def fit(self, *patterns: np.ndarray) -> float:
         """What the best sum of their multiples adds to the log-likelihood."""
+        return self.fits(*patterns)(list(range(len(patterns))))
+
+    def fits(self, *patterns: np.ndarray) -> Callable[[list[int]], float]:
+        """From the places of some of the patterns to their `fit`."""
         columns, (scores, information) = np.column_stack(patterns), self.independent_weights()
-        return float(np.einsum("ki,k,i", columns, scores, _least_squares(columns, information, scores))) / 2
+        products, sums = _normal_equations(columns, information, scores)
+        return lambda some: float(sums[some] @ _solved(products[np.ix_(some, some)], sums[some])) / 2
 
     def double_counted(self, pattern: np.ndarray) -> float:
         """The part of its `fit` that is the same luck in several symbols, which are more alike there than usual."""
@@ -124,6 +129,16 @@ def noise_scales(
 
 
 def _least_squares(columns: np.ndarray, weights: np.ndarray, weighted_values: np.ndarray) -> np.ndarray:
+    return _solved(*_normal_equations(columns, weights, weighted_values))
+
+
+def _normal_equations(
+    columns: np.ndarray, weights: np.ndarray, weighted_values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """`einsum` adds up in one order on any number of cores, which a matrix product does not."""
     products = np.einsum("ki,kj", columns * weights[:, None], columns)
-    return np.linalg.lstsq(products, np.einsum("ki,k", columns, weighted_values), rcond=1e-9)[0]
+    return products, np.einsum("ki,k", columns, weighted_values)
+
+
+def _solved(products: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    return np.linalg.lstsq(products, sums, rcond=1e-9)[0]

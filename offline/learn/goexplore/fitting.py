@@ -68,9 +68,18 @@ class Shared(NamedTuple):
     effect: Effect
     signs: np.ndarray
     """A row of `Groups.members`."""
+    charge: float
+    """What the prior takes from the fit of its leading pair, which is how a setup is charged too."""
 
     def times(self, factor: Tensor | float) -> "Shared":
         return self._replace(effect=self.effect._replace(weights=self.effect.weights * factor))
+
+
+class Part(NamedTuple):
+    """Of the forecast of every row."""
+
+    moves: Tensor
+    charge: float
 
 
 class Rows(NamedTuple):
@@ -198,8 +207,8 @@ class Evidence:
         energy, score_variance = (
             _total(each, np.abs(signs)) for each in (self.energies, self.score_variances)
         )
-        slopes = _total(scores, signs) / energy
-        log_factors, shrinks = self._log_factors(slopes, excess * score_variance / energy.square())
+        slopes, variances = _total(scores, signs) / energy, excess * score_variance / energy.square()
+        log_factors, shrinks = self._log_factors(slopes, variances)
         log_odds = log_factors.logsumexp(0) - math.log(len(PRIOR_SIZES)) + self.log_prior
         prior_odds = math.log(PRIOR_OF_AN_EFFECT / (1 - PRIOR_OF_AN_EFFECT)) + group_log_prior
         probability = torch.sigmoid(log_odds.flatten().logsumexp(0) + prior_odds)
@@ -210,9 +219,10 @@ class Evidence:
         means = torch.zeros_like(slopes).flatten().index_put_((pairs,), sizes)
         driver, gate = divmod(int(pairs[0]), slopes.shape[1])
         leading_gate = self.mix[:, gate] * slopes[driver, gate].sign()
-        return Shared(Effect(means.view_as(slopes) @ self.mix.T, driver, leading_gate), signs), float(
-            probability
-        )
+        fit = slopes[driver, gate].square() / variances[driver, gate] / 2
+        charge = float(fit - log_odds[driver, gate]) - prior_odds
+        effect = Effect(means.view_as(slopes) @ self.mix.T, driver, leading_gate)
+        return Shared(effect, signs, charge), float(probability)
 
 
 def _total(by_symbol: Tensor, signs: np.ndarray) -> Tensor:
@@ -250,29 +260,34 @@ class Fitter:
         self.inherited = [forecast.weights.clone() for forecast in forecasts]
         self.evidence, self.rewards, self.shocks = Evidence(tables, rows, rewards), rewards, shocks
 
-    def fit(self, explained: Tensor, progress: Progress) -> Tensor:
-        """To the rewards less what is `explained`, afresh each time. Gives the forecast of every row."""
+    def fit(self, explained: Tensor, progress: Progress) -> tuple[Tensor, list[Part]]:
+        """To the rewards less what is `explained`, afresh each time. Gives the forecast of every row, and its parts."""
         rewards = self.rewards - explained
-        found, residual = self.evidence.effects(rewards - self._inherit(rewards), progress)
-        effects = []
+        inherited = self._inherit(rewards)
+        found, residual = self.evidence.effects(rewards - inherited, progress)
+        effects, parts = [], [Part(inherited, 0.0)] if inherited.any() else []
         for effect in found:
             expected = self.evidence.predict(effect)
             if share := self._share_that_pays(expected, residual):
                 effects.append(effect.times(share))
+                parts.append(Part(share * expected, effect.charge))
             residual = residual + (1 - share) * expected
         summed, emphases, emphasis = rewards - residual, [], torch.zeros_like(self.forecasts[0].emphasis)
         if effects:
             size = 2 * summed.square().mean().sqrt()
             emphases = self._emphases(summed / size, rewards, residual)
-            emphasis = sum((each.weights.T / size for each in emphases), emphasis)
+            emphasis = sum((each.effect.weights.T / size for each in emphases), emphasis)
         for place, forecast in enumerate(self.forecasts):
             forecast.effects = [self._own(each, place) for each in effects if each.signs[place]]
             forecast.weights += sum(effect.weights for effect in forecast.effects)
-            forecast.emphases = emphases
+            forecast.emphases = [each.effect for each in emphases]
             forecast.emphasis.copy_(emphasis)
         progress(STAGE, MOST_EFFECTS + 1, MOST_EFFECTS + 1)
         emphasised = (chunk.float() @ emphasis for table in self.tables for chunk in table.conditions)
-        return self._unemphasised() * (1 + torch.cat(list(emphasised))[:, 0])
+        factors = 1 + torch.cat(list(emphasised))[:, 0]
+        emphasis_charge = sum(each.charge for each in emphases) / max(1, len(parts))
+        parts = [Part(factors * each.moves, each.charge + emphasis_charge) for each in parts]
+        return factors * self._unemphasised(), parts
 
     def _unemphasised(self) -> Tensor:
         weights = [forecast.weights for forecast in self.forecasts]
@@ -306,14 +321,14 @@ class Fitter:
             share = min(1.0, float(gains.sum()) / energy)
         return max(0.0, share + min(0.0, float(weighted @ self.shocks) / energy))
 
-    def _emphases(self, summed: Tensor, rewards: Tensor, residual: Tensor) -> list[Effect]:
+    def _emphases(self, summed: Tensor, rewards: Tensor, residual: Tensor) -> list[Shared]:
         """Gates on the sum of the effects, which are the same for all the symbols."""
         tables = [
             Table([chunk[:, None].half() for chunk in own.split(CHUNK_ROWS)], table.conditions)
             for own, table in zip(self.rows.split(summed), self.tables, strict=True)
         ]
         rows = self.rows._replace(sharing=Sharing.by_all(len(tables)))
-        return [each.effect for each in Evidence(tables, rows, rewards).effects(residual)[0]]
+        return Evidence(tables, rows, rewards).effects(residual)[0]
 
     def _own(self, shared: Shared, place: int) -> Effect:
         effect, sign = shared.effect, int(shared.signs[place])

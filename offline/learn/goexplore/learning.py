@@ -18,11 +18,12 @@ from offline.explore.setups.discovery import Discovery, discover
 from offline.explore.setups.moments import Moments
 from offline.explore.setups.outcomes import Outcomes
 from offline.explore.setups.peers import Searched
+from offline.explore.setups.precedence import SmoothEffect
 from offline.explore.setups.sharing import Sharing
 from offline.features.market_state import CHUNK_ROWS
 from offline.learn.goexplore import GoExploreSettings
 from offline.learn.goexplore.findings import Share, rule_findings, setup_findings, share_of
-from offline.learn.goexplore.fitting import Fitter, Rows, Table
+from offline.learn.goexplore.fitting import Fitter, Part, Rows, Table
 from offline.learn.goexplore.forecast import Forecast
 from offline.learn.goexplore.member import Member
 from offline.learn.goexplore.trader import Trader
@@ -110,7 +111,8 @@ class _Study:
         count = min(SEARCHED_BARS.stop, MOST_SEARCHED_BARS // len(members))
         searched = [member.searched(count, own) for member, own in zip(members, watched, strict=True)]
         discovery = self._discover(searched, count, explained) if self.searches else None
-        forecasts = self.forecasts or self._fit_forecasts(explained)
+        if not self.forecasts:
+            self._fit_forecasts(explained)
 
         knowledge = []
         for place, member in enumerate(members):
@@ -120,7 +122,7 @@ class _Study:
             findings = setup_findings(shares, discovery, self.settings.long_only) | {STORED: stored(setups)}
             findings |= {"effects": len(forecast.effects)} if self.fitter else {}
             findings |= {"unwatched": watched[place].refusals} if watched[place].refusals else {}
-            knowledge.append(_Knowledge(setups, forecast, forecasts[place], findings))
+            knowledge.append(_Knowledge(setups, forecast, self.forecasts[place], findings))
         return knowledge
 
     def _shares(self, discovery: Discovery | None, place: int, searched: Searched) -> list[Share]:
@@ -132,17 +134,16 @@ class _Study:
         members = self.members
         moments = self._moments([member.market.seconds[-member.decisions :][-count:] for member in members])
 
-        def smooth_effects(explained: np.ndarray) -> np.ndarray:
-            pairs = zip(inherited, moments.split(explained), strict=True)
-            self.forecasts = self._fit_forecasts(
-                [old + np.pad(new, (len(old) - len(new), 0)) for old, new in pairs]
-            )
+        def as_searched(per_bar: Tensor) -> np.ndarray:
+            pairs = zip(members, per_bar.split([len(member.spans) for member in members]), strict=True)
             return np.concatenate(
-                [
-                    member.by_decision((own * member.spans).cpu().numpy())[-count:]
-                    for member, own in zip(members, self.forecasts, strict=True)
-                ]
+                [member.by_decision((own * member.spans).cpu().numpy())[-count:] for member, own in pairs]
             )
+
+        def smooth_effects(explained: np.ndarray) -> list[SmoothEffect]:
+            pairs = zip(inherited, moments.split(explained), strict=True)
+            parts = self._fit_forecasts([old + np.pad(new, (len(old) - len(new), 0)) for old, new in pairs])
+            return [SmoothEffect(as_searched(each.moves), each.charge) for each in parts]
 
         left = [member.outcomes.less(own) for member, own in zip(members, inherited, strict=True)]
         return discover(searched, Outcomes.joined(left, moments), smooth_effects, self.progress)
@@ -163,13 +164,16 @@ class _Study:
             torch.cat([member.per_bar(member.rewards.shocks) for member in members]),
         )
 
-    def _fit_forecasts(self, explained: Sequence[np.ndarray]) -> Sequence[Tensor]:
+    def _fit_forecasts(self, explained: Sequence[np.ndarray]) -> list[Part]:
         """Of a bar at each step, from what is left of the moves once setups have `explained` theirs."""
         if self.fitter is None:
-            return [
+            self.forecasts = [
                 torch.cat([each.trader.forecast(chunk) for chunk in each.readings.values.split(CHUNK_ROWS)])
                 for each in self.members
             ]
+            return []
         pairs = zip(self.members, explained, strict=True)
         by_step = torch.cat([member.per_bar(own[member.steps.rows]) for member, own in pairs])
-        return self.fitter.rows.split(self.fitter.fit(by_step, self.progress))
+        forecasts, parts = self.fitter.fit(by_step, self.progress)
+        self.forecasts = self.fitter.rows.split(forecasts)
+        return parts
