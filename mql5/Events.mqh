@@ -30,18 +30,30 @@ void RestIfSlow(SymbolRecord &symbol, const long began)
 bool Rests(const SymbolRecord &symbol)
   {
    long left = symbol.rests_until - (long)TimeTradeServer();
-   return left > 0 && left <= REST_SECONDS && !(LimitIsReached() && symbol.holds); // the computer's clock can be set back
+   return left > 0 && left <= REST_SECONDS; // the computer's clock can be set back
+  }
+
+// One that rests is due only to be closed at a limit, which needs no bars.
+bool MayAskForBars(const SymbolRecord &symbol)
+  {
+   return symbol.is_due && !Rests(symbol);
+  }
+
+bool MustClose(const SymbolRecord &symbol)
+  {
+   return LimitIsReached() && symbol.holds;
   }
 
 bool HasWork(const SymbolRecord &symbol)
   {
-   if(LimitIsReached() && symbol.holds)
+   if(MustClose(symbol))
       return true;
    return IsMember(symbol) && symbol.fault == ""
           && (!symbol.progress.decided || symbol.progress.working || symbol.progress.in_flight);
   }
 
 // Marks the symbols that have a fresh quote and something to do with it. False if there is none.
+// Those that rest are not marked, but they count: their quotes move the equity.
 bool FindDueSymbols(SymbolRecord &symbols[], const string ticked)
   {
    bool any = false;
@@ -50,12 +62,18 @@ bool FindDueSymbols(SymbolRecord &symbols[], const string ticked)
       MqlTick tick;
       if(symbols[index].name == ticked)
          NoteTick(symbols[index]);
-      symbols[index].is_due = ReadQuote(symbols[index], tick) && !Rests(symbols[index])
-                              && (symbols[index].has_news || HasWork(symbols[index]));
+      bool is_active = ReadQuote(symbols[index], tick) && (symbols[index].has_news || HasWork(symbols[index]));
+      symbols[index].is_due = is_active && (!Rests(symbols[index]) || MustClose(symbols[index]));
       symbols[index].has_news = false;
-      any = any || symbols[index].is_due;
+      any = any || is_active;
      }
    return any;
+  }
+
+// The open of the account's present bar, on the trading clock.
+long AccountsBar(const long now)
+  {
+   return ToTrading(g_account.clock, (long)MathMax((double)g_account.bar, (double)BarByTheClock(MODEL_TIMEFRAME, now)));
   }
 
 // True if a limit or the target has just been reached.
@@ -63,9 +81,8 @@ bool WatchLossLimits(SymbolRecord &symbols[], const long now)
   {
    int keeper = Keeper(symbols);
    double unexplained = UnexplainedFunds(symbols[keeper], now);
-   long bar = (long)MathMax((double)g_account.bar, (double)BarByTheClock(MODEL_TIMEFRAME, now));
    bool had_start = g_account.funded.starting_balance > 0.0;
-   bool reaches = ReachesLimit(symbols[keeper], ToTrading(g_account.clock, bar), unexplained);
+   bool reaches = ReachesLimit(symbols[keeper], AccountsBar(now), unexplained);
    if(!had_start && g_account.funded.starting_balance > 0.0 && InpStartingBalance <= 0.0)
       SayAloud("GoExplore counts the maximum loss and the target from " + MoneyText(g_account.funded.starting_balance)
                + ". If the account started with another balance, set that input.");
@@ -96,7 +113,7 @@ void DecideAll(SymbolRecord &symbols[])
    for(int index = 0; index < MemberCount(); index++)
      {
       long began = (long)TimeTradeServer();
-      if(symbols[index].is_due && !symbols[index].progress.decided && !AwaitsOtherSymbols(symbols, symbols[index])
+      if(MayAskForBars(symbols[index]) && !symbols[index].progress.decided && !AwaitsOtherSymbols(symbols, symbols[index])
          && PositionsAreSettled(symbols[index], (long)symbols[index].tick.time))
          Decide(symbols, symbols[index]);
       RestIfSlow(symbols[index], began);
@@ -118,25 +135,24 @@ bool SendAllOrders(SymbolRecord &symbols[], const long now)
    return false;
   }
 
-// The time of the latest quote that is due.
-long DueTime(const SymbolRecord &symbols[])
+long LatestQuoteTime(const SymbolRecord &symbols[])
   {
    long latest = 0;
    for(int index = 0; index < ArraySize(symbols); index++)
-      if(symbols[index].is_due && (long)symbols[index].tick.time > latest)
+      if((long)symbols[index].tick.time > latest)
          latest = (long)symbols[index].tick.time;
    return latest;
   }
 
 void FollowDueSymbols(SymbolRecord &symbols[])
   {
-   long now = DueTime(symbols);
+   long now = LatestQuoteTime(symbols);
    if(g_account.first_event == 0)
       g_account.first_event = now;
    for(int index = 0; index < MemberCount(); index++)
      {
       long began = (long)TimeTradeServer();
-      if(symbols[index].is_due)
+      if(MayAskForBars(symbols[index]))
          PrepareTick(symbols, symbols[index]);
       RestIfSlow(symbols[index], began);
      }
@@ -175,6 +191,9 @@ void FollowTrade(SymbolRecord &symbols[])
    for(int index = 0; index < MemberCount(); index++)
       if(symbols[index].listed)
          FollowDeals(symbols[index]);
+   int keeper = Keeper(symbols);
+   long now = (long)TimeCurrent();
    // If there are any, the wait for the history starts now.
-   UnexplainedFunds(symbols[Keeper(symbols)], (long)TimeCurrent());
+   UnexplainedFunds(symbols[keeper], now);
+   NoteLastBalance(symbols[keeper], AccountsBar(now));
   }

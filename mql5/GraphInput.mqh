@@ -20,7 +20,8 @@ bool IsUpToDate(const string symbol_name)
 // been quoted in the last bar or in this one must show that bar.
 bool HasClosedBars(const string symbol_name, const long bar)
   {
-   if(!IsUpToDate(symbol_name))
+   // A symbol that has been hidden from the Market Watch gets no quotes, and would look shut.
+   if(!IsAvailable(symbol_name) || !IsUpToDate(symbol_name))
       return false;
    MqlTick tick;
    long last_closed = bar - PeriodSeconds(MODEL_TIMEFRAME);

@@ -3,6 +3,11 @@
 #define WEEKEND_DAYS    3 // from a Friday to the next day with ticks
 #define FUNDS_TOLERANCE 0.001
 
+bool FundsAreSettled()
+  {
+   return MathAbs(g_account.late_transfer) < FUNDS_TOLERANCE;
+  }
+
 void SetMarks(const string symbol_name)
   {
    GlobalVariableSet(MarkName(symbol_name, "stamp"), (double)NextStamp());
@@ -125,6 +130,16 @@ bool FollowDay(const long bar, const long day_start, const double equity)
    return is_new;
   }
 
+// The next day starts from no less than this day's last balance, and a deal may have no tick after it.
+void NoteLastBalance(const SymbolRecord &symbol, const long bar)
+  {
+   long day_start = DayStart(g_account.limits.reset_clock, g_account.limits.reset_hour, bar);
+   if(DayIsOver(day_start) || !FundsAreSettled() || Funds() == g_account.funded.last_balance)
+      return;
+   g_account.funded.last_balance = Funds();
+   SaveState(symbol);
+  }
+
 bool HasLostDay(const double equity)
   {
    if(g_account.limits.max_loss_percent > 0.0)
@@ -150,7 +165,7 @@ bool ReachesLimit(const SymbolRecord &symbol, const long bar, const double unexp
    double equity = AccountInfoDouble(ACCOUNT_EQUITY);
    double lowest = MathMin(equity, equity - MathMax(unexplained, g_account.late_transfer));
    double highest = MathMax(equity, equity - g_account.late_transfer);
-   bool settled = MathAbs(g_account.late_transfer) < FUNDS_TOLERANCE;
+   bool settled = FundsAreSettled();
    long day_start = DayStart(g_account.limits.reset_clock, g_account.limits.reset_hour, bar);
    bool has_new_start = NoteStartingBalance(settled);
    bool has_new_marks = settled && FollowDay(bar, day_start, equity);

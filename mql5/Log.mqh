@@ -135,10 +135,11 @@ void LogDeal(SymbolRecord &symbol, const PastDeal &deal, const double balance)
       type = "buy";
    string comment = deal.comment;
    string request = ",";
+   double spread = PointsIn(symbol, symbol.progress.requested_ask - symbol.progress.requested_bid);
    if(deal.reason == DEAL_REASON_EXPERT && deal.magic == InpMagic && deal.comment != "end of test")
       request = DoubleToString(deal.type == DEAL_TYPE_BUY
                                ? symbol.progress.requested_ask : symbol.progress.requested_bid, symbol.digits)
-                + "," + DoubleToString((symbol.progress.requested_ask - symbol.progress.requested_bid) / symbol.point, 0);
+                + "," + DoubleToString(spread, 0);
    if(deal.reason == DEAL_REASON_SL)
      {
       comment = "sl";

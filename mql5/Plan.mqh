@@ -26,6 +26,9 @@ void SetTarget(SymbolRecord &symbol, const double long_units, const double short
 
 double TargetLots(const SymbolRecord &symbol, const bool is_long)
   {
+   // A symbol can join a halted account with a target that it saved elsewhere.
+   if(LimitIsReached())
+      return 0.0;
    if(SizedByRisk())
       return is_long ? symbol.sizes.long_lots : symbol.sizes.short_lots;
    double units = MathMin(symbol.max_units, is_long ? symbol.progress.long_units : symbol.progress.short_units);
@@ -102,7 +105,7 @@ double FillPrice(const bool buy, const MqlTick &tick)
 double ProtectiveLevel(const SymbolRecord &symbol, const bool buy, const double price, const MqlTick &tick,
                        const int side, const double percent)
   {
-   if(percent == 0.0)
+   if(percent == 0.0 || symbol.point <= 0.0)
       return 0.0;
    double entry = MathRound(price / symbol.point);
    double level = entry + side * MathFloor(entry * percent / 100.0 + 0.5);

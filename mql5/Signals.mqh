@@ -18,6 +18,15 @@ void QueuePush(const SymbolRecord &symbol, const string text)
    g_chart.pushes[at].alerts++;
   }
 
+// ArrayRemove fails on structures that have strings.
+void DropOldestPush()
+  {
+   int left = ArraySize(g_chart.pushes) - 1;
+   for(int at = 0; at < left; at++)
+      g_chart.pushes[at] = g_chart.pushes[at + 1];
+   ArrayResize(g_chart.pushes, left);
+  }
+
 void PushSignals(const long now)
   {
    if(ArraySize(g_chart.pushes) == 0 || now < g_chart.pushed_at + PUSH_PAUSE_SECONDS)
@@ -27,7 +36,7 @@ void PushSignals(const long now)
       text += " Last of " + IntegerToString(g_chart.pushes[0].alerts) + " alerts.";
    if(TerminalInfoInteger(TERMINAL_NOTIFICATIONS_ENABLED) != 0)
       SendNotification(text);
-   ArrayRemove(g_chart.pushes, 0, 1);
+   DropOldestPush();
    g_chart.pushed_at = now;
   }
 

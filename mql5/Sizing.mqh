@@ -133,11 +133,19 @@ double OpeningLots(SymbolRecord &symbol)
    return FloorLots(symbol, MathMin(count * LeastLots(symbol), SymbolInfoDouble(symbol.name, SYMBOL_VOLUME_MAX)));
   }
 
-// A position is all or nothing, and keeps the lots that it opened with.
-void SizeTargetByRisk(SymbolRecord &symbol)
+// A side keeps the lots that it opened with, but not what a late fill has added to its `earlier` target.
+double KeptLots(const SymbolRecord &symbol, const bool is_long, const Sizes &earlier)
+  {
+   double held = HeldLots(symbol, is_long);
+   double target = is_long ? earlier.long_lots : earlier.short_lots;
+   return target > 0.0 ? MathMin(held, target) : held;
+  }
+
+// A position is all or nothing.
+void SizeTargetByRisk(SymbolRecord &symbol, const Sizes &earlier)
   {
    int net_units = symbol.progress.long_units - symbol.progress.short_units;
-   double lots = net_units == 0 ? 0.0 : HeldLots(symbol, net_units > 0);
+   double lots = net_units == 0 ? 0.0 : KeptLots(symbol, net_units > 0, earlier);
    if(net_units != 0 && lots == 0.0)
       lots = OpeningLots(symbol);
    symbol.sizes.long_lots = net_units > 0 ? lots : 0.0;

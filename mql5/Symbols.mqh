@@ -40,9 +40,15 @@ string LotsText(const double lots)
    return DoubleToString(lots, digits);
   }
 
+// 0 until the broker's terms have loaded: a division by zero would stop the EA for every symbol.
+double PointsIn(const SymbolRecord &symbol, const double distance)
+  {
+   return symbol.point > 0.0 ? MathRound(distance / symbol.point) : 0.0;
+  }
+
 double SpreadPoints(const SymbolRecord &symbol, const MqlTick &tick)
   {
-   return symbol.point > 0.0 ? MathRound((tick.ask - tick.bid) / symbol.point) : 0.0;
+   return PointsIn(symbol, tick.ask - tick.bid);
   }
 
 // 0 for fixed lots.
@@ -70,26 +76,34 @@ string CheckSizeInputs()
    return "";
   }
 
+// What suits one symbol of a portfolio may multiply the size of the rest.
+string LotAdvice(const string for_one_symbol)
+  {
+   if(!IsPortfolio())
+      return for_one_symbol;
+   return "The inputs for lots apply to every symbol, so size by risk, or train again with this broker's terms.";
+  }
+
 string LoadFixedLots(SymbolRecord &symbol, const double contract, const double least)
   {
    double tested_contract = symbol.member.contract_size;
    if(InpLot == 0.0 && MathAbs(contract / tested_contract - 1.0) > 0.000001)
-      return "A lot here is " + LotsText(contract) + ", and the model's was " + LotsText(tested_contract)
-             + ". Set the lots in one unit: " + LotsText(symbol.member.lot * tested_contract / contract)
-             + " is the tested size.";
+      return "A lot here is " + LotsText(contract) + ", and the model's was " + LotsText(tested_contract) + ". "
+             + LotAdvice("Set the lots in one unit: " + LotsText(symbol.member.lot * tested_contract / contract)
+                         + " is the tested size.");
    double asked = InpLot == 0.0 ? symbol.member.lot : InpLot;
    // A model that holds only whole positions never orders one unit, so its own need not be a volume.
    bool is_whole = MODEL_RISK_MOVES > 0.0 && InpLot == 0.0;
    symbol.unit_lots = is_whole ? asked : FloorLots(symbol, asked);
    if((is_whole ? asked * symbol.member.max_units : symbol.unit_lots) < least - LOT_TOLERANCE)
-      return "A unit of " + LotsText(asked) + " lots is below this broker's minimum. Set the lots in one unit to "
-             + LotsText(least) + " or more.";
+      return "A unit of " + LotsText(asked) + " lots is below this broker's minimum. "
+             + LotAdvice("Set the lots in one unit to " + LotsText(least) + " or more.");
    symbol.max_units = symbol.member.max_units;
    if(InpMaxLots > 0.0)
       symbol.max_units = (int)MathMin(symbol.max_units, MathFloor(InpMaxLots / symbol.unit_lots + 0.000001));
    if(symbol.max_units * symbol.unit_lots < least - LOT_TOLERANCE)
       return "The most lots a side is less than one unit of " + LotsText(MathMax(least, symbol.unit_lots))
-             + " lots. Raise it.";
+             + " lots. " + LotAdvice("Raise it.");
    return "";
   }
 

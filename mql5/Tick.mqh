@@ -80,9 +80,11 @@ void Decide(SymbolRecord &symbols[], SymbolRecord &symbol)
       Refuse(symbol, tick, fault);
    if(!at_rollover && overruled == "" && fault == "")
      {
+      Sizes earlier;
+      earlier = symbol.sizes;
       SetTarget(symbol, decision[0], decision[1]);
       if(SizedByRisk())
-         SizeTargetByRisk(symbol);
+         SizeTargetByRisk(symbol, earlier);
      }
    symbol.progress.decided = fault == "" || overruled != "";
    if(symbol.progress.decided)

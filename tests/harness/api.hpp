@@ -203,11 +203,13 @@ template <class T> int ArrayInitialize(Array<T> &array, T value) {
   return array.size;
 }
 template <class T> int ArrayCopy(Array<T> &to, const Array<T> &from, int to_start, int from_start, int count) {
+  static_assert(std::is_trivially_copyable_v<T>, "the terminal copies only simple structures");
   if (to.size < to_start + count) to.resize(to_start + count);
   for (int index = 0; index < count; index++) to[to_start + index] = from[from_start + index];
   return count;
 }
 template <class T> bool ArrayRemove(Array<T> &array, uint start, uint count) {
+  static_assert(std::is_trivially_copyable_v<T>, "the terminal removes only simple structures");
   for (long index = start; index + count < array.size; index++) array[index] = array[index + count];
   array.resize(array.size - (int)count);
   return true;

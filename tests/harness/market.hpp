@@ -89,6 +89,7 @@ View view(const string &name, ENUM_TIMEFRAMES period) {
   View all = {bars.data() + withheld, (int)bars.size() - withheld, PeriodSeconds(period)};
   // A bar opens with its first tick.
   long known = is_quoted(name) ? state.quoted[name.text].quoted_at : state.now;
+  if (host::has(name.text + " hidden_since")) known = (long)setting("hidden_since");  // from the Market Watch
   all.count = all.opened_by(std::min(known, (long)setting("history_ends")));
   return all;
 }
@@ -108,18 +109,22 @@ datetime TimeGMT() {
 
 int SymbolsTotal(bool) { return (int)market::symbols().size(); }
 string SymbolName(int position, bool) { return string(market::symbols().at(position)); }
-bool SymbolSelect(string name, bool) {
+bool SymbolExist(const string name, bool &custom) {
   auto names = market::symbols();
-  return std::count(names.begin(), names.end(), name.text);
+  return custom = false, std::count(names.begin(), names.end(), name.text);
 }
-bool SymbolExist(const string name, bool &custom) { return custom = false, SymbolSelect(name, true); }
+bool SymbolSelect(string name, bool) {
+  bool custom;
+  host::library.numbers.erase(name.text + " hidden_since");
+  return SymbolExist(name, custom);
+}
 long SymbolInfoInteger(string name, ENUM_SYMBOL_INFO_INTEGER property) { return (long)host::number(market::property_key(name, property)); }
 double SymbolInfoDouble(string name, ENUM_SYMBOL_INFO_DOUBLE property) { return host::number(market::property_key(name, property)); }
 string SymbolInfoString(string name, ENUM_SYMBOL_INFO_STRING property) { return host::text(market::property_key(name, property)); }
 bool SymbolInfoTick(string name, MqlTick &tick) {
   market::Focus focus(name);
   tick = {datetime(market::here->quoted_at), market::here->bid, market::here->ask};
-  return market::is_quoted(name) && !market::number("has_no_quote");
+  return market::is_quoted(name) && !market::number("has_no_quote") && !host::has(name.text + " hidden_since");
 }
 bool SymbolInfoMarginRate(string, ENUM_ORDER_TYPE, double &initial, double &maintenance) {
   return initial = maintenance = host::number("margin_rate"), true;

@@ -17,7 +17,10 @@ TIMER_SECONDS = (1, 2, 3, 4, 10)
 
 
 def run_portfolio(model, basket, *, seed=0, delays=DELAYS, edit=None, suffix="", renamed=None, **settings):
-    """At each moment the symbols open in a drawn order, after drawn delays. `settings` are as for `run_tester`."""
+    """At each moment the symbols open in a drawn order, after drawn delays. `settings` are as for `run_tester`.
+
+    Without `delays` they open all at once, and have no other tick.
+    """
     draw = random.Random(seed)
     venues = [
         Venue.of(market, member.manifest.rules, suffix, renamed=renamed)
@@ -25,25 +28,38 @@ def run_portfolio(model, basket, *, seed=0, delays=DELAYS, edit=None, suffix="",
     ]
     terminal = PortfolioTerminal(venues, **{"InpServerClock": str(basket.clock), "tester": True} | settings)
     assert terminal.start(Program.expert(model, edit)), terminal.said("alerts")
-    while opening := terminal.next_moment():
-        ticks = [(draw.choice(delays), draw.random(), symbol) for symbol in opening]
-        timers = {(seconds + later, 1.0, "") for seconds, *_ in ticks for later in TIMER_SECONDS}
-        for seconds, _, symbol in sorted([*ticks, *timers]):
-            if not symbol:
-                terminal.timer(seconds)
-            elif symbol == terminal.venue.symbol:
-                terminal.tick_of(symbol, seconds)
-            else:
-                terminal.quote(symbol, seconds)
+    while opening := terminal.next_moment(hidden_ticks=bool(delays)):
+        if delays:
+            _open_in_turn(terminal, [(draw.choice(delays), draw.random(), symbol) for symbol in opening])
+        else:
+            _open_at_once(terminal, opening)
     terminal.end_test()
     return terminal
+
+
+def _open_in_turn(terminal, ticks):
+    timers = {(seconds + later, 1.0, "") for seconds, *_ in ticks for later in TIMER_SECONDS}
+    for seconds, _, symbol in sorted([*ticks, *timers]):
+        if not symbol:
+            terminal.timer(seconds)
+        elif symbol == terminal.venue.symbol:
+            terminal.tick_of(symbol, seconds)
+        else:
+            terminal.quote(symbol, seconds)
+
+
+def _open_at_once(terminal, symbols):
+    """Late enough that the last quote of a symbol which does not open is stale."""
+    for symbol in symbols:
+        terminal.quote(symbol, 60)
+    terminal.timer(60)
 
 
 def assert_portfolio_matches_replica(model, basket, *, least_trades=1, **options):
     """Every symbol has the replica's deals and decisions, and the account its last balance.
 
-    The running balance depends on the order of the ticks, and is not compared. No loss limit may be reached: the
-    replica moves the symbols through a bar together, and here they move one after another.
+    The running balance depends on the order of the ticks, and is not compared. The replica moves the symbols
+    through a bar together, so a limit or the target may be reached only if the bars have no range and no `delays`.
     """
     expected, terminal = backtest(model, basket), run_portfolio(model, basket, **options)
     trades = 0

@@ -193,6 +193,37 @@ def test_a_symbol_whose_requests_for_bars_time_out_is_asked_seldom():
     assert terminal.net_lots == ALL_HELD
 
 
+def test_a_loss_limit_is_watched_and_closes_without_waiting_for_bars_that_time_out():
+    terminal = live_portfolio(ALL_LONG, LIMITED)
+    terminal.play(1)
+    terminal.set(**{f"{symbol} timeout": 5 for symbol in THREE})
+    for symbol in terminal.next_moment():
+        terminal.quote(symbol)
+    terminal.timer(1)
+    for symbol in THREE:
+        terminal.quote(symbol, 100, move_points=-1000)
+    terminal.timer(100)
+    assert terminal.net_lots == {}
+    assert terminal.requests["time"].max() == terminal.moment + 100
+
+
+@pytest.mark.parametrize("terms", [{"SYMBOL_VOLUME_MIN": 1}, {"SYMBOL_TRADE_CONTRACT_SIZE": 1000}], ids=str)
+def test_one_symbols_terms_bring_no_advice_that_would_multiply_every_symbols_lots(terms):
+    terminal = live_portfolio(ALL_LONG, **{f"GBPUSD {name}": value for name, value in terms.items()})
+    assert "Set the lots" not in terminal.said("alerts")
+    assert "every symbol" in terminal.said("alerts")
+
+
+def test_a_deal_in_a_symbol_whose_terms_have_not_loaded_stops_no_other():
+    terminal = live_portfolio(ALL_LONG, LIMITED)
+    terminal.play(1)
+    terminal.set(**{"GBPUSD SYMBOL_POINT": 0})
+    terminal.start()
+    for symbol in THREE[::-1]:
+        terminal.tick_of(symbol, 5, move_points=-400)
+    assert terminal.net_lots == {}
+
+
 def test_an_order_without_an_answer_holds_up_no_other_symbol():
     terminal = live_portfolio(ALL_LONG)
     terminal.queue(Mishap.NONE, Mishap.TIMEOUT_LOST)
@@ -212,6 +243,17 @@ def test_no_decision_reads_a_watched_symbol_whose_history_is_behind_its_quotes(o
     terminal.set(**{"GBPUSD history_ends": None})
     terminal.tick_of("EURUSD", 20)
     assert terminal.net_lots == {"EURUSD": 0.01}
+
+
+def test_a_watched_symbol_is_put_back_into_the_market_watch():
+    targets = {"EURUSD": [FLAT] * 4, "GBPUSD": [FLAT] * 4}
+    program = portfolio_program(("EURUSD",), watching=(("EURUSD", "GBPUSD"),))
+    terminal = live_portfolio(targets, program=program)
+    terminal.play(1)
+    terminal.set(**{"GBPUSD hidden_since": terminal.moment})
+    terminal.play(3)
+    rates = terminal.venues["GBPUSD"].series["GBPUSD PERIOD_H1"]
+    assert terminal.onnx.last_inputs[0][0, 7] == rates["close"][-2]
 
 
 @pytest.mark.parametrize("restarts", [False, True])

@@ -157,3 +157,16 @@ def test_a_portfolio_goes_on_from_an_earlier_versions_state_and_log(state):
     assert (terminal.net_lots, terminal.said("alerts")) == ({"GBPUSD": 0.01, "EURUSD": 0.01}, "")
     assert "day's start 10000.00" in terminal.said("chart")
     assert terminal.files[log].startswith(LOG)
+
+
+@pytest.mark.parametrize("has_opened", [True, False], ids=["a position", "an order to retry"])
+def test_a_symbol_that_joins_a_halted_portfolio_is_flat_within_the_bar(has_opened):
+    terminal = live_portfolio(ALL_LONG, DRAWDOWN, **{"GBPUSD closed": not has_opened})
+    terminal.play(1)
+    terminal.set(busy=f"GBPUSD_{MAGIC}_3923.lock", **{"GBPUSD closed": None})
+    terminal.start()
+    lose(terminal, 11)
+    assert ("GBPUSD" in terminal.net_lots) == has_opened
+    terminal.set(busy=None)  # its own chart is removed
+    terminal.tick_of("GBPUSD", 100)
+    assert terminal.net_lots == {}

@@ -32,7 +32,7 @@ SYMBOLS = {
 CONTEXT = {"EURUSD": ("XAUUSD",), "XAUUSD": ("EURJPY", "GBPUSD")}
 
 
-def history_of(symbol, bars, seed):
+def history_of(symbol, bars, seed, has_range):
     """With gaps in the prices, some wide spreads, and missing bars. Gold is shut for two hours of each day."""
     level, changes = SYMBOLS[symbol]
     currencies = {"currency_base": symbol[:3], "currency_margin": symbol[:3], "currency_profit": symbol[3:]}
@@ -42,6 +42,8 @@ def history_of(symbol, bars, seed):
     gaps = generator.choice([0, -250, 250], bars, p=[0.94, 0.03, 0.03]).cumsum() * specification.point
     for name in ("open", "high", "low", "close"):
         frame[name] += gaps
+    if not has_range:
+        frame["high"] = frame["low"] = frame["close"] = frame["open"]
     missing = generator.random(bars) < 0.08
     if symbol == "XAUUSD":
         missing |= frame["time"].dt.hour.isin([11, 12]).to_numpy()
@@ -50,10 +52,10 @@ def history_of(symbol, bars, seed):
 
 
 @functools.cache
-def basket_of(bars=BARS, seed=0):
+def basket_of(bars=BARS, seed=0, has_range=True):
     histories = []
     for number, symbol in enumerate(SYMBOLS):
-        history, specification = history_of(symbol, WARM_UP + bars, 10 * seed + number)
+        history, specification = history_of(symbol, WARM_UP + bars, 10 * seed + number, has_range)
         histories.append(dataclasses.replace(history, symbol=symbol, specification=specification))
     markets = [
         market_of(each.bars, each.specification, each.symbol, others=[h for h in histories if h is not each])
@@ -106,6 +108,26 @@ def test_five_symbols_have_the_replicas_deals(netting, sizing):
     assert terminal.requests["quote_age"].max() <= 10
     if sizing:
         assert all(each.query("direction == 'in'")["volume"].nunique() > 1 for each in deals)
+
+
+FUNDED = {"max_daily_loss_percent": 0.5, "max_loss_percent": 2, "day_reset_hour": 5, "day_reset_clock": "cet"}
+
+
+@pytest.mark.parametrize(
+    ("limits", "seed", "reasons"),
+    [
+        ({"max_daily_loss_percent": 0.5}, 0, {"daily loss limit"}),
+        ({"max_drawdown_percent": 2}, 0, {"drawdown limit"}),
+        (FUNDED, 1, {"daily loss limit", "maximum loss limit"}),
+        ({"profit_target_percent": 0.2}, 2, {"profit target"}),
+    ],
+    ids=["daily", "drawdown", "funded", "target"],
+)
+def test_the_limits_and_the_target_close_every_symbol_as_in_the_replica(limits, seed, reasons):
+    model = with_rules(model_of(), **BY_RISK | NO_LIMITS | limits, netting=seed == 1)
+    basket = basket_of(150, seed, has_range=False)
+    terminal = assert_portfolio_matches_replica(model, basket, delays=(), tester=seed < 2)
+    assert all(reasons <= set(terminal.log_of(symbol)["comment"]) for symbol in terminal.venues)
 
 
 def test_the_margin_and_the_largest_order_cap_a_size_as_in_the_replica():

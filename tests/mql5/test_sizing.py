@@ -175,3 +175,14 @@ def test_a_whole_position_that_is_no_multiple_of_its_units_is_traded_whole():
     terminal.tick()
     terminal.play(1)
     assert terminal.deals["volume"].tolist() == [0.03] * 3
+
+
+def test_an_order_that_fills_after_it_was_given_up_does_not_double_the_next_bars_position():
+    terminal = live([WHOLE] * 3, program=program())
+    terminal.queue(Mishap.TIMEOUT_LATE, delay_seconds=3000)
+    for seconds in (0, 1, 250, 320):
+        terminal.tick(seconds)
+    assert terminal.held() == (lots_for(50), 0)
+    terminal.play(2)
+    assert terminal.deals["direction"].tolist() == ["in", "in", "out"]
+    assert terminal.held() == (lots_for(50), 0)
