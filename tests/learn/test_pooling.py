@@ -9,6 +9,7 @@ from offline import Settings, UserError
 from offline.core.progress import silent
 from offline.learn.goexplore.learning import learn_together
 from offline.learn.goexplore.records import sides_of
+from offline.learn.goexplore.trader import Trader
 from offline.learn.shared.fit import fit
 from offline.market.market import Market
 from offline.model.export import export
@@ -123,6 +124,13 @@ def test_symbols_may_have_different_histories_and_sessions():
     histories = [each.history for each in (markets[0], *changed, markets[3])]
     learned = policies([Market.of(own, histories) for own in histories])
     assert all(each.findings["opens"] for each in learned)
+
+
+@pytest.mark.parametrize(("cost", "price"), [(0.2, 0.075), (0.9, 0.01)])
+def test_in_a_portfolio_a_bar_must_earn_half_of_the_mean_net_gain(cost, price):
+    trader = Trader(market_of(random_bars(400)), 1)
+    trader.price_shared_risk(torch.tensor([0, 0.2, 0.2, 0.2, 0.2, 0] * 5), torch.full((30,), cost))
+    assert trader.risk_price == pytest.approx(price)
 
 
 def test_long_only_never_sells_and_prints_no_sale():

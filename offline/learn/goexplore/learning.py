@@ -58,7 +58,7 @@ def learn_together(
         progress("Phase 3: the policy", done, len(members))
         trader = member.trader
         trader.forecast, trader.findings = known.forecast, dict(known.findings)
-        member.teach(known.setups, known.forecasts)
+        member.teach(known.setups, known.forecasts, in_portfolio=len(members) > 1)
         trader.findings |= rule_findings(trader, member.market, settings)
     progress("Phase 3: the policy", len(members), len(members))
     return list(traders)

@@ -103,11 +103,11 @@ class Member:
                 explained += share * pattern
         return kept, explained
 
-    def teach(self, setups: Sequence[Variants], forecast: Tensor) -> None:
+    def teach(self, setups: Sequence[Variants], forecast: Tensor, in_portfolio: bool) -> None:
         """Phase 3. `forecast` is of a bar at each step."""
         self.trader.follow(self.market, setups)
         if self.settings.phases != "archive" and (forecast.any() or setups):
-            self._fine_tune(forecast)
+            self._fine_tune(forecast, in_portfolio)
         else:
             self.trader.drop_correction()
 
@@ -120,11 +120,15 @@ class Member:
         columns = (torch.cat(parts)[self.steps.rows] for parts in zip(*chunks, strict=True))
         return Expectations(*(column.to(self.settings.device) for column in columns))
 
-    def _fine_tune(self, forecast: Tensor) -> None:
+    def _fine_tune(self, forecast: Tensor, in_portfolio: bool) -> None:
         trader, expectations = self.trader, self._expectations()
         trader.forecast_size.fill_(float(forecast.square().mean().sqrt()) or 1.0)
         expected_moves = forecast * self.spans + expectations.by_setup.sum(1)
         trader.price_risk(expected_moves / self.spans)
+        if in_portfolio:
+            trader.price_shared_risk(
+                expected_moves / self.spans, self.readings.cost_points / self.readings.move_points
+            )
         inputs = trader.inputs(self.readings, self.rewards.estimates, forecast, expectations)
         costs = self.readings.cost_points[:, None]
         expected = self.rewards.expecting(expected_moves.cpu().numpy(), risk_price=trader.risk_price)

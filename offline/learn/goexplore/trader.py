@@ -30,6 +30,8 @@ in, to save the cost of a later entry.
 """
 RISK_SHARE = 0.06
 """And at least this share of what the policy typically expects of a bar: idle bars would dilute a strong edge."""
+PORTFOLIO_RISK_SHARE = 0.5
+"""In a portfolio, at least this share of a held bar's mean net gain: a bar that earns less lowers the Sharpe ratio."""
 FORECAST_COLUMN = market_state.SIZE  # of the network's first layer
 
 
@@ -40,6 +42,11 @@ class Inputs(NamedTuple):
     prospects: Tensor
     taught: Tensor
     """(rows, 2): what long and short are worth by the present signals and the next bar's forecast, in costs."""
+
+
+def _typical(moves: Tensor) -> float:
+    """Their size, where they have any."""
+    return float(moves.square().sum() / moves.abs().sum().clamp(min=1e-9))
 
 
 class Trader(Policy):
@@ -82,8 +89,14 @@ class Trader(Policy):
         self.context = self.signals.features.context if self.signals else ()
 
     def price_risk(self, expected_moves: Tensor) -> None:
-        typical = expected_moves.square().sum() / expected_moves.abs().sum().clamp(min=1e-9)
-        self.risk_price = max(self.risk_price, RISK_SHARE * float(typical))
+        self.risk_price = max(self.risk_price, RISK_SHARE * _typical(expected_moves))
+
+    def price_shared_risk(self, expected_moves: Tensor, costs: Tensor) -> None:
+        """From the net gain of simply following the stronger half of `expected_moves`. All is in usual moves."""
+        sides = expected_moves.sign() * (expected_moves.abs() > _typical(expected_moves) / 2)
+        opened = (sides != 0) & (sides != sides.roll(1))
+        net_gain = (sides @ expected_moves - costs[opened].sum()) / sides.abs().sum().clamp(min=1)
+        self.risk_price = max(self.risk_price, PORTFOLIO_RISK_SHARE * float(net_gain))
 
     def drop_correction(self) -> None:
         for parameter in self.layers[-1].parameters():
