@@ -26,23 +26,33 @@ def commands(page):
     return [shlex.split(re.split(r"\s\s", line)[0], comments=True) for line in lines]
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/getting-started.md", "docs/method.md", "docs/portfolios.md", "docs/rules.md"]
-)
+RUN_PAGES = ("getting-started", "method", "portfolios", "rules", "recipes")
+SYMBOLS = "EURUSD GBPUSD AUDUSD NZDUSD USDJPY USDCHF USDCAD EURGBP EURJPY XAUUSD"
+ANSWERS = {"check": (0, 3, 4), "refresh": (0, 5)}
+"""Exit codes that are an answer, and no failure."""
+
+
+def quicker(command):
+    if command[0] == "validate":
+        return ["--folds", 2, "--seeds", 1, "--workers", 1]
+    if command[0] == "train" and "article" in command:
+        return ["--steps", 50]
+    return ["--phases", "rewards"] if command[0] == "train" and "models/ten" in command else []
+
+
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in RUN_PAGES)])
 def test_a_pages_commands_run_in_order(page, goexplore, monkeypatch, tmp_path):
-    symbols = enumerate(("EURUSD", "GBPUSD", "AUDUSD"))
+    symbols = enumerate(SYMBOLS.split())
     bars = {symbol: random_bars(2700, seed, momentum, start="2022-12-12") for seed, symbol in symbols}
     FakeTerminal(bars).install(monkeypatch)
     for name in ("HOME", "USERPROFILE", "APPDATA", "WINEPREFIX"):
         monkeypatch.setenv(name, str(tmp_path))
     if page in ("docs/method.md", "docs/rules.md"):
         goexplore("sync")
-    quicker = {"validate": ["--folds", 2, "--seeds", 1, "--workers", 1]}
     assert commands(page)
     for command in commands(page):
-        few_steps = ["--steps", 50] if command[0] == "train" and "article" in command else []
-        outcome = goexplore(*command, *quicker.get(command[0], []), *few_steps)
-        assert outcome.code == 0, (command, outcome.err, outcome.out)
+        outcome = goexplore(*command, *quicker(command))
+        assert outcome.code in ANSWERS.get(command[0], (0,)), (command, outcome.err, outcome.out)
     assert len(pd.read_parquet(tmp_path / "history" / "EURUSD_H1.parquet")) == 2699
 
 
