@@ -92,7 +92,7 @@ def compare(model: Model, markets: Markets, report: Report | None, logs: Sequenc
         for market, member in zip(period.markets, members_on(model, period), strict=True)
         if market.symbol in compared
     }
-    whole = _of_portfolio(by_symbol) if model.others else next(iter(by_symbol.values()))
+    whole = _of_portfolio(by_symbol, run.strays) if model.others else next(iter(by_symbol.values()))
     return dataclasses.replace(whole, notes=[*whole.notes, *notes, *replica.notes])
 
 
@@ -157,14 +157,14 @@ def _funds(run: TerminalRun, replica: Backtest, period: Markets, market: Market)
     return funds_at(replica, moments) * theirs / ours.clip(min=0.01)
 
 
-def _of_portfolio(symbols: dict[str, Comparison]) -> Comparison:
+def _of_portfolio(symbols: dict[str, Comparison], strays: list[Mismatch]) -> Comparison:
     def total(figures: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         return {name: round(sum(each[name] for each in figures), 2) for name in figures[0]}
 
     parts = list(symbols.values())
     deals, outcomes = total([each.deals for each in parts]), {each.outcome for each in parts}
     # A symbol in which only the replica traded is a difference, if the terminal traded at all.
-    if deals["terminal"] and deals["replica"] > deals["both"]:
+    if strays or (deals["terminal"] and deals["replica"] > deals["both"]):
         outcomes.add("different decisions")
     worst_first: tuple[Outcome, ...] = ("different decisions", "same decisions, other costs", "identical")
     found = [
@@ -182,7 +182,7 @@ def _of_portfolio(symbols: dict[str, Comparison]) -> Comparison:
         money={side: total([each.money[side] for each in parts]) for side in parts[0].money},
         slippage=total(slipped) if slipped else {},
         specification={},
-        differences=sorted(found, key=lambda difference: difference.time or ""),
+        differences=sorted(found + strays, key=lambda difference: difference.time or ""),
         notes=[f"{symbol}: {note}" for symbol, each in symbols.items() for note in each.notes],
         symbols=symbols,
     )

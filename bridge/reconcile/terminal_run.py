@@ -3,16 +3,18 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bridge.reconcile.log import Log, joined, model_name
+from bridge.reconcile.mismatch import Mismatch
 from bridge.reconcile.report import MONEY_COLUMNS, Report
 from offline.core.errors import UserError
 from offline.core.rules import Rules
+from offline.core.settings import NO_LIMITS
 from offline.market.basket import Markets
 from offline.market.market import Market
 from offline.model.backtest import members_on
@@ -48,13 +50,15 @@ class TerminalRun:
     """The account's `balance` at each `time`."""
     deposit: float
     notes: list[str]
+    strays: list[Mismatch] = field(default_factory=list)
+    """For each symbol outside a portfolio in which the terminal traded."""
 
 
 def terminal_run(model: Model, markets: Markets, report: Report | None, logs: Sequence[Log]) -> TerminalRun:
     """A report gives the deals, and logs beside it add the EA's decisions; logs alone give both."""
     manifests = _manifests(model, markets)
     own_logs = logs_by_symbol(model, markets, logs)
-    run = _reported(report, markets, manifests, own_logs) if report else _logged(manifests, own_logs)
+    run = _reported(report, model, markets, own_logs) if report else _logged(manifests, own_logs)
     traded = {manifest.symbol for manifest in manifests.values()}
     if lacking := [each.manifest.symbol for each in model.members if each.manifest.symbol not in traded]:
         run.notes.append(
@@ -120,10 +124,8 @@ def _closest(brokers_name: str, manifests: dict[str, Manifest]) -> str | None:
     return min(gaps)[1] if gaps else None
 
 
-def _reported(
-    report: Report, markets: Markets, manifests: dict[str, Manifest], logs: dict[str, Log]
-) -> TerminalRun:
-    deals, renamed = report.deals, _renamings(report)
+def _reported(report: Report, model: Model, markets: Markets, logs: dict[str, Log]) -> TerminalRun:
+    deals, renamed, manifests = report.deals, _renamings(report), _manifests(model, markets)
     names = [name for name in dict.fromkeys([report.symbol, *deals["symbol"]]) if name]
     ours = {name: _closest(renamed.get(name, name), manifests) for name in names}
     _require_same_test(report, markets.markets[0], next(iter(manifests.values())), ours)
@@ -143,7 +145,18 @@ def _reported(
     balances = deals[["time"]].assign(
         balance=report.deposit + deals[list(MONEY_COLUMNS)].sum(axis=1).cumsum()
     )
-    return TerminalRun(report.start, report.end, symbols, balances, report.deposit, notes)
+    members = {member.manifest.symbol: member.manifest for member in model.members}
+    strays = [
+        _stray(name, deals[deals["symbol"] == name])
+        for name in strangers
+        if model.others and _closest(renamed.get(name, name), members) is None
+    ]
+    return TerminalRun(report.start, report.end, symbols, balances, report.deposit, notes, strays)
+
+
+def _stray(symbol: str, deals: pd.DataFrame) -> Mismatch:
+    message = f"{symbol}: the terminal trades it, and the model does not. Check the model and the EA's names."
+    return Mismatch("decision", message, time=str(deals["time"].iloc[0]), count=len(deals), symbol=symbol)
 
 
 def _renamings(report: Report) -> dict[str, str]:
@@ -174,6 +187,10 @@ def _report_rules(report: Report, rules: Rules) -> Rules:
     lot, most_lots = given.get("InpLot") or rules.lot, given.get("InpMaxLots") or math.inf
     has_lots = given.get("InpLot") or given.get("InpMaxLots")
     changes: dict[str, Any] = {rule: given[name] for name, rule in LIMIT_INPUTS.items() if name in given}
+    if report.inputs.get("InpAllowLooserLimits") == "false":
+        for rule in changes.keys() & NO_LIMITS:
+            if models := getattr(rules, rule):
+                changes[rule] = min(changes[rule] or models, models)
     return rules.replace(
         **changes,
         lot=lot,
@@ -202,6 +219,11 @@ def _logged(manifests: dict[str, Manifest], logs: dict[str, Log]) -> TerminalRun
     deposit = whole.deposit if whole.deposit > 0 else first.deposit
     account = {"deposit": deposit, "risk_percent": 0.0 if other_lots else first.risk_percent}
     symbols, input_lot = {}, next(iter(other_lots.values()), None)
+    if input_lot:
+        notes.append(
+            f"The EA traded fixed lots, {input_lot:g} a unit, and not the model's size. The replica does so too. "
+            "If you did not mean that, set the EA's inputs for size to 0."
+        )
     for symbol, manifest in manifests.items():
         log = logs.get(symbol)
         lot = (other_lots.get(symbol) if log else input_lot) or manifest.rules.lot

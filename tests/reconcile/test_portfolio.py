@@ -148,6 +148,28 @@ def test_a_symbol_that_the_terminal_never_traded_is_a_difference(report):
     assert (comparison.outcome, causes(comparison)) == ("different decisions", {("AUDUSD", "decision")})
 
 
+def test_deals_in_a_symbol_that_the_model_does_not_trade_are_a_difference(report):
+    reported = read(report(terminal(fixed()).deals))
+    without_bars = Basket.of(BASKET.markets[:2])
+    assert reconcile_with(reported, fixed(), without_bars).outcome == "identical"
+    comparison = reconcile_with(reported, Model.of(fixed().members[:2]), without_bars).comparison
+    assert (comparison.outcome, causes(comparison)) == ("different decisions", {("AUDUSD", "decision")})
+
+
+def test_logs_of_another_size_than_the_models_say_so(logs):
+    in_lots = with_rules(lot=0.3)
+    given = [read(path) for path in logs(terminal(in_lots), in_lots)]
+    assert "fixed lots, 0.3 a unit" in "\n".join(reconcile_with(given, by_risk(), BASKET).lines())
+
+
+@pytest.mark.parametrize("allowed", ["true", "false"])
+def test_a_reports_looser_limit_counts_only_if_the_ea_was_allowed_it(report, allowed):
+    limited = with_rules(max_daily_loss_percent=0.02)
+    deals = terminal(fixed() if allowed == "true" else limited).deals
+    reported = read(report(deals, inputs=["InpMaxDailyLoss=0", f"InpAllowLooserLimits={allowed}"]))
+    assert reconcile_with(reported, limited, BASKET).outcome == "identical"
+
+
 def test_the_brokers_names_are_found_by_their_suffix_or_the_eas_input(report):
     deals = terminal(fixed()).deals.replace({"symbol": {"GBPUSD": "GBPUSD.r", "AUDUSD": "AUSSIE"}})
     assert (
