@@ -244,8 +244,11 @@ bool Initialise(SymbolRecord &symbols[])
       if(g_chart.home_magic != 0 && g_chart.home_magic != InpMagic)
          GlobalVariableSet(RetiredMark(symbols[index], g_chart.home_magic), 1.0);
       symbols[index].holds = !InTester() && MayOwnPositions(symbols[index]);
-      symbols[index].graph_fault = LoadGraph(symbols[index]);
+      if(IsConnected())
+         TakeCharge(symbols, index); // many graphs can take longer to load than another chart waits for a free lock
      }
+   for(int index = 0; index < MemberCount(); index++)
+      symbols[index].graph_fault = LoadGraph(symbols[index]);
    return !IsConnected() || Start(symbols, (long)TimeCurrent());
   }
 

@@ -3,6 +3,7 @@
 import pytest
 
 from offline import Settings
+from tests.harness import onnx_host
 from tests.harness.scripted_portfolio import SHUT, live_portfolio, portfolio_program
 from tests.mql5.test_portfolio import ALL_LONG, LONG, THREE
 from tests.mql5.test_upgrade import LOG, MAGIC, ONE_SYMBOL_STATE, STATE
@@ -170,3 +171,18 @@ def test_a_symbol_that_joins_a_halted_portfolio_is_flat_within_the_bar(has_opene
     terminal.set(busy=None)  # its own chart is removed
     terminal.tick_of("GBPUSD", 100)
     assert terminal.net_lots == {}
+
+
+def test_every_lock_is_taken_before_the_graphs_load(monkeypatch):
+    """Many graphs can take longer than another chart waits before it adopts the positions."""
+    terminal, locks, open_graph = live_portfolio(ALL_LONG), [], onnx_host._open
+
+    def count_locks(graph):
+        locks.append(sum(name.endswith(".lock") for name in terminal.files))
+        return open_graph(graph)
+
+    terminal.stop()
+    terminal.set(**{name: None for name in terminal.files if name.endswith(".lock")})
+    monkeypatch.setattr(onnx_host, "_open", count_locks)
+    terminal.start()
+    assert locks == [3, 3, 3]
