@@ -10,7 +10,7 @@ from offline.core.clock import Clock
 from offline.core.errors import UserError
 from offline.history.catalogue import instrument
 
-LEAST_COVERED_SHARE = 0.95
+MOST_MISSING_SHARE = 0.05
 TOLERANCE = 1e-6
 
 
@@ -55,7 +55,7 @@ def shares_at(times: pd.DatetimeIndex, clock: Clock, given: Any, symbol: str) ->
         return values
     rows = _rows(times, clock, given.index, symbol)
     found = np.flatnonzero(rows >= 0)
-    if not len(found) or len(found) < LEAST_COVERED_SHARE * (found[-1] - found[0] + 1) or len(found) < 2:
+    if _missing_share(rows) > MOST_MISSING_SHARE:
         raise UserError(
             f"Only {len(found):,} of the {len(times):,} bars of {symbol} have a position. Give one for each bar, "
             f"indexed by its open, such as {times[0]}. A signal from longer bars is known only at their close: "
@@ -89,17 +89,25 @@ def _rows(times: pd.DatetimeIndex, clock: Clock, index: pd.Index, symbol: str) -
             f"The positions in {symbol} must be indexed by the bars' opens, and their index holds {index.dtype}. "
             "Use set_index and pd.to_datetime."
         )
-    readings = [index]
-    if index.tz:
-        # A server's times are often labelled UTC, and the bars' clock then differs from the label.
-        instants = Clock("utc", 0).trading_seconds(index.tz_convert(None))
-        order = np.argsort(instants, kind="stable")
-        converted = np.empty(len(index), "datetime64[s]")
-        converted[order] = clock.times(instants[order])
-        readings = [pd.DatetimeIndex(converted), index.tz_localize(None)]
+    if not index.tz:
+        return _rows_of(times, index)
+    instants = Clock("utc", 0).trading_seconds(index.tz_convert(None))
+    order = np.argsort(instants, kind="stable")
+    converted = np.empty(len(index), "datetime64[s]")
+    converted[order] = clock.times(instants[order])
+    by_zone, as_written = (
+        _rows_of(times, each) for each in (pd.DatetimeIndex(converted), index.tz_localize(None))
+    )
+    # A server's times are often labelled UTC. Only pauses that fit far better show that, and a wrong guess looks ahead.
+    return as_written if _missing_share(as_written) < _missing_share(by_zone) / 2 else by_zone
 
-    def rows_under(reading: pd.DatetimeIndex) -> np.ndarray:
-        places = pd.Series(np.arange(len(reading)), reading)[~reading.duplicated(keep="last")]
-        return places.reindex(times, fill_value=-1).to_numpy()
 
-    return max(map(rows_under, readings), key=lambda rows: (rows >= 0).sum())
+def _rows_of(times: pd.DatetimeIndex, index: pd.DatetimeIndex) -> np.ndarray:
+    places = pd.Series(np.arange(len(index)), index)[~index.duplicated(keep="last")]
+    return places.reindex(times, fill_value=-1).to_numpy()
+
+
+def _missing_share(rows: np.ndarray) -> float:
+    """Of the bars from the first with a row to the last."""
+    found = np.flatnonzero(rows >= 0)
+    return 1 - len(found) / (found[-1] - found[0] + 1) if len(found) > 1 else 1.0

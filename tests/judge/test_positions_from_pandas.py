@@ -71,6 +71,15 @@ def test_a_function_and_its_series_in_any_spelling_are_one_trial():
     assert offline.judge_positions(-cross(BARS), MARKET, FIXED, "2021-02-01").judgement.trials > 1.5
 
 
+def test_a_series_in_utc_that_has_every_hour_is_not_read_as_the_servers_time():
+    """Both readings then fit every bar, and the server's would trade each position hours before it is known."""
+    market = MARKET.between(None, "2021-04-01")
+    in_utc = (BARS.index - pd.Timedelta(hours=7)).tz_localize("America/New_York").tz_convert("UTC")
+    every_hour = cross(BARS).set_axis(in_utc).asfreq("h").ffill()["2021-02-03 10:00":]
+    result = offline.judge_positions(every_hour, market, FIXED, "2021-02-04")
+    np.testing.assert_array_equal(asked(result.backtest), cross(BARS).shift()["2021-02-04":"2021-03-31"])
+
+
 def test_whole_positions_are_sized_by_risk_and_keep_the_stops_that_are_asked_for():
     plain = offline.judge_positions(cross(BARS), MARKET)
     assert 0.33 < plain.judgement.daily_move_percent < 0.75
