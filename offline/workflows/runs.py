@@ -106,6 +106,8 @@ def _saved_run(folder: Path) -> SavedRun:
             "last_trained": manifest.last_trained,
             "currency": manifest.specification.deposit_currency,
         }
+        if not model.graph:  # positions from pandas, which nothing was trained for
+            known |= {"learner": "positions", "last_trained": None}
         run = RunFile.read(folder, model)
     except (UserError, OSError) as error:
         return SavedRun(**known, problem=str(error))
@@ -113,12 +115,23 @@ def _saved_run(folder: Path) -> SavedRun:
     known["settings"] = {name: value for name, value in known["settings"].items() if name not in varied}
     return SavedRun(
         **known,
-        command=run.recipe.command if run.recipe else "train" if manifest.first_tested else "validate",
+        command=_command(model, run),
         varied=varied,
         first_tested=run.first_tested,
         last_tested=run.last_tested,
         statistics=run.statistics,
     )
+
+
+def _command(model: Model, run: RunFile) -> str:
+    """What made the run. Only one test, and not a walk-forward, leaves its dates in the manifest."""
+    if run.recipe:
+        return run.recipe.command
+    if not model.graph:
+        return "judge_positions"
+    if "agent" in model.manifest.findings:
+        return "judge_agent" if model.manifest.first_tested else "validate_agent"
+    return "train" if model.manifest.first_tested else "validate"
 
 
 def _changed_settings(manifest: Manifest) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`runs`."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import offline
+from tests.markets import random_market
 from tests.report.browser import CHROMIUM, chromium, opened
 from tests.upkeep.edges import RULE
 
@@ -70,3 +72,16 @@ def test_named_runs_are_drawn_in_one_chart(goexplore, model, released):
         pytest.skip("There is no chromium to draw it")
     with chromium() as browser, opened(browser, Path("both.html")) as page:
         assert page.locator("#equity-chart .legendtext").all_text_contents() == ["rule", "table"]
+
+
+def test_positions_from_pandas_are_listed_as_untrained_and_are_not_checked_or_refreshed(goexplore):
+    market = random_market(1000)
+    offline.judge_positions(market.bars["close"] > market.bars["open"], market).save("models/own")
+    (run,) = goexplore("runs", "--json").json["runs"]
+    assert (run["learner"], run["command"], run["last_trained"]) == ("positions", "judge_positions", None)
+    assert (run["settings"], run["problem"]) == ({}, None)
+    assert re.search(r"Trained up to +-\n", goexplore("runs", "own").out)
+    for command in (["check"], ["check", "--log", "."], ["refresh", "--out", "ea"]):
+        outcome = goexplore(*command, "models/own")
+        assert (outcome.code, "write it as a rule" in outcome.err) == (2, True)
+    assert [folder.name for folder in Path("models").iterdir()] == ["own"]
