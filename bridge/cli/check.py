@@ -62,10 +62,10 @@ def _newest_bars(watched: "Watched", data: Data) -> "Markets":
     def read(choice: Data) -> "Markets":
         return choice.markets(model.context, model.manifest.symbols, model.manifest.timeframe)
 
-    if data.data or not recipe:
+    if not recipe:
         return read(data)
     own, found = data.or_else(recipe.source), []
-    for choice in dict.fromkeys([own, data]):
+    for choice in dict.fromkeys([own, data.with_terms_of(recipe.source)]):
         with suppress(UserError, OSError):
             found.append(read(choice))
     return max(found, key=lambda markets: markets.time(-1)) if found else read(own)

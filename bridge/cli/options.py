@@ -78,17 +78,19 @@ class Data:
         return Source(**{name: str(value) for name, value in given.items() if value is not None})
 
     def or_else(self, source: "Source") -> "Data":
-        """With the options that a model was trained with, unless --data names other bars."""
+        """With the options that a model was trained with. Other bars, named by --data, keep only its terms."""
         if self.data:
-            return self
+            return self.with_terms_of(source)
         return replace(
-            self,
+            self.with_terms_of(source),
             data=Path(source.data) if source.data else None,
             clock=self.clock or source.clock,
-            spec=self.spec or (Path(source.spec) if source.spec else None),
             # A portfolio's own symbols are those that its run did not leave out.
             symbol=self.symbol or (None if "," in (source.symbol or "") else source.symbol),
         )
+
+    def with_terms_of(self, source: "Source") -> "Data":
+        return replace(self, spec=self.spec or (Path(source.spec) if source.spec else None))
 
     def markets(
         self, context: Sequence[str] = (), symbols: Sequence[str] = (), timeframe: str | None = None

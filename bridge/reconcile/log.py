@@ -19,7 +19,8 @@ FILE_NAME = re.compile(r"^(?P<symbol>.+?)_(MN|[MHDW])\d+[_.]")
 TIMES = ("bar_time", "time")
 TEXTS = ("event", "model", "type", "direction", "comment")
 DECISION = ("long_units", "short_units", "score", "lot")
-NUMBERS = (*DECISION, "volume", "price", "requested_price", "spread_points", *MONEY_COLUMNS, "balance")
+FUNDS = ("balance", "equity")
+NUMBERS = (*DECISION, "volume", "price", "requested_price", "spread_points", *MONEY_COLUMNS, *FUNDS)
 NEEDED = {
     "decision": ["bar_time", *DECISION],
     "deal": ["time", "volume", "price"],

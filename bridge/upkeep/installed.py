@@ -1,6 +1,7 @@
 """The EA that a refresh would replace: which model it runs, at what size and under which limits."""
 
 import calendar
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from offline.model.folder import Model
 from offline.model.resizing import resized
 
 LIMITS = (*NO_LIMITS, "day_reset_hour", "day_reset_clock")
+EXITS = ("lifetime_bars", "close_before_weekend", "stop_loss_percent", "take_profit_percent")
 CONSTANT = re.compile(r"^#define MODEL_(\w+) (.*?)\s*$", re.MULTILINE)
 MEMBERS_ARRAY = re.compile(r"^const \w+ MEMBER_(\w+)\[\] = \{(.*)\};", re.MULTILINE)
 
@@ -55,15 +57,20 @@ class Installed:
         return any(self.folder.glob("*.ex5"))
 
     def runs(self, model: Model) -> bool:
-        """A rule's graph is the same after a refresh, so the date counts too."""
+        """A rule's graph is the same after a refresh, and with other stops, so the date and the exits count too."""
         manifests = [member.manifest for member in model.members]
         last_trained = calendar.timegm(max(each.last_trained for each in manifests).timetuple())
         names = [model_name(each.graph_hash) for each in manifests]
-        return self.values["name"] == names and self.values["last_trained"] == [str(last_trained)]
-
-    def runs_one_of(self, graph_hashes: dict[str, tuple[str, ...]]) -> bool:
-        known = {model_name(each) for own in graph_hashes.values() for each in own}
-        return known.issuperset(self.values["name"])
+        has_its_exits = all(
+            list(map(json.loads, self.values[name])) == [getattr(each.rules, name) for each in manifests]
+            for name in EXITS
+            if name in self.values
+        )
+        return (
+            self.values["name"] == names
+            and self.values["last_trained"] == [str(last_trained)]
+            and has_its_exits
+        )
 
     def fitted(self, model: Model) -> Model:
         """`model` at this EA's size and under its limits, which `deploy` may have been given."""

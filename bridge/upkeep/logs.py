@@ -11,7 +11,7 @@ from bridge.reconcile.log import Log, model_name, read_log
 from offline.core.errors import UserError
 from offline.core.timeframe import SECONDS
 from offline.history.catalogue import same_instrument
-from offline.judge.health import Cost, Finding, Health, is_overdue
+from offline.judge.health import Cost, Finding, Health, is_overdue, open_loss
 from offline.judge.track import Track, position_lots
 from offline.model.folder import Manifest
 from offline.tester.limits import ENDINGS
@@ -44,6 +44,9 @@ def check_logs(model: Path | str, logs: Sequence[Path | str], now: datetime | No
             own_rows.append(_with_sizes(watched, manifest, rows))
             costs += _costs(watched, manifest, rows[rows["event"] == "deal"])
     since = _track(pd.concat(own_rows, ignore_index=True)) if own_rows else None
+    if since:
+        currency = watched.model.manifest.specification.deposit_currency
+        findings += open_loss(watched.lineage.baseline.track, since, _open_loss(own_rows), currency)
     return watched.health(since, costs, findings, [])
 
 
@@ -133,6 +136,22 @@ def _with_sizes(watched: Watched, manifest: Manifest, rows: pd.DataFrame) -> pd.
 def _track(rows: pd.DataFrame) -> Track:
     deals = rows[(rows["event"] == "deal") & rows["size"].notna()].sort_values("time", kind="stable")
     return Track.of(deals, rows["time"].min().date(), rows["time"].max().date())
+
+
+def _open_loss(by_symbol: Sequence[pd.DataFrame]) -> float:
+    """At the tested size, or 0 if the EA holds nothing. A log has only the whole account's equity."""
+    sizes = [rows["size"].dropna().iloc[-1] for rows in by_symbol if _holds_a_position(rows)]
+    decisions = pd.concat(by_symbol).query("event == 'decision'").sort_values("time", kind="stable")
+    if not sizes or decisions.empty:
+        return 0.0
+    latest = decisions.iloc[-1]
+    return float((latest["balance"] - latest["equity"]) / np.mean(sizes))
+
+
+def _holds_a_position(rows: pd.DataFrame) -> bool:
+    deals = rows[(rows["event"] == "deal") & rows["size"].notna()]
+    bought = deals["volume"].where(deals["type"] == "buy", -deals["volume"])
+    return bool(round(bought.sum(), MOST_DIGITS))
 
 
 def _costs(watched: Watched, manifest: Manifest, deals: pd.DataFrame) -> list[Cost]:

@@ -65,7 +65,7 @@ def refresh(
         watched = Watched.load(model)
         # What can be refused is refused before the long work.
         settings_for(watched)
-        _own_expert(watched, root)
+        _own_expert(watched, versions, root)
         bars = newest_bars(watched)
         if bars.market.time(-1) <= max(each.manifest.last_trained for each in watched.model.members):
             return _without_new_bars(watched, bars)
@@ -77,7 +77,7 @@ def refresh(
         result = result.from_source(bars.source).save(version)
         shutil.rmtree(versions.jobs, ignore_errors=True)
 
-        installed = _own_expert(watched, root)
+        installed = _own_expert(watched, versions, root)
         if objections := _objections(watched, result, health):
             left = f"The EA in {installed.folder} is left as it is." if installed else "Nothing is deployed."
             advice = (
@@ -96,7 +96,7 @@ def refresh(
 
 def _require_movable(versions: Versions, root: Path) -> None:
     if not versions.pending.is_file():
-        Model.load(versions.model)  # a mistyped name must leave no folder behind
+        Watched.load(versions.model)  # a wrong name must leave no folder behind
     for place, name in ((Path.cwd().resolve(), "The working folder"), (root, "The EA's folder")):
         if place.is_relative_to(versions.model):
             raise UserError(
@@ -104,9 +104,9 @@ def _require_movable(versions: Versions, root: Path) -> None:
             )
 
 
-def _own_expert(watched: Watched, root: Path) -> Installed | None:
+def _own_expert(watched: Watched, versions: Versions, root: Path) -> Installed | None:
     installed = Installed.find(watched.model, root)
-    if installed and not installed.runs_one_of(watched.graph_hashes):
+    if installed and not any(map(installed.runs, versions.models())):
         raise UserError(
             f"The EA in {installed.folder} runs another model, which a refresh must not replace. Refresh that "
             "model, or deploy this one first."
@@ -136,6 +136,12 @@ def _objections(watched: Watched, result: Result, health: Health) -> list[str]:
         return [
             "The long record still says `edge`, but the edge has failed lately, so the model should stop.",
             "If you believe that it has come back, run `goexplore validate` on the latest dates, and deploy that.",
+        ]
+    old, new = watched.model.manifest.symbols, result.model.manifest.symbols
+    if set(old) != set(new):
+        return [
+            f"The new version trades {', '.join(new)}, and this one {', '.join(old)}. If you want that, close the "
+            "positions in any symbol that goes, deploy the new version yourself, and refresh that from then on."
         ]
     if (before := watched.model.manifest.verdict) != "edge":
         return [

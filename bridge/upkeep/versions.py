@@ -1,12 +1,14 @@
 """A model's folder always holds the version that trades. All the others are kept beside it, and none is deleted."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from offline.core import atomic
+from offline.core.errors import UserError
 from offline.model.folder import Model
 
 
@@ -27,6 +29,12 @@ class Versions:
     def pending(self) -> Path:
         """Names the version that is being deployed, so that the next refresh can finish a killed one."""
         return self.folder / "pending.txt"
+
+    def models(self) -> Iterator[Model]:
+        """The one in the model's folder, and then each kept one that can be read."""
+        for folder in (self.model, *self.folder.glob("[!.]*")):
+            with suppress(UserError, OSError):
+                yield Model.load(folder)
 
     def unused(self, last_trained: datetime) -> Path:
         return atomic.unused(self.folder / f"{self.model.name}_{last_trained:%Y-%m-%d}")

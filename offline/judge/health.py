@@ -149,14 +149,33 @@ def rare_drawdown(tested: np.ndarray, days: int) -> float:
     return float(np.quantile(deepest_drawdown(paths), DRAWDOWN_QUANTILE))
 
 
+def _drawdown_mark(tested: Track, since: Track) -> tuple[int, float]:
+    """Whole years, and a rare drawdown in so many. Looking more often then cannot cross the mark more often."""
+    years = math.ceil(since.weekdays / WEEKDAYS_A_YEAR)
+    days = math.ceil(len(tested.results) * years * WEEKDAYS_A_YEAR / tested.weekdays)
+    return years, rare_drawdown(tested.daily_results, days)
+
+
+def open_loss(tested: Track, since: Track, loss: float, currency: str) -> Iterator[Finding]:
+    """Whether closing at this `loss` would make a rare drawdown. It may be partly another's, so it only warns."""
+    if loss <= 0 or len(tested.results) < FEWEST_RESULTS:
+        return
+    totals = np.append(0.0, since.daily_results.cumsum())
+    depth, (_, rare) = totals.max() - totals[-1] + loss, _drawdown_mark(tested, since)
+    if depth > rare:
+        text = (
+            f"The account's open positions have lost {loss:,.2f} {currency} at the tested size. If they are all this "
+            f"EA's, its drawdown is {depth:,.2f}, where its test makes more than {rare:,.2f} rare."
+        )
+        yield Finding("open loss", "warning", text)
+
+
 def _drawdown(tested: Track, since: Track, currency: str) -> Iterator[Finding]:
     """It sees the few huge losses that the test of profit plays down."""
     before, results = tested.daily_results, since.daily_results
     if len(before) < FEWEST_RESULTS or not len(results):
         return
-    # The mark stands for a year at a time, so that looking more often cannot cross it more often.
-    years = math.ceil(since.weekdays / WEEKDAYS_A_YEAR)
-    rare = rare_drawdown(before, math.ceil(len(before) * years * WEEKDAYS_A_YEAR / tested.weekdays))
+    years, rare = _drawdown_mark(tested, since)
     depth = float(deepest_drawdown(results))
     health: HealthName = "warning" if depth > rare else "ok"
     # Where every day is larger than it was, as in a wilder market, a larger drawdown is no sign of failure.

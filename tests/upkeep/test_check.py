@@ -149,3 +149,18 @@ def test_a_track_books_each_result_with_its_costs_on_the_day_that_it_closes():
     assert track.results == {date(2022, 1, 5): 25, date(2022, 1, 8): -10}
     assert track.daily_entries.tolist() == [1, 1, 1, 0, 0, 0]
     assert position_lots(deals).tolist() == [1, 2, 5, 3, 3]
+
+
+def test_newer_bars_from_elsewhere_keep_the_terms_that_it_was_tested_with(goexplore):
+    Path("terms.toml").write_text("commission_entry = 60", encoding="utf-8")
+    bars_with_edge()[:4000].to_csv("EURUSD_H1.csv", index=False)
+    rule = [text for side, condition in RULE.items() for text in (f"--{side}", condition)]
+    goexplore("train", "--data", "EURUSD_H1.csv", "--spec", "terms.toml", *rule, "--out", "dear")
+    bars_with_edge()[:5000].to_csv("EURUSD_H1_newer.csv", index=False)
+    goexplore("sync", "--file", "EURUSD_H1_newer.csv")
+    newer = ("--data", "EURUSD_H1_newer.csv")
+    told, named, synced = (
+        goexplore("check", "dear", *options, "--json").json["net_profit"]
+        for options in ((*newer, "--spec", "terms.toml"), newer, ())
+    )
+    assert named == synced == told != 0

@@ -116,3 +116,15 @@ def test_a_model_of_partial_positions_is_scaled_by_its_unit(model):
     own, tripled = (checked(model, traded(model, lot=lot)).summary()["net_profit"] for lot in (0.01, 0.03))
     assert own > 100
     assert tripled == pytest.approx(own, rel=0.01)
+
+
+def test_a_large_open_loss_is_not_ok(model, rows):
+    def sunk(until):
+        kept = rows.loc[:until]
+        decision = kept[kept["event"] == "decision"][-1:]
+        later = decision.assign(equity=decision["balance"] - 2000, time=kept["time"].max())
+        return warnings(checked(model, pd.concat([kept, later]), later["time"].iloc[0] + pd.Timedelta("1h")))
+
+    entries, exits = (rows.index[rows["direction"] == each] for each in ("in", "out"))
+    assert sunk(entries[-1]).keys() == sunk(entries[0]).keys() == {"open loss"}
+    assert not sunk(exits[-1])  # it holds nothing, so the loss is another's

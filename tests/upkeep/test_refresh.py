@@ -229,3 +229,32 @@ def test_the_size_and_limits_of_a_released_ea_are_read(model):
     rules = installed().fitted(loaded).manifest.rules
     assert (rules.risk_percent, rules.lot * rules.max_units) == (0, pytest.approx(0.06))
     assert (rules.max_daily_loss_percent, rules.max_drawdown_percent) == (2, 9)
+
+
+def test_an_ea_of_the_same_rule_with_another_stop_is_another_models(goexplore, serve, deployed):
+    options = ("--test-from", "2021-02-01", "--folds", 1, "--stop-loss-percent", 2)
+    goexplore("validate", *RULE_OPTIONS, *options, "--out", "models/tight")
+    assert goexplore("deploy", "models/tight", "--out", ROOT).code == 0
+    serve("2022-02-01")
+    expert, outcome = files(EXPERT), goexplore(*REFRESH)
+    assert ("runs another model" in outcome.err, files(EXPERT)) == (True, expert)
+
+
+def test_an_ea_that_went_back_to_an_earlier_version_is_refreshed(goexplore, serve, deployed):
+    serve("2022-02-01")
+    assert goexplore("deploy", goexplore(*REFRESH).json["previous"], "--out", ROOT).code == 0
+    serve("2022-03-01")
+    assert goexplore(*REFRESH).json["deployed"]
+
+
+def test_a_version_of_other_symbols_is_not_deployed(goexplore):
+    Path("bars").mkdir()
+    for seed, symbol in enumerate(["EURUSD", "GBPUSD"]):
+        bars_with_edge(seed=seed)[:4500].to_csv(f"bars/{symbol}_H1.csv", index=False)
+    options = ("--folds", 1, "--test-from", "2021-02-01", "--to", "2021-08-15")
+    goexplore("validate", "--data", "bars", *RULE_OPTIONS, *options, "--out", MODEL)
+    goexplore("deploy", MODEL, "--out", ROOT)
+    model, experts = files(MODEL), files(EXPERT.parent)
+    outcome = goexplore(*REFRESH, "--symbol", "EURUSD").json
+    assert (outcome["outcome"], outcome["verdict"]) == ("not deployed", "edge")
+    assert (files(MODEL), files(EXPERT.parent)) == (model, experts)
