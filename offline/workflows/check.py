@@ -106,7 +106,8 @@ def check(model: Path | str, market: Markets | Sequence[Market], *, now: Moment 
 
 
 def check_bars(watched: Watched, market: Markets, now: Moment = None) -> Health:
-    earlier, doubts = watched.lineage.since, list(_missing_bars(watched.model, market, now))
+    earlier = watched.lineage.since
+    doubts = [*_missing_bars(watched.model, market, now), *_skipped_bars(watched, market)]
     new = market.slice(int(market.times.searchsorted(np.datetime64(watched.last_known), side="right")))
     if not len(new):
         return watched.health(earlier, [], [], doubts)
@@ -171,5 +172,16 @@ def _missing_bars(model: Model, markets: Markets, now: Moment) -> Iterator[Findi
         text = (
             f"The history of {', '.join(stale)} ends on {max(stale.values()):%Y-%m-%d} and says nothing about the "
             f"days up to {moment:%Y-%m-%d}. Run `goexplore sync`, then check again."
+        )
+        yield Finding("history", "warning", text)
+
+
+def _skipped_bars(watched: Watched, markets: Markets) -> Iterator[Finding]:
+    """The losses may lie between the test and the first of these bars."""
+    known = watched.last_known
+    if late := [each for each in markets.markets if is_overdue(known, markets.bar_seconds, each.time(0))]:
+        text = (
+            f"The bars of {', '.join(each.symbol for each in late)} begin on {late[0].time(0):%Y-%m-%d}, so the days "
+            f"since {known:%Y-%m-%d} are not checked. Give bars that reach back to then."
         )
         yield Finding("history", "warning", text)

@@ -164,3 +164,10 @@ def test_newer_bars_from_elsewhere_keep_the_terms_that_it_was_tested_with(goexpl
         for options in ((*newer, "--spec", "terms.toml"), newer, ())
     )
     assert named == synced == told != 0
+
+
+def test_bars_that_begin_long_after_the_test_are_not_ok(model):
+    bars = bars_with_edge()
+    health = checked(model, bars[bars["time"] >= "2022-03-01"].reset_index(drop=True))
+    assert (health.health, "begin on 2022-03-01" in health.reasons[0]) == ("warning", True)
+    assert checked(model, bars[bars["time"] >= TESTED_UNTIL].reset_index(drop=True)).health == "ok"
