@@ -1,6 +1,6 @@
 """`goexplore runs`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -52,7 +52,7 @@ def runs(
             f"There are no runs in {', '.join(map(str, models or [MODELS]))}. `goexplore train` makes one."
         ]
     else:
-        lines = list(_aligned(_side_by_side(found) if models else _listed(found)))
+        lines = _side_by_side(found) if models else _listed(found)
         lines += [
             f"{label}: {run.problem}" for label, run in zip(labels(found), found, strict=True) if run.problem
         ]
@@ -62,28 +62,29 @@ def runs(
     emit(as_json, {"runs": [asdict(run) for run in found], "page": page if found else None}, lines)
 
 
-def _listed(found: Sequence["SavedRun"]) -> list[list[str]]:
+def _listed(found: Sequence["SavedRun"]) -> list[str]:
     from offline.workflows.runs import cells
 
     def shortened(name: str, text: str) -> str:
-        return text if name == LISTED[-1] or len(text) <= WIDEST_CELL else f"{text[: WIDEST_CELL - 3]}..."
+        return text if name == "Settings" or len(text) <= WIDEST_CELL else f"{text[: WIDEST_CELL - 3]}..."
 
-    return [
-        ["Name", *LISTED],
-        *([run.name, *(shortened(name, cells(run)[name]) for name in LISTED)] for run in found),
-    ]
+    rows = [[run.name, *(shortened(name, cells(run)[name]) for name in LISTED)] for run in found]
+    return _aligned(["Name", *LISTED], rows)
 
 
-def _side_by_side(found: Sequence["SavedRun"]) -> list[list[str]]:
+def _side_by_side(found: Sequence["SavedRun"]) -> list[str]:
+    """The settings go below the table, since a rule's would push the next column off the screen."""
     from offline.workflows.runs import cells, labels
 
-    columns = [cells(run) for run in found]
-    return [["", *labels(found)], *([name, *(column[name] for column in columns)] for name in columns[0])]
+    columns, names = [cells(run) for run in found], labels(found)
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0] if name != "Settings"]
+    settings = [
+        f"Settings of {name}: {run.changes}" for name, run in zip(names, found, strict=True) if run.changes
+    ]
+    return [*_aligned(["", *names], rows), *settings]
 
 
-def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(
-            (cell or "-" * (row is not rows[0])).ljust(width) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
+def _aligned(heading: list[str], rows: list[list[str]]) -> list[str]:
+    table = [heading, *([cell or "-" for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]

@@ -88,11 +88,8 @@ def _signs_of_life(
     watched: Watched, manifest: Manifest, rows: pd.DataFrame, now: datetime
 ) -> Iterator[Finding]:
     """A working EA logs a decision at every bar."""
-    symbol, bar_seconds, names = (
-        manifest.symbol,
-        SECONDS[manifest.timeframe],
-        _names(watched, manifest.symbol),
-    )
+    symbol, bar_seconds = manifest.symbol, SECONDS[manifest.timeframe]
+    names = _names(watched, symbol)
     decisions, latest = rows[rows["event"] == "decision"], rows.iloc[-1]
     last_decided = (decisions if len(decisions) else rows[:1])["bar_time"].iloc[-1]
     if latest["model"] not in names:

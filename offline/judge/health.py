@@ -128,9 +128,9 @@ def _profit(tested: Track, since: Track, odds: np.ndarray, currency: str) -> Fin
     if len(odds) and odds[-1] >= WARNING_ODDS:
         text += f" The odds are {odds[-1]:.0f} to 1 that it no longer earns; at {STOP_ODDS} it should stop."
         return Finding("profit", "warning", text)
-    return Finding(
-        "profit", "ok", text + " That does not show that it has stopped earning." * bool(profit < expected)
-    )
+    if profit < expected:
+        text += " That does not show that it has stopped earning."
+    return Finding("profit", "ok", text)
 
 
 def deepest_drawdown(results: np.ndarray) -> np.ndarray:

@@ -142,7 +142,8 @@ def _changed_settings(manifest: Manifest) -> dict[str, Any]:
         names = [name for name, default in CommonSettings() if stored[name] != default]
     if not stored["lifetime_bars"]:  # as a rule has it, unless it is given one
         names = [name for name in names if name != "lifetime_bars"]
-    names = ["preset"] * (stored["preset"] != "default") + names
+    if stored["preset"] != "default":
+        names = ["preset", *names]
     return {name: stored[name] for name in names if name != "learner"}
 
 

@@ -25,6 +25,7 @@ def test_each_fold_is_traded_by_the_median_seeds_agent_of_the_bars_before_it(tmp
 
     result = offline.validate_agent(learn, MARKET, folds=2, seeds=3).save(tmp_path / "walked")
     assert calls == [(count, seed) for count in (360, 630) for seed in range(3)] + [(900, 0)]
+    assert offline.runs(tmp_path / "walked")[0].command == "validate_agent"
     profits = result.judgement.seed_profits
     median = sorted(profits, key=profits.get)[1]
     for fold, first in zip(result.judgement.folds, (360, 630), strict=True):

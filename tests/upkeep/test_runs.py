@@ -61,6 +61,8 @@ def test_named_runs_are_drawn_in_one_chart(goexplore, model, released):
     Path("models/b&w/test/equity.csv").unlink()
     outcome = goexplore("runs", model, "table", "b&w", "--out", "both.html")
     assert outcome.out.split()[:3] == ["rule", "table", "b&w"]
+    assert len(outcome.out.splitlines()[0]) < 100
+    assert "Settings of table: max_position=0.02" in outcome.out
     assert "already exists" in goexplore("runs", model, "--out", "both.html").err
     text = Path("both.html").read_text("utf-8")
     curves = json.loads(text.split('type="application/json">')[1].split("</script>")[0])
