@@ -7,6 +7,7 @@ The markets are those of setups.py. Each run of the product is
 """
 
 import argparse
+import re
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,17 +21,28 @@ from benchmarks.markets import SetupMarket
 from benchmarks.peers.table import held_sides
 from benchmarks.process import goexplore
 from offline.features.compiled import Features
+from offline.features.expression import parse
 from offline.market.graph_input import graph_bars
 from offline.market.market import Market
 
-OPTIONS = {"default": (), "rewards": ("--phases", "rewards")}
+OPTIONS = {"default": (), "rewards": ("--phases", "rewards"), "seeded": ("--learner", "goexplore")}
 PEERS = {
     "pysubgroup": "benchmarks.peers.subgroups",
     "xgboost": "benchmarks.peers.trees",
     "ppo": "benchmarks.ppo",
 }
 PEER_SECONDS = 40
-STRONG, FAINT = 12, 9
+STRONG, FAINT, FAINTEST = 12, 9, 7
+EXPRESSIONS = {
+    "move": "move({})",
+    "distance from average": "above_average({})",
+    "place in range": "place_in_range({})",
+    "wick balance": "wicks({})",
+    "volatility": "volatility({})",
+    "range": "(highest(high, {0}) - lowest(low, {0})) / usual_move",
+    "volume": "sma(volume, {}) / sma(volume, 240)",
+}
+"""The measures of setups.py, as a trader would type them."""
 GROUP = ["variant", "conditions", "strength"]
 
 
@@ -48,6 +60,7 @@ SUITES = {
     "strong": Suite(_markets([STRONG], 12), reads_rule=True),
     "faint": Suite(_markets([FAINT], 12)),
     "depth": Suite(_markets([STRONG, FAINT], 6, conditions=3) + _markets([STRONG, FAINT], 6, conditions=5)),
+    "seeded": Suite(_markets([FAINTEST], 6), ("seeded", "default")),
     "none": Suite(_markets([0], 20)),
     "aside": Suite(_markets([STRONG], 8, aside=True)),
     "peers": Suite(_markets([STRONG, FAINT], 12), ("pysubgroup", "xgboost", "rewards", "ppo")),
@@ -67,7 +80,8 @@ def run(variant: str, market: SetupMarket, reads_rule: bool) -> dict[str, Any]:
         if variant in PEERS:
             done = runs.peer(PEERS[variant], source, market.seed, PEER_SECONDS, folder)
         else:
-            done = runs.train(*runs.split_data(source), *OPTIONS[variant], folder=folder)
+            rule = half_of_the_setup(source) if variant == "seeded" else []
+            done = runs.train(*runs.split_data(source), *OPTIONS[variant], *rule, folder=folder)
             row["verdict"] = done.json["verdict"]
         points, reference = runs.expected_points(source, folder)
         row |= {"captured": points / reference} if market.strength else {"points": points}
@@ -79,6 +93,25 @@ def run(variant: str, market: SetupMarket, reads_rule: bool) -> dict[str, Any]:
         flush=True,
     )
     return row
+
+
+def half_of_the_setup(source: Path) -> list[str]:
+    """The options that state its first two conditions, on the sides that it trades. Its hold is not given."""
+    orders, conditions = (source / "setup.txt").read_text().strip().split(": ")
+    sides = {"--long": 1} if orders.startswith("buy") else {}
+    sides |= {"--short": -1} if "sell" in orders else {}
+    return [
+        f"{option}={' and '.join(_typed(each, side) for each in conditions.split('; ')[:2])}"
+        for option, side in sides.items()
+    ]
+
+
+def _typed(condition: str, side: int) -> str:
+    if run := re.fullmatch(r"(hour|weekday)s (\d+) \w+ (\d+)", condition):
+        return f"{run[2]} <= {run[1]} <= {run[3]}"
+    name, span, comparison = re.split(" over | bars ", condition)
+    text = EXPRESSIONS[name].format(span)
+    return f"{'-' * (side < 0 and parse(text).flips)}{text} {comparison}"
 
 
 def first_rule(folder: Path) -> dict[str, Any] | None:

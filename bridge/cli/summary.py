@@ -91,6 +91,12 @@ def figures(statistics: dict[str, Any], currency: str) -> Iterator[tuple[str, st
 
 
 def _comparisons(judgement: "Judgement") -> Iterator[tuple[str, str]]:
+    if typed := judgement.as_typed:
+        sharpe = f", Sharpe ratio {typed.sharpe_ratio:.2f}" if typed.trades else ""
+        yield (
+            "Your rule as typed",
+            f"{typed.net_profit:,.2f} {judgement.currency}, {typed.trades:,} trades{sharpe}",
+        )
     amounts = {"From scratch": judgement.scratch_profit, "Buy and hold": judgement.buy_and_hold_profit}
     if judgement.trades:
         amounts |= {
@@ -133,7 +139,7 @@ def _rule_lines(result: "Result", folder: Path) -> Iterator[str]:
 
     members = result.model.members
     told = listing_of(members).explanation
-    if told.rules or told.candidates:
+    if told.rules or told.candidates or result.judgement.as_typed:
         yield f"{'After the refit: ' * bool(result.judgement.folds)}{told.summary}"
         for number, rule in enumerate(told.rules[:SHOWN_RULES], 1):
             on = f"On {symbols_in_words(rule, len(members))}: " if len(members) > 1 else ""

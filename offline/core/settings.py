@@ -124,6 +124,9 @@ class CommonSettings(RunSettings):
         named = self.model_fields_set & NO_LIMITS.keys()
         return any(getattr(self, name) for name in named)
 
+    def require_agreement(self) -> None:
+        """A learner's settings raise a `UserError` here if some of them cannot be used together."""
+
     def replace(self, **changes: Any) -> Self:
         """What was left to its default still counts as left."""
         changed = super().replace(**changes)

@@ -61,6 +61,15 @@ class Rerun:
 
 
 @dataclass(frozen=True)
+class AsTyped:
+    """The rule that a search started from, on the same bars."""
+
+    net_profit: float
+    trades: int
+    sharpe_ratio: float
+
+
+@dataclass(frozen=True)
 class LatestDays:
     days: int
     net_profit: float
@@ -180,6 +189,7 @@ class Judgement:
     scratch_profit: float | None = None
     """With `init`: the same settings trained from scratch, on the same bars."""
     scratch_sharpe_ratio: float | None = None
+    as_typed: AsTyped | None = None
 
     folds: tuple[Fold, ...] = ()
     """This and the rest are for a walk-forward only."""

@@ -29,7 +29,9 @@ SEEN_BY_ANCESTOR = (
 
 
 def learner_of(manifest: Manifest) -> Learner | None:
-    """None for a user's own agent, and for a learner that is not installed."""
+    """None for a user's own agent, and for a learner that is not installed. An improved rule reads as any rule."""
+    if "search" in manifest.findings and "rule" in manifest.findings:
+        return next(each for each in learners_by_name().values() if each.is_the_rule)
     return None if "agent" in manifest.findings else learners_by_name().get(manifest.settings.learner)
 
 

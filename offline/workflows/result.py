@@ -10,7 +10,7 @@ from offline.core import atomic
 from offline.judge import ledger
 from offline.judge.runs import ModelRun
 from offline.judge.trials import Trial, effective_count
-from offline.judge.verdict import Judgement, Share
+from offline.judge.verdict import AsTyped, Judgement, Share
 from offline.market.basket import Markets
 from offline.model.folder import NO_GRAPH, REPORT_FILE, TEST_FOLDER, Model, VerdictName
 from offline.tester.run import Backtest
@@ -74,6 +74,13 @@ class Result:
         """With more for the trader to read beside the verdict."""
         notes = (*notes, *self.backtest.notes)
         return dataclasses.replace(self, backtest=dataclasses.replace(self.backtest, notes=notes))
+
+    def beside(self, typed: "Result") -> Self:
+        """With the result of the rule that its search started from, which is a trial too."""
+        figures = typed.statistics
+        as_typed = AsTyped(figures["net_profit"], figures["trades"], figures["our_sharpe_ratio"])
+        judgement = dataclasses.replace(self.judgement, as_typed=as_typed)
+        return dataclasses.replace(self, judgement=judgement, trials=(*self.trials, *typed.trials))
 
     def counted(self, *beside: Path) -> Self:
         """Enter the run in its ledger, and revise the verdict by the trials found there."""

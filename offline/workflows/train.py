@@ -63,6 +63,8 @@ def train(
     result = result.noting([*left_out, *gaps])
     progress("Testing on held-out bars", 1, 1)
 
+    if typed := settings.as_typed():
+        result = result.beside(judged(fit(training, typed), held_out))
     if ancestor:
         plain = settings.replace(init=None, freeze_layers=0)
         scratch = fit(training, plain, lambda stage, *work: progress(f"From scratch. {stage}", *work))

@@ -61,11 +61,10 @@ def validate(
     ledger_folder = Path(ledger).resolve() if ledger else None
     ledgers.require_usable(ledger_folder)
     gaps = all_context_gaps(market, watched_by(variants))
-    if not (has_seed := any(each.chosen_learner.has_seed for each in variants)):
-        seeds, workers = (
-            1,
-            workers or (None if scheduler else 1),
-        )  # a process takes longer to start than these fits
+    if not (has_seed := any(each.chosen_learner.has_seed and not each.has_rule for each in variants)):
+        seeds = 1
+    if not any(each.chosen_learner.has_seed for each in variants):
+        workers = workers or (None if scheduler else 1)  # a process takes longer to start than these fits
     seed_list = [(settings.seed + step) % 2**31 for step in range(seeds)]
     start = Model.load(settings.init) if settings.init else None
     ancestor = start.manifest if start else None
@@ -102,13 +101,21 @@ def validate(
             overfitting = overfitting_probability(np.concatenate(daily[1:]))
         refit = Job(candidates[-1][choices[-1]], len(market))
         model = (done.get(refit) or finish("Refit on all bars", [refit])[refit]).model
+        chosen = [fold[choice] for fold, choice in zip(grid[rehearsals:], choices[:-1], strict=True)]
+        fold_jobs = [job for job, *_ in chosen]
+        typed = [
+            dataclasses.replace(job, settings=job.settings.as_typed() or job.settings) for job in fold_jobs
+        ]
+        if improves := typed != fold_jobs:
+            done |= finish("Your rule as typed", typed)
     model = Model.of([each for each in model.members if each.manifest.symbol in split.symbols_of(held_out)])
 
-    chosen = [fold[choice] for fold, choice in zip(grid[rehearsals:], choices[:-1], strict=True)]
-    by_seed = [[tested(job) for job in fold_jobs] for fold_jobs in zip(*chosen, strict=True)]
-    steps = [Step(market.time(job.trained_bars - 1), job.settings.values_of(vary)) for job, *_ in chosen]
+    by_seed = [[tested(job) for job in own] for own in zip(*chosen, strict=True)]
+    steps = [Step(market.time(job.trained_bars - 1), job.settings.values_of(vary)) for job in fold_jobs]
     model = split.inherit(model.amended(settings=refit.settings, assumptions=market.assumptions), ancestor)
     result = judged_folds(model, held_out, steps, by_seed, seed_list if has_seed else None)
+    if improves:
+        result = result.beside(judged_folds(model, held_out, steps, [list(map(tested, typed))], None))
     judgement = dataclasses.replace(
         result.judgement, seen_bars=len(trained_span(held_out, ancestor)), overfitting_probability=overfitting
     )

@@ -16,9 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.explore.setups import prior
+from offline.explore.setups.exits import ANY_EXIT, Exits
 from offline.explore.setups.levels import Levels
 from offline.explore.setups.scoring import Scorer
-from offline.explore.setups.setup import HOLDS, Condition, Exit, Measure, Setup
+from offline.explore.setups.setup import Condition, Exit, Measure, Setup
 from offline.explore.setups.shared_scoring import SharedScorer
 
 VISITS_A_ROUND = {1: 4, 2: 10, 3: 10, 4: 6, 5: 2, 6: 1}
@@ -28,7 +29,6 @@ CHILDREN_KEPT, FRUGAL_FIRST_CONDITIONS = 12, 40
 SURE_EVIDENCE = 25.0
 """Odds of 70 billion to one, which no noise comes near."""
 PATIENT_ROUNDS = 8
-FIRST_HOLDS = (1, 3, 8)
 BAND_RATIO, CYCLE_BAND = 3.0, 3  # the spans of one band are within this ratio, or a cycle's starts this near
 
 Kind = frozenset[tuple[str, int, bool]]
@@ -52,9 +52,15 @@ class Archive:
     """A `frugal` one starts from the best single conditions only, and tries a child's nearest holds only."""
 
     def __init__(
-        self, levels: Levels, scorer: Scorer | SharedScorer, pool: Executor, frugal: bool = False
+        self,
+        levels: Levels,
+        scorer: Scorer | SharedScorer,
+        pool: Executor,
+        frugal: bool = False,
+        exits: Exits = ANY_EXIT,
     ) -> None:
         self.levels, self.scorer, self.pool, self.frugal = levels, scorer, pool, frugal
+        self.exits = exits
         self.cells: dict[Kind, Cell] = {}
         self.explored: set[Setup] = set()
         self.setups_tried, self.best_evidence = 0, -math.inf
@@ -70,7 +76,7 @@ class Archive:
     ) -> None:
         """From every single condition and from `known`. It ends early once a sure setup has stopped improving."""
         self.take_in(known)
-        self._explore_all([Setup(exit=Exit(hold)) for hold in FIRST_HOLDS])
+        self._explore_all([Setup(exit=each) for each in self.exits.first])
         for _ in range(rounds):
             selected = [self.select(depth, visits) for depth, visits in VISITS_A_ROUND.items()]
             self._explore_all(list(itertools.chain(*selected)))
@@ -87,7 +93,7 @@ class Archive:
         return heapq.nlargest(count, self.cells.values(), key=lambda cell: cell.evidence)
 
     def evidence(self, setup: Setup) -> float:
-        return self.scorer.fit(self.levels.entries(setup), setup.exit) + prior.log_prior(setup)
+        return self.scorer.fit(self.levels.entries(setup), setup.exit) + self.exits.log_prior_of_setup(setup)
 
     def select(self, depth: int, visits: int) -> list[Setup]:
         """Setups to explore from, out of the strong and seldom visited cells with so many conditions."""
@@ -110,11 +116,11 @@ class Archive:
         """Return to the bars where it holds and try every further condition. Gives the best, and how many it tried."""
         entries = self.levels.entries(setup)
         fits = self.scorer.children(self.levels, entries, setup.exit)
-        found = [self._with_best_exit(setup, entries, setup.exit.neighbours())] if setup.conditions else []
+        found = (
+            [self._with_best_exit(setup, entries, self.exits.near(setup.exit))] if setup.conditions else []
+        )
         first_conditions = FRUGAL_FIRST_CONDITIONS if self.frugal else len(fits)
-        place = HOLDS.index(setup.exit.hold)
-        holds = HOLDS[max(0, place - 1) : place + 2] if self.frugal else HOLDS
-        exits = dict.fromkeys([setup.exit, *map(Exit, holds)])
+        exits = self.exits.of_children(setup.exit, nearest_only=self.frugal)
         for condition in self._best_conditions(fits, CHILDREN_KEPT if setup.conditions else first_conditions):
             child_entries = self.levels.entries(Setup((condition,)), entries)
             found.append(self._with_best_exit(setup.adding(condition), child_entries, exits))
@@ -149,8 +155,8 @@ class Archive:
 
     def _with_best_exit(self, setup: Setup, entries: np.ndarray, exits: Iterable[Exit]) -> Found:
         fits = {each: self.scorer.fit(entries, each) for each in exits}
-        best = setup._replace(exit=max(fits, key=lambda each: fits[each] + prior.log_prior_of_exit(each)))
-        return Found(best, fits[best.exit] + prior.log_prior(best))
+        best = setup._replace(exit=max(fits, key=lambda each: fits[each] + self.exits.log_prior(each)))
+        return Found(best, fits[best.exit] + self.exits.log_prior_of_setup(best))
 
     def _queue(self, kind: Kind) -> None:
         cell, self.queued = self.cells[kind], self.queued + 1

@@ -74,7 +74,7 @@ class _Discoverer:
         self.levels_of = functools.partial(Levels, symbols, pool=pool)
         self.levels = self.levels_of(wide_measures(symbols[0].families), LEVELS)
         self.most_setups = MOST_SETUPS + min(len(symbols) // 2, MOST_FURTHER_SETUPS)
-        self.rounds = _rounds(len(outcomes.moves), POOLED_ROUNDS_SHARE if self.is_pooled else 1)
+        self.rounds = rounds_for(len(outcomes.moves), POOLED_ROUNDS_SHARE if self.is_pooled else 1)
         self.leads = self._leads(outcomes, STAGE)
         self.discovery = Discovery(self._search(outcomes, self.rounds, STAGE, self.leads), LEAST_EVIDENCE)
 
@@ -113,7 +113,7 @@ class _Discoverer:
         scorer, counts, leads = Scorer(outcomes), np.diff(outcomes.moments.starts), []
         for symbol, count in enumerate(counts):
             archive = self._archive_of_one(symbol, scorer)
-            archive.search(_rounds(count, ALONE_ROUNDS_SHARE))
+            archive.search(rounds_for(count, ALONE_ROUNDS_SHARE))
             leads += [cell.setup for cell in archive.best(LEADS)]
             self.progress(f"{stage}, a symbol at a time", symbol + 1, len(counts))
         return leads
@@ -235,7 +235,7 @@ class _Discoverer:
         return [each._replace(obstacle="evidence") for each in made]
 
 
-def _rounds(bars: int, share: float) -> int:
+def rounds_for(bars: int, share: float) -> int:
     return math.ceil(share * min(MOST_ROUNDS, math.ceil(bars / BARS_A_ROUND)))
 
 

@@ -64,8 +64,11 @@ class Levels:
 
     def among(self, chosen: np.ndarray) -> "Levels":
         """The same levels, with only the entries of the `chosen` symbols."""
+        return self.within(self._entries_of(chosen))
+
+    def within(self, entries: np.ndarray) -> "Levels":
         fewer = copy.copy(self)
-        fewer.all_entries = self._entries_of(chosen)
+        fewer.all_entries = entries
         return fewer
 
     def _runs(self, chosen: np.ndarray) -> list[slice]:

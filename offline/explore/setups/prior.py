@@ -65,7 +65,11 @@ def log_prior_of_exit(exit: Exit) -> float:
 
 
 def log_prior(setup: Setup) -> float:
+    return log_prior_of_conditions(setup) + log_prior_of_exit(setup.exit)
+
+
+def log_prior_of_conditions(setup: Setup) -> float:
     """Any number of conditions is as likely as another, and their order makes no difference."""
     conditions = sum(log_prior_of_condition(each.measure.family) for each in setup.conditions)
     orders = math.lgamma(len(setup.conditions) + 1)
-    return conditions + orders - math.log(MOST_CONDITIONS) + log_prior_of_exit(setup.exit)
+    return conditions + orders - math.log(MOST_CONDITIONS)

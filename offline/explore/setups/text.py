@@ -23,10 +23,12 @@ Case = Sequence[Clause]
 
 
 def as_rule(setup: Setup, long_only: bool = False) -> dict[str, Any]:
-    on_the_market = [each for each in setup.conditions if each.measure.family is not SIDE]
     sides = [side for side in setup.sides if side == LONG or not long_only]
-    cases = {side: [[_clause(each, side) for each in on_the_market]] for side in sides}
-    return rule_of(cases, setup.exit)
+    return rule_of({side: [clauses_of(setup, side)] for side in sides}, setup.exit)
+
+
+def clauses_of(setup: Setup, side: int) -> Case:
+    return [_clause(each, side) for each in setup.conditions if each.measure.family is not SIDE]
 
 
 def rule_of(cases: Mapping[int, Sequence[Case]], exit: Exit) -> dict[str, Any]:

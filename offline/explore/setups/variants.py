@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.explore.setups import prior
+from offline.explore.setups.exits import ANY_EXIT, Exits
 from offline.explore.setups.families import CYCLES, SIDE
 from offline.explore.setups.levels import Levels
 from offline.explore.setups.scoring import Scorer
@@ -55,6 +56,7 @@ def draw_variants(
     levels_of: Callable[[Iterable[Measure], int], Levels],
     seed: int,
     pool: Executor,
+    exits: Exits = ANY_EXIT,
 ) -> tuple[Counter[Setup], Levels]:
     """How often each variant was drawn, and levels that can tell where they hold."""
     generators = np.random.default_rng(seed).spawn(CHAINS)
@@ -65,7 +67,7 @@ def draw_variants(
             latest = [chain.draws[-1] for chain in _survivors(chains, each.temperature)]
             support = np.sum([chain.support for chain in chains], axis=0)
             levels = levels_of(_measures_near(levels, support, latest, each), LEVELS)
-        sampler = _Sampler(levels, scorer, each)
+        sampler = _Sampler(levels, scorer, each, exits)
         chains = list(pool.map(sampler.run, latest, generators))
     return Counter(draw for chain in _survivors(chains, 1) for draw in chain.draws[SETTLING_SWEEPS:]), levels
 
@@ -91,8 +93,8 @@ def _measures_near(levels: Levels, support: np.ndarray, latest: list[Setup], com
 
 
 class _Sampler:
-    def __init__(self, levels: Levels, scorer: Scorer, own_pass: Pass) -> None:
-        self.levels, self.scorer, self.own_pass = levels, scorer, own_pass
+    def __init__(self, levels: Levels, scorer: Scorer, own_pass: Pass, exits: Exits) -> None:
+        self.levels, self.scorer, self.own_pass, self.exits = levels, scorer, own_pass, exits
         usable = np.isfinite(levels.thresholds)
         # A measure's prior is shared by its thresholds, above and below.
         shares = prior.log_priors_of_measures(levels.measures) - np.log(2 * usable.sum(1).clip(min=1))
@@ -109,7 +111,8 @@ class _Sampler:
             exit = self._draw_exit(_setup(slots, exit), generator)
             drawn = _setup(slots, exit)
             chain.draws.append(drawn)
-            chain.evidence.append(self.scorer.fit(self.levels.entries(drawn), exit) + prior.log_prior(drawn))
+            fit = self.scorer.fit(self.levels.entries(drawn), exit)
+            chain.evidence.append(fit + self.exits.log_prior_of_setup(drawn))
         return chain
 
     def _draw_condition(
@@ -128,9 +131,9 @@ class _Sampler:
         return self.levels.condition(column, bool(way), cut)
 
     def _draw_exit(self, setup: Setup, generator: np.random.Generator) -> Exit:
-        entries, exits = self.levels.entries(setup), setup.exit.neighbours()
+        entries, exits = self.levels.entries(setup), list(self.exits.near(setup.exit))
         fits = np.array([self.scorer.fit(entries, each) for each in exits]) / self.own_pass.temperature
-        return exits[_draw(_chances(fits + [prior.log_prior_of_exit(each) for each in exits]), generator)]
+        return exits[_draw(_chances(fits + [self.exits.log_prior(each) for each in exits]), generator)]
 
 
 def _setup(slots: Iterable[Condition | None], exit: Exit) -> Setup:

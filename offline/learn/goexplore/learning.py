@@ -25,7 +25,9 @@ from offline.learn.goexplore import GoExploreSettings
 from offline.learn.goexplore.findings import Share, rule_findings, setup_findings, share_of
 from offline.learn.goexplore.fitting import Fitter, Part, Rows, Table
 from offline.learn.goexplore.forecast import Forecast
+from offline.learn.goexplore.improving import improve
 from offline.learn.goexplore.member import Member
+from offline.learn.goexplore.moves import SEARCHED_BARS, most_searched
 from offline.learn.goexplore.trader import Trader
 from offline.learn.goexplore.transfer import STORED, Variants, stored
 from offline.learn.goexplore.watching import what_each_watches
@@ -35,10 +37,6 @@ from offline.market.market import Market
 from offline.model.policy import Policy
 from offline.tester.replay import core_count
 
-SEARCHED_BARS = range(1000, 150_000)
-"""With fewer in all the search is left out, and of more in one symbol it takes the latest."""
-MOST_SEARCHED_BARS = 1_000_000  # of all the symbols
-
 
 def learn(market: Market, settings: GoExploreSettings, progress: Progress) -> Policy:
     return learn_together([market], settings, progress)[0]
@@ -47,6 +45,8 @@ def learn(market: Market, settings: GoExploreSettings, progress: Progress) -> Po
 def learn_together(
     markets: Sequence[Market], settings: GoExploreSettings, progress: Progress
 ) -> list[Policy]:
+    if settings.has_rule:
+        return improve(markets, settings, progress)
     if settings.context and settings.phases == "rewards":
         raise UserError("Only setups read a --context symbol, and --phases rewards has none. Leave one out.")
     # One after another, since their first weights are drawn from one stream of random numbers.
@@ -108,7 +108,7 @@ class _Study:
         members = self.members
         watched = what_each_watches([member.market for member in members], self.settings.context, self.pool)
         inherited, explained = zip(*map(Member.inherit, members, watched), strict=True)
-        count = min(SEARCHED_BARS.stop, MOST_SEARCHED_BARS // len(members))
+        count = most_searched(len(members))
         searched = [member.searched(count, own) for member, own in zip(members, watched, strict=True)]
         discovery = self._discover(searched, count, explained) if self.searches else None
         if not self.forecasts:

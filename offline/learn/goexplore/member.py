@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from offline.core import contract
 from offline.explore.setups import families
 from offline.explore.setups.candidates import Candidate, adopted
-from offline.explore.setups.outcomes import Outcomes, noise_scales
+from offline.explore.setups.outcomes import Outcomes
 from offline.explore.setups.peers import Searched
 from offline.features import market_state
 from offline.features.market_state import CHUNK_ROWS, Readings
 from offline.learn.goexplore import GoExploreSettings
 from offline.learn.goexplore.fitting import trust
+from offline.learn.goexplore.moves import outcomes_of
 from offline.learn.goexplore.signals import Expectations
 from offline.learn.goexplore.trader import Inputs, Trader
 from offline.learn.goexplore.transfer import Variants, start_from, usable_setups
@@ -57,7 +57,7 @@ class Member:
         trader.to(settings.device)
 
     def by_decision(self, by_step: np.ndarray) -> np.ndarray:
-        values = np.zeros(self.decisions, by_step.dtype if by_step.dtype == bool else float)
+        values = np.zeros(self.decisions)
         values[self.steps.rows] = by_step
         return values
 
@@ -66,18 +66,7 @@ class Member:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        decided = self.market.slice(-self.decisions)
-        usual_points = self.estimates.usual_points.double().numpy()
-        moves = self.by_decision(self.rewards.moves)
-        tradable = self.by_decision(np.ones(len(self.spans), bool))
-        return Outcomes(
-            moves,
-            noise_scales(decided, usual_points, moves, tradable),
-            self.trader.state.scale.points(self.bars, contract.CLOSE)[-self.decisions :].numpy(),
-            usual_points,
-            self.estimates.cost_points.double().numpy(),
-            self.by_decision(self.rewards.shocks),
-        )
+        return outcomes_of(self.market, self.steps, self.estimates)
 
     def searched(self, decisions: int, watched: Watched) -> Searched:
         """Its latest decisions."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict
 
+from offline.learn.rule import search
 from offline.learn.shared.explanation import Explanation
 
 HELD_OVER = 0.5
@@ -32,6 +33,10 @@ def explanation(findings: Mapping[str, Any]) -> Explanation:
     values = ", ".join(f"{name}={value}" for name, value in found["parameters"].items())
     opening = f"It trades your rule, with {values}." if values else "It trades your rule."
     notes = [*_exits(found), *_warnings(found)]
+    if searched := findings.get("search"):
+        if searched["trades"] == "nothing":
+            return Explanation(search.summary(searched))
+        opening, notes = search.summary(searched), [*search.changes(searched), *notes]
     return Explanation(opening, [rule | {"text": _text(found)}], notes=notes)
 
 
@@ -74,6 +79,8 @@ def _warnings(found: Findings) -> Iterator[str]:
 def reason(findings: Mapping[str, Any], score: float, asked: int) -> str:
     """Why the graph, with this score, asked for this side."""
     found: Findings = findings["rule"]
+    if findings.get("search", {}).get("trades") == "nothing":
+        return "It stays out: nothing improved the rule, which did not pay its costs."
     if not score:
         has_both = found["long"] and found["short"]
         cause = "neither of its sides applies, or both do" if has_both else "its condition does not hold"

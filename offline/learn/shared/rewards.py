@@ -29,6 +29,13 @@ LevelEffect = np.ndarray
 a multiple of the gain that was expected of the row in which it is met."""
 
 
+def cut_moves(steps: Experience, usual_points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The `moves`, `limits` and `shocks` of `Rewards`."""
+    whole_moves, limits = steps.move_points / usual_points, REWARD_LIMIT * np.sqrt(steps.spans)
+    moves = whole_moves.clip(-limits, limits)
+    return moves, limits, whole_moves - moves
+
+
 class Rewards(NamedTuple):
     """A row for each row of an `Experience`."""
 
@@ -46,11 +53,9 @@ class Rewards(NamedTuple):
     @classmethod
     def of(cls, market: Market, rules: Rules, steps: Experience, estimates: Estimates) -> "Rewards":
         """`estimates` has a row for each of `steps`."""
-        usual_points, limits = estimates.usual_points.numpy(), REWARD_LIMIT * np.sqrt(steps.spans)
-        whole_moves = steps.move_points / usual_points
-        moves = whole_moves.clip(-limits, limits)
+        usual_points = estimates.usual_points.numpy()
         volatility = np.log(usual_points / market.points("open")[steps.bars].clip(min=1))
-        return cls(holds_of(market, rules, steps), estimates, moves, limits, whole_moves - moves, volatility)
+        return cls(holds_of(market, rules, steps), estimates, *cut_moves(steps, usual_points), volatility)
 
     def at(self, rows: slice) -> "Rewards":
         """Given a level effect, their targets depend on nothing after the open of the next row."""

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import field_validator
 
+from offline.core.errors import UserError
 from offline.core.settings import CommonSettings, setting
 
 if TYPE_CHECKING:
@@ -32,6 +33,17 @@ class RuleSettings(CommonSettings):
     @property
     def has_rule(self) -> bool:
         return self.long is not None or self.short is not None
+
+    def require_agreement(self) -> None:
+        super().require_agreement()
+        parts = {
+            "--hold-bars": self.hold_bars > 1,
+            "--parameters": self.parameters,
+            "--no-reopen": not self.reopen,
+        }
+        for option, is_given in parts.items():
+            if is_given and not self.has_rule:
+                raise UserError(f"{option} works with a rule only, which needs --long, --short or both.")
 
     def rule(self) -> "Rule":
         """It loads torch. Raises a `UserError` that names the first fault."""

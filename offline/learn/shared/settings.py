@@ -94,7 +94,7 @@ class Settings(_Fields):
         implied = _implied_by(values)
         settings = validate(implied | values)
         settings.model_fields_set.difference_update(implied.keys() - values.keys())
-        if not settings.lifetime_bars and settings.chosen_learner.needs_lifetime:
+        if not settings.lifetime_bars and settings.chosen_learner.needs_lifetime and not settings.has_rule:
             raise ValueError(f"lifetime_bars must be at least 1 with the learner {settings.learner}")
         return settings
 
@@ -183,7 +183,16 @@ class Settings(_Fields):
         _require_used(self.given(), [self.learner])
         if self.freeze_layers and not self.init:
             raise UserError("--freeze-layers needs a model to start from. Give one with --init.")
-        return self.chosen_learner.settings.checked(self._used_values(), "the settings")
+        own = self.chosen_learner.settings.checked(self._used_values(), "the settings")
+        own.require_agreement()
+        return own
+
+    def as_typed(self) -> Self | None:
+        """If its learner improves a rule: the settings that trade that rule as it is, on the same account."""
+        if not self.has_rule or self.chosen_learner.is_the_rule:
+            return None
+        values = {name: getattr(self, name) for name in RuleSettings.model_fields}
+        return self.checked(values | {"learner": _rule_learner()}, "the settings")
 
     def _used_values(self) -> dict[str, Any]:
         used = self.chosen_learner.settings.model_fields
@@ -195,9 +204,13 @@ def _implied_by(values: Mapping[str, Any]) -> dict[str, Any]:
     has_rule = values.get("long") is not None or values.get("short") is not None
     implied: dict[str, Any] = {}
     if has_rule:
-        implied["learner"] = next(each.names[0] for each in learners() if each.is_the_rule)
+        implied["learner"] = _rule_learner()
     learner = learners_by_name().get(str((implied | dict(values)).get("learner")))
-    return implied | ({"lifetime_bars": 0} if learner and not learner.needs_lifetime else {})
+    return implied | ({"lifetime_bars": 0} if has_rule or (learner and not learner.needs_lifetime) else {})
+
+
+def _rule_learner() -> str:
+    return next(each.names[0] for each in learners() if each.is_the_rule)
 
 
 @functools.cache
