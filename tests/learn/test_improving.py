@@ -19,6 +19,7 @@ from offline.learn.goexplore.improving import _with_rule
 from offline.learn.goexplore.records import sides_of
 from offline.learn.shared.fit import fit
 from offline.learn.shared.settings import usable
+from offline.market.basket import as_markets
 from tests.learn.correlated import basket_with, trend
 from tests.setups import expected_moves, market_with, outcomes_of, pullback, searched
 
@@ -121,7 +122,7 @@ def test_the_same_search_from_the_rule_on_noise_sets_the_bar(monkeypatch):
 
 def test_a_portfolio_gets_one_improved_rule():
     markets, _ = basket_with(lambda moves, time: 60.0 * (time.hour >= 12) * (trend(moves, 4) > 0.5), 2500)
-    model = fit(offline.Basket(markets[:2]), improving(long="hour >= 12"))
+    model = fit(as_markets(markets[:2]), improving(long="hour >= 12"))
     first, second = (each.manifest.findings for each in model.members)
     assert first["search"]["trades"] == "improved"
     assert json.dumps(first["search"]["edits"]) == json.dumps(second["search"]["edits"])

@@ -142,10 +142,10 @@ class SeededSearch:
                 for each in self.exits.holds
             ]
             narrowed = [self._scored(start._replace(setup=each, rivals=known), scorer) for each in known[:1]]
-            tried = [*held, *narrowed]
-            tried += [
-                edit for each in (max(held, key=_evidence), *narrowed) for edit in self._edited(each, scorer)
-            ]
+            # A wrong condition can make a wrong hold look best, so the typed one is edited from too.
+            best_held = max(held, key=_evidence)
+            bases = [each for each in held if each is best_held or each.setup == self.bare] + narrowed
+            tried = [*held, *narrowed, *(edit for each in bases for edit in self._edited(each, scorer))]
             changed = (each for each in tried if (each.sides, each.setup) != (sides, self.bare))
             best = max([best, *changed], key=_evidence)
             if best.sides == start.sides:
