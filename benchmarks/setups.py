@@ -32,7 +32,7 @@ PEERS = {
     "ppo": "benchmarks.ppo",
 }
 PEER_SECONDS = 40
-STRONG, FAINT, FAINTEST = 12, 9, 7
+STRONG, FAINT, FAINTER, FAINTEST = 12, 9, 7, 5
 EXPRESSIONS = {
     "move": "move({})",
     "distance from average": "above_average({})",
@@ -60,7 +60,7 @@ SUITES = {
     "strong": Suite(_markets([STRONG], 12), reads_rule=True),
     "faint": Suite(_markets([FAINT], 12)),
     "depth": Suite(_markets([STRONG, FAINT], 6, conditions=3) + _markets([STRONG, FAINT], 6, conditions=5)),
-    "seeded": Suite(_markets([FAINTEST], 6), ("seeded", "default")),
+    "seeded": Suite(_markets([FAINTER, FAINTEST], 6), ("seeded", "default")),
     "none": Suite(_markets([0], 20)),
     "aside": Suite(_markets([STRONG], 8, aside=True)),
     "peers": Suite(_markets([STRONG, FAINT], 12), ("pysubgroup", "xgboost", "rewards", "ppo")),

@@ -27,6 +27,7 @@ def annotations(shown: Iterable[str]) -> dict[str, Any]:
 def from_options(config: Path | None, **options: Any) -> Settings:
     given = {name: value for name, value in options.items() if value not in (None, [], ())}
     lists = {name: _listed(value) for name, value in given.items() if isinstance(value, list)}
+    lists |= {"feature": given["feature"]} if "feature" in given else {}  # its commas part nothing
     named = {"parameters": dict(map(_named, lists["parameters"]))} if "parameters" in lists else {}
     return Settings.read(config, **given | lists | named)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import ConfigDict, Field, PrivateAttr
+from pydantic import ConfigDict, Field, PrivateAttr, field_validator
 from pydantic.fields import FieldInfo
 
 from offline.core.records import Record
@@ -155,7 +155,7 @@ class CommonSettings(RunSettings):
 
 AnySettings = TypeVar("AnySettings", bound=CommonSettings)
 
-# The code around the learners acts on the next four. A learner takes one up by extending it.
+# The code around the learners acts on the next five. A learner takes one up by extending it.
 
 
 class SearchSettings(CommonSettings):
@@ -176,6 +176,15 @@ class InitSettings(CommonSettings):
 
 class ContextSettings(CommonSettings):
     context: tuple[str, ...] = setting((), "Another symbol for the model to watch; repeatable")
+
+
+class FeatureSettings(CommonSettings):
+    feature: tuple[str, ...] = setting((), "An expression for the learner to see too; repeatable")
+
+    @field_validator("feature", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return (value,) if isinstance(value, str) else value
 
 
 class DeviceSettings(CommonSettings):

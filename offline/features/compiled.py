@@ -30,7 +30,7 @@ class Features(nn.Module):
         self.texts = tuple(parse(text).text for text in texts)
         expressions = [parse(text) for text in self.texts]
         self.window = max([least_window, *(each.window for each in expressions)])
-        named = (symbol for each in expressions for symbol in each.context)
+        named = (symbol for each in expressions for symbol in each.context if symbol != market.symbol)
         self.context = tuple(dict.fromkeys([*context, *named]))
         self.scale, self.schedule = Scale(market), Schedule(market.seconds, market.bar_seconds)
 

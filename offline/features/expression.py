@@ -15,7 +15,7 @@ from torch import Tensor
 from offline.core.errors import UserError
 from offline.features.chart import Chart
 from offline.features.function import LONGEST_WINDOW, Function, Mirror
-from offline.features.operators import LARGEST, OPERATORS
+from offline.features.operators import COMPARISONS, LARGEST, OPERATORS
 from offline.features.parameters import Number, WithValues, worked_out
 from offline.features.table import FUNCTIONS
 
@@ -82,6 +82,12 @@ class Expression:
 def parse(text: str, parameters: tuple[tuple[str, Number], ...] | None = None) -> Expression:
     """Raises a `UserError` that points at the first fault. Where a text may have `parameters`, give their values."""
     return _Parser(text, parameters).whole()
+
+
+def operand(expression: Expression) -> str:
+    """Its text, fit to be compared with something."""
+    is_condition = expression.function.name in (*COMPARISONS, "and", "or", "not")
+    return f"({expression.text})" if is_condition else expression.text
 
 
 class _Parser:

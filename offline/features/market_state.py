@@ -18,6 +18,7 @@ from offline.market.market import Market
 
 LIMIT = 5.0  # standard deviations
 CHUNK_ROWS = 4096
+LEAST_DEVIATION, LEAST_OWN_DEVIATION = 1e-3, 1e-12  # a trader's own feature may be in any unit
 
 DIRECTIONS = [text for text in table.MEASURES if parse(text).flips]
 LEVELS = [text for text in table.MEASURES if not parse(text).flips]
@@ -43,6 +44,15 @@ class Readings(NamedTuple):
     """The expected cost of a round trip."""
 
 
+def distinct(texts: Sequence[str]) -> tuple[str, ...]:
+    """Canonical, and each once."""
+    return tuple(dict.fromkeys(parse(text).text for text in texts))
+
+
+def window_with(own: Sequence[str], least: int = WINDOW) -> int:
+    return max([least, *(parse(text).window for text in own)])
+
+
 def columns(names: Sequence[str]) -> slice | list[int]:
     """Where these are among `NAMES`: a slice where one will do, which copies nothing."""
     places = [NAMES.index(name) for name in names]
@@ -51,13 +61,21 @@ def columns(names: Sequence[str]) -> slice | list[int]:
 
 
 class Reader(nn.Module):
-    """Bars to the `Readings` of a list of features."""
+    """Bars to the `Readings` of a list of features, and then of a trader's `own`.
+
+    Only those may need a longer window, or other symbols. The bars must have the closes of its `context`, which begins
+    with the one that is given.
+    """
 
     window = WINDOW
 
-    def __init__(self, market: Market, texts: Sequence[str]) -> None:
+    def __init__(
+        self, market: Market, texts: Sequence[str], own: Sequence[str] = (), context: Sequence[str] = ()
+    ) -> None:
         super().__init__()
-        self.features = Features(market, texts, WINDOW)
+        self.own = distinct(own)
+        self.features = Features(market, [*texts, *self.own], WINDOW, context)
+        self.window, self.context = self.features.window, self.features.context
         for expression in map(parse, texts):
             if expression.window > WINDOW or expression.context:
                 raise UserError(
@@ -69,17 +87,24 @@ class Reader(nn.Module):
     def scale(self) -> Scale:
         return self.features.scale
 
+    def latest(self, bars: Tensor) -> Tensor:
+        """The bars of the same decisions, for what reads only `WINDOW` of them."""
+        return bars[self.window - WINDOW :]
+
     def forward(self, bars: Tensor) -> Readings:
-        chart, decided = self.features.chart(bars), slice(WINDOW - 1, None)
+        chart, decided = self.features.chart(bars), slice(self.window - 1, None)
         return Readings(self.features.of(chart), chart.usual_points[decided, 0], chart.cost_points[decided])
 
     def read(self, market: Market) -> Readings:
         """`forward` on all of a market, in pieces, so that the working memory stays small."""
-        return Readings(*(torch.cat(parts) for parts in zip(*map(self, _chunks(market)), strict=True)))
+        return Readings(
+            *(torch.cat(parts) for parts in zip(*map(self, _chunks(market, self.features)), strict=True))
+        )
 
 
 class MarketState(Reader):
-    """Readings for a network: features standardised on the market that it is made with, then others as they are."""
+    """Readings for a network: features standardised on the market that it is made with, others as they are, and a
+    trader's own standardised too."""
 
     centre: Tensor
     deviation: Tensor
@@ -89,25 +114,38 @@ class MarketState(Reader):
         market: Market,
         standardised: Sequence[str] = STANDARDISED,
         as_they_are: Sequence[str] = CALENDAR,
+        own: Sequence[str] = (),
     ) -> None:
-        super().__init__(market, [*standardised, *as_they_are])
-        measure = Features(market, standardised, WINDOW)
-        raw = torch.cat([measure(bars) for bars in _chunks(market)])
-        # What flips with the chart keeps its zero, so that a rise and a fall of one size look alike.
-        levels = [not parse(text).flips for text in standardised]
-        centre = torch.zeros(len(standardised))
-        centre[levels] = torch.from_numpy(np.quantile(raw.numpy().T[levels], 0.5, axis=1, method="lower"))
-        deviation = (raw - centre).square().mean(0).sqrt().clamp(min=1e-3)
-        self.register_buffer("centre", torch.cat([centre, torch.zeros(len(as_they_are))]))
-        self.register_buffer("deviation", torch.cat([deviation, torch.ones(len(as_they_are))]))
+        super().__init__(market, [*standardised, *as_they_are], own)
+        scalings = [
+            _scaling(market, standardised, LEAST_DEVIATION),
+            (torch.zeros(len(as_they_are)), torch.ones(len(as_they_are))),
+        ]
+        if self.own:
+            scalings.append(_scaling(market, self.own, LEAST_OWN_DEVIATION))
+        centres, deviations = zip(*scalings, strict=True)
+        self.register_buffer("centre", torch.cat(centres))
+        self.register_buffer("deviation", torch.cat(deviations))
 
     def forward(self, bars: Tensor) -> Readings:
         raw = super().forward(bars)
         return raw._replace(values=((raw.values - self.centre) / self.deviation).clamp(-LIMIT, LIMIT))
 
 
-def _chunks(market: Market) -> tuple[Tensor, ...]:
-    bars = torch.from_numpy(graph_bars(market, WINDOW))
+def _scaling(market: Market, texts: Sequence[str], least_deviation: float) -> tuple[Tensor, Tensor]:
+    """Each one's centre, and its deviation from that."""
+    measure = Features(market, texts, WINDOW)
+    raw = torch.cat([measure(bars) for bars in _chunks(market, measure)])
+    # What flips with the chart keeps its zero, so that a rise and a fall of one size look alike.
+    levels = [not parse(text).flips for text in texts]
+    centre = torch.zeros(len(texts))
+    centre[levels] = torch.from_numpy(np.quantile(raw.numpy().T[levels], 0.5, axis=1, method="lower"))
+    return centre, (raw - centre).square().mean(0).sqrt().clamp(min=least_deviation)
+
+
+def _chunks(market: Market, features: Features) -> tuple[Tensor, ...]:
+    window = features.window
+    bars = torch.from_numpy(graph_bars(market, window, features.context))
     return tuple(
-        bars[row : row + CHUNK_ROWS + WINDOW - 1] for row in range(0, len(bars) - WINDOW + 1, CHUNK_ROWS)
+        bars[row : row + CHUNK_ROWS + window - 1] for row in range(0, len(bars) - window + 1, CHUNK_ROWS)
     )

@@ -4,6 +4,8 @@ They are ratios of sums of whole points, so one window gives exactly what the wh
 rounding can carry a value across a threshold.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -36,10 +38,11 @@ VOLATILITY, HOUR = READABLE_MEASURES.index("volatility(32)"), READABLE_MEASURES.
 
 
 class Measures(Reader):
-    """Bars to `Readings` with a column for each of `NAMES`."""
+    """Bars to `Readings` with a column for each of `names`: `NAMES`, and a trader's own."""
 
-    def __init__(self, market: Market) -> None:
-        super().__init__(market, READABLE_MEASURES)
+    def __init__(self, market: Market, own: Sequence[str] = (), context: Sequence[str] = ()) -> None:
+        super().__init__(market, READABLE_MEASURES, own, context)
+        self.names = (*NAMES, *self.own)
 
 
 def weekdays(bars: Tensor) -> Tensor:

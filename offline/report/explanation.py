@@ -38,7 +38,7 @@ def learner_of(manifest: Manifest) -> Learner | None:
 def explanation_of(manifest: Manifest) -> Explanation:
     learner = learner_of(manifest)
     if learner is None or not learner.explanation:
-        return Explanation(_no_rules(manifest))
+        return Explanation(_no_rules(manifest), notes=_features(manifest))
     told: Explanation = pkgutil.resolve_name(learner.explanation)(manifest.findings)
     rules = [
         {**rule, "held_out": _held_out(rule, manifest)} if "training" in rule else rule for rule in told.rules
@@ -48,7 +48,12 @@ def explanation_of(manifest: Manifest) -> Explanation:
         notes += [TRADED_ALONE, HINDSIGHT]
     if any(rule.get("training") and not rule["held_out"] for rule in rules):
         notes.append(SEEN_BY_ANCESTOR if manifest.first_tested else NEVER_HELD_OUT)
-    return dataclasses.replace(told, rules=rules, notes=[*notes, *told.notes])
+    return dataclasses.replace(told, rules=rules, notes=[*notes, *told.notes, *_features(manifest)])
+
+
+def _features(manifest: Manifest) -> list[str]:
+    own = getattr(manifest.settings, "feature", ())
+    return [f"The learner was also given: {'; '.join(own)}."] if own else []
 
 
 def _no_rules(manifest: Manifest) -> str:

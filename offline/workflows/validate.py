@@ -132,7 +132,7 @@ def variants_of(settings: Settings, vary: Mapping[str, Sequence[Any]]) -> list[S
 
 def watched_by(variants: Iterable[Settings]) -> list[str]:
     """No parameter changes which symbols a rule names."""
-    distinct = {(each.context, each.long, each.short): each for each in variants}
+    distinct = {(each.context, each.feature, each.long, each.short): each for each in variants}
     return list(dict.fromkeys(symbol for each in distinct.values() for symbol in each.watched))
 
 

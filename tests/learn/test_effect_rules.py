@@ -49,7 +49,7 @@ def test_every_driver_and_gate_is_printed_as_what_it_is():
     values = scaling(bars).values
     drivers, conditions = forecast.drivers(values), forecast.conditions(values)
     assert (drivers.shape[1], conditions.shape[1]) == (len(DRIVERS), len(CONDITIONS))
-    gates, rng = forecast.gates().mix.T, np.random.default_rng(0)
+    gates, rng = forecast.gates(len(CONDITIONS)).mix.T, np.random.default_rng(0)
     pairs = [(driver, gates[0]) for driver in range(0, len(DRIVERS), 7)]
     pairs += [(0, gate) for gate in gates[::23]]
     pairs += [(rng.integers(len(DRIVERS)), -gate) for gate in gates[5::71]]

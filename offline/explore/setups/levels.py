@@ -8,7 +8,6 @@ from itertools import compress, groupby, pairwise
 import numpy as np
 import torch
 
-from offline.explore.setups.families import WINDOW
 from offline.explore.setups.peers import Searched
 from offline.explore.setups.setup import SIDES, Condition, Measure, Setup
 from offline.features.compiled import Features
@@ -35,7 +34,7 @@ class Levels:
     ) -> None:
         self.measures = sorted(set(measures), key=lambda measure: (measure.family.name, measure.span))
         self.columns = {measure: column for column, measure in enumerate(self.measures)}
-        self.starts = np.cumsum([0, *(len(each.bars) - WINDOW + 1 for each in symbols)])
+        self.starts = np.cumsum([0, *(len(each.bars) - each.window + 1 for each in symbols)])
         self.count, self.bars = count, int(self.starts[-1])
         chosen = np.ones(len(symbols), bool) if chosen is None else chosen
         self.all_entries, runs = self._entries_of(chosen), self._runs(chosen)
@@ -106,7 +105,7 @@ def _values(symbol: Searched, measures: Sequence[Measure]) -> Iterable[np.ndarra
     """(sides, bars) for each measure of one family."""
     measures = list(map(symbol.measure, measures))
     texts = list(dict.fromkeys(measure.text(side) for side in SIDES for measure in measures))
-    features = Features(symbol.market, texts, WINDOW, symbol.context)
+    features = Features(symbol.market, texts, symbol.window, symbol.context)
     columns = _transposed(features(torch.from_numpy(symbol.bars)).numpy())
     for measure in measures:
         yield np.stack([measure.sign(side) * columns[texts.index(measure.text(side))] for side in SIDES])

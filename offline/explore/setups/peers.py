@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offline.explore.setups.families import Family
+from offline.explore.setups.families import WINDOW, Family
 from offline.explore.setups.setup import Measure, Setup
 from offline.features.expression import parse
 from offline.history.catalogue import instrument
@@ -28,6 +28,7 @@ class Searched(NamedTuple):
     context: tuple[str, ...] = ()
     families: Mapping[Family, Family] = {}
     """From each family that is written for no symbol in particular, to the same for this one."""
+    window: int = WINDOW
 
     def measure(self, measure: Measure) -> Measure:
         return Measure(self.families.get(measure.family, measure.family), measure.span)

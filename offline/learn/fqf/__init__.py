@@ -2,14 +2,15 @@
 
 from typing import Any, Literal, TypedDict
 
-from offline.core.settings import DeviceSettings, SearchSettings, setting
+from offline.core.errors import UserError
+from offline.core.settings import DeviceSettings, FeatureSettings, SearchSettings, setting
 from offline.learn.fqf.designs import DESIGNS
 from offline.learn.shared.learner import Learner, Plot, Section
 
 USUAL_UPDATES = f"{DESIGNS['compact'].updates:,}, or {DESIGNS['article'].updates:,} in the article's design"
 
 
-class FqfSettings(DeviceSettings, SearchSettings):
+class FqfSettings(DeviceSettings, FeatureSettings, SearchSettings):
     phases: Literal["all", "archive", "rewards"] = setting(
         "all", "Which get the updates: the search's archive (Phase 2), rewards (Phase 3), or both"
     )
@@ -20,6 +21,10 @@ class FqfSettings(DeviceSettings, SearchSettings):
     fqf_design: Literal["compact", "article"] = setting(
         "compact", "The state, network and reward: a compact set that learns faint edges, or the article's"
     )
+
+    def require_agreement(self) -> None:
+        if self.feature and self.fqf_design == "article":
+            raise UserError("--feature works with --fqf-design compact only: the article's state is fixed.")
 
 
 class Losses(TypedDict):

@@ -12,6 +12,7 @@ from offline.core.contract import LONG_UNITS, SHORT_UNITS
 from offline.core.progress import Progress
 from offline.core.rules import Rules
 from offline.explore.search import ROLLOUTS_A_CELL, Exploration, explore
+from offline.features.market_state import window_with
 from offline.learn.fqf import FqfSettings, Losses
 from offline.learn.fqf.actors import ACTIONS, Actors, ReplayBuffer
 from offline.learn.fqf.designs import DESIGNS
@@ -42,9 +43,10 @@ class Training:
         self.design = DESIGNS[settings.fqf_design]
         self.rules = Rules.resolve(settings, market.specification, market.timeframe)
         is_article = settings.fqf_design == "article"
-        self.steps = experience(market, self.rules, (ArticleNetwork if is_article else CompactNetwork).window)
+        window = ArticleNetwork.window if is_article else window_with(settings.feature)
+        self.steps = experience(market, self.rules, window)
         self.network: Network = (
-            ArticleNetwork(self.rules) if is_article else CompactNetwork(market, self.rules)
+            ArticleNetwork(self.rules) if is_article else CompactNetwork(market, self.rules, settings.feature)
         )
         readings, reward_units = self.network.read(market)
         self.readings, self.reward_units = readings.to(settings.device), reward_units[self.steps.rows]

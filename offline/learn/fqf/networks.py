@@ -1,5 +1,7 @@
 """A network for each design: how it reads the market and the account, and the layers before FQF's head."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -54,11 +56,10 @@ class Network(Policy):
 class CompactNetwork(Network):
     """Few inputs and few weights: an edge is a small part of a bar's move, and more of either fits the rest."""
 
-    window = MarketState.window
-
-    def __init__(self, market: Market, rules: Rules) -> None:
+    def __init__(self, market: Market, rules: Rules, own: Sequence[str] = ()) -> None:
         super().__init__(rules)
-        self.market_state = MarketState(market, table.COMPACT_MEASURES, table.COMPACT_CALENDAR)
+        self.market_state = MarketState(market, table.COMPACT_MEASURES, table.COMPACT_CALENDAR, own)
+        self.window, self.context = self.market_state.window, self.market_state.context
         self.of_market = nn.Linear(len(self.market_state.centre), COMPACT_WIDTH)
         self.of_position = nn.Linear(1, COMPACT_WIDTH, bias=False)
         self.layers = nn.Sequential(nn.SiLU(), nn.Linear(COMPACT_WIDTH, COMPACT_WIDTH), nn.SiLU())

@@ -3,12 +3,21 @@
 from typing import Literal
 
 from offline.core.errors import UserError
-from offline.core.settings import ContextSettings, DeviceSettings, InitSettings, LongOnlySettings, setting
+from offline.core.settings import (
+    ContextSettings,
+    DeviceSettings,
+    FeatureSettings,
+    InitSettings,
+    LongOnlySettings,
+    setting,
+)
 from offline.learn.shared.learner import Learner
 from offline.learn.shared.rule_settings import RuleSettings
 
 
-class GoExploreSettings(RuleSettings, DeviceSettings, InitSettings, ContextSettings, LongOnlySettings):
+class GoExploreSettings(
+    RuleSettings, DeviceSettings, InitSettings, ContextSettings, FeatureSettings, LongOnlySettings
+):
     phases: Literal["all", "archive", "rewards"] = setting(
         "all", "What it learns from: the archive of setups (Phases 1 and 2), rewards (Phase 3), or both"
     )

@@ -14,7 +14,7 @@ from offline.explore.setups.text import Case, Clause, comparison, run_text, run_
 from offline.features import market_state as state
 from offline.features import table
 from offline.features.calendar import MONTH_PART_DAYS
-from offline.features.expression import parse
+from offline.features.expression import operand, parse
 from offline.features.market_state import MarketState
 from offline.learn.goexplore.forecast import DRIVER_RISES, GATE_RISES, LEVEL_RISES, Effect
 
@@ -47,13 +47,14 @@ class Cut(NamedTuple):
 
     measure: str
     deviations: float
+    is_own: bool = False
 
 
-def _cuts(measures: Sequence[str], rises: Sequence[tuple[float, float]]) -> list[Cut]:
-    return [Cut(measure, (low + high) / 2) for low, high in rises for measure in measures]
+def _cuts(measures: Sequence[str], rises: Sequence[tuple[float, float]], is_own: bool = False) -> list[Cut]:
+    return [Cut(measure, (low + high) / 2, is_own) for low, high in rises for measure in measures]
 
 
-# The columns of `forecast.drivers` and of `forecast.conditions`. None is the constant.
+# The columns of `forecast.drivers` and of `forecast.conditions`. None is the constant. A trader's own follow these.
 DRIVERS: list[Cut | str | None] = [
     None,
     *table.WEEKDAY_CYCLE,
@@ -95,7 +96,9 @@ def gate_parts(gate: Tensor, scaling: MarketState) -> list[Part]:
             Part([_in_cycle(cycle, [each == value for each in values])], value)
             for value in dict.fromkeys(values)
         ]
-    for cut, added in zip(CONDITIONS, gate.tolist(), strict=True):
+    for cut, added in zip(
+        [*CONDITIONS, *_cuts(scaling.own, LEVEL_RISES, is_own=True)], gate.tolist(), strict=True
+    ):
         if added and isinstance(cut, Cut):
             return [
                 Part([_passing(cut, True, scaling)], always + added),
@@ -110,7 +113,7 @@ def cycle_columns(gate: Tensor) -> range:
 
 
 def _driver_parts(effect: Effect, scaling: MarketState) -> list[Part]:
-    driver = DRIVERS[effect.driver]
+    driver = [*DRIVERS, *_cuts(scaling.own, DRIVER_RISES, is_own=True)][effect.driver]
     if driver is None:
         return [Part([], 1)]
     if isinstance(driver, str):
@@ -120,9 +123,12 @@ def _driver_parts(effect: Effect, scaling: MarketState) -> list[Part]:
 
 
 def _passing(cut: Cut, above: bool, scaling: MarketState) -> Clause:
-    column, call = state.NAMES.index(cut.measure), parse(cut.measure)
+    column, call = scaling.features.texts.index(parse(cut.measure).text), parse(cut.measure)
     centre, deviation = float(scaling.centre[column]), float(scaling.deviation[column])
     threshold, name = centre + cut.deviations * deviation, call.function.name
+    if cut.is_own:
+        rounded = round(threshold, math.ceil(-math.log10(COARSEST_STEP * deviation)))
+        return comparison(operand(call), operand(call), above, rounded, in_usual_moves=False)
     if name in LOGARITHMS:
         family = LOGARITHMS[name]
         threshold, deviation = math.exp(threshold) - LOG_OFFSET, math.exp(threshold) * deviation

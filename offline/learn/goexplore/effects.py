@@ -9,7 +9,7 @@ from torch import Tensor
 from offline.explore.setups.setup import HOLDS, SHORT, SIDES, Exit
 from offline.explore.setups.text import Case, Clause, expression, rule_of
 from offline.features.compiled import Features
-from offline.features.market_state import CHUNK_ROWS, WINDOW
+from offline.features.market_state import CHUNK_ROWS
 from offline.learn.goexplore.effect_text import cycle_columns, effect_cases, gate_parts
 from offline.learn.goexplore.forecast import Effect, conditions, drivers
 from offline.learn.goexplore.records import held_sides
@@ -50,7 +50,9 @@ class _Sample:
     def __init__(self, trader: Trader, market: Market) -> None:
         self.scaling, self.risk_price, self.market = trader.state, trader.risk_price, market
         self.long_only = trader.long_only
-        self.bars = torch.from_numpy(graph_bars(market.slice(-SAMPLED_BARS), WINDOW))
+        self.bars = torch.from_numpy(
+            graph_bars(market.slice(-SAMPLED_BARS), trader.state.window, trader.state.context)
+        )
         values, usual_points, cost_points = self.scaling(self.bars)
         self.costs = (cost_points / usual_points).numpy()
         self.drivers, self.conditions = drivers(values), conditions(values)
@@ -103,7 +105,8 @@ class _Sample:
         return ((self.drivers[:, used] @ weights.cpu()[used]) * self.conditions).sum(1) * self.emphasis
 
     def _holds(self, cases: list[Case]) -> Tensor:
-        return Features(self.market, [expression(cases) if cases else "0"], WINDOW)(self.bars)[:, 0] != 0
+        texts = [expression(cases) if cases else "0"]
+        return Features(self.market, texts, self.scaling.window, self.scaling.context)(self.bars)[:, 0] != 0
 
     def _signals(self, cases: dict[int, list[Case]]) -> np.ndarray:
         return np.column_stack([self._holds(cases[side]) for side in SIDES])

@@ -102,7 +102,8 @@ class Evidence:
 
     def __init__(self, tables: Sequence[Table], rows: Rows, rewards: Tensor) -> None:
         self.tables, self.rows, weights = tables, rows, rows.weights
-        self.mix, square, gate_prior = (part.to(rewards.device) for part in gates())
+        all_gates = gates(tables[0].conditions[0].shape[1])
+        self.mix, square, gate_prior = (part.to(rewards.device) for part in all_gates)
         self.energies = self._products(weights, square, power=2).clamp(min=1e-6)
         # Each pair's own variance, so that volatile hours do not pass for evidence; never below the common one,
         # so that neither does a handful of quiet bars.

@@ -33,19 +33,32 @@ def _rising(values: Tensor, rises: tuple[tuple[float, float], ...]) -> Tensor:
     return torch.cat([((values - low) / (high - low)).clamp(0, 1) for low, high in rises], 1)
 
 
+def _curves(directions: Tensor) -> Tensor:
+    return _rising(directions, DRIVER_RISES) - _rising(-directions, DRIVER_RISES)
+
+
+def _own(values: Tensor) -> list[Tensor]:
+    """The columns of a trader's own features, if there are any."""
+    return [values[:, state.SIZE :]] if values.shape[1] > state.SIZE else []
+
+
 def drivers(values: Tensor) -> Tensor:
-    """A constant comes first, then the weekdays."""
-    directions = values[:, DIRECTION_COLUMNS]
-    curves = _rising(directions, DRIVER_RISES) - _rising(-directions, DRIVER_RISES)
+    """A constant comes first, then the weekdays. Those of a trader's own features are last."""
     proportions = (values[:, PROPORTIONAL_COLUMNS] / 3).clamp(-1, 1)
-    return torch.cat([torch.ones_like(values[:, :1]), values[:, WEEKDAY_COLUMNS], curves, proportions], 1)
+    curves, own = _curves(values[:, DIRECTION_COLUMNS]), map(_curves, _own(values))
+    return torch.cat(
+        [torch.ones_like(values[:, :1]), values[:, WEEKDAY_COLUMNS], curves, proportions, *own], 1
+    )
 
 
 def conditions(values: Tensor) -> Tensor:
     """What gates are made of: a constant, the calendar, then thresholds."""
     levels = _rising(values[:, LEVEL_COLUMNS], LEVEL_RISES)
     directions = _rising(values[:, DIRECTION_GATE_COLUMNS], GATE_RISES)
-    return torch.cat([torch.ones_like(values[:, :1]), values[:, CALENDAR_COLUMNS], levels, directions], 1)
+    own = (_rising(each, LEVEL_RISES) for each in _own(values))
+    return torch.cat(
+        [torch.ones_like(values[:, :1]), values[:, CALENDAR_COLUMNS], levels, directions, *own], 1
+    )
 
 
 class Effect(NamedTuple):
@@ -65,9 +78,9 @@ class Forecast(nn.Module):
     emphasis: Tensor
     """A further gate on the whole sum, for an edge that takes two conditions."""
 
-    def __init__(self) -> None:
+    def __init__(self, own_count: int = 0) -> None:
         super().__init__()
-        blank = torch.zeros(1, state.SIZE)
+        blank = torch.zeros(1, state.SIZE + own_count)
         self.register_buffer("weights", torch.zeros(drivers(blank).shape[1], conditions(blank).shape[1]))
         self.register_buffer("emphasis", torch.zeros(conditions(blank).shape[1], 1))
         self.effects: list[Effect] = []
@@ -97,12 +110,14 @@ def _runs(cycle: Tensor) -> Tensor:
     return torch.stack([cycle[:, run].sum(1) for run in runs], 1)
 
 
-def gates() -> Gates:
-    """Always; and for each condition: only when it holds, only when it does not, and reversed when it does not."""
+def gates(count: int) -> Gates:
+    """Always; and for each condition: only when it holds, only when it does not, and reversed when it does not.
+
+    `count` is that of the conditions. Those of a trader's own features share the prior of the directions.
+    """
     # The parts of `conditions`, in its order.
-    thresholds = [len(state.LEVELS) * len(LEVEL_RISES), len(table.DIRECTION_GATES) * len(GATE_RISES)]
-    sizes = [1, *map(len, table.CYCLES), *thresholds]
-    always, *cycles, levels, directions = torch.eye(sum(sizes)).split(sizes, 1)
+    sizes = [1, *map(len, table.CYCLES), len(state.LEVELS) * len(LEVEL_RISES)]
+    always, *cycles, levels, directions = torch.eye(count).split([*sizes, count - sum(sizes)], 1)
     families = [*map(_runs, cycles), levels, directions]
     held = torch.cat(families, 1)
     prior = torch.cat(

@@ -19,6 +19,7 @@ from offline.explore.setups.text import clauses_of
 from offline.explore.setups.tuning import Sides, Tuner, joined, parts_of
 from offline.features.compiled import Features
 from offline.features.function import LONGEST_WINDOW
+from offline.features.market_state import window_with
 from offline.features.rule import Rule
 from offline.learn.goexplore import GoExploreSettings
 from offline.learn.goexplore.moves import most_searched, outcomes_of
@@ -54,7 +55,7 @@ def _sides(rule: Rule) -> Sides:
 def _search(
     markets: Sequence[Market], rule: Rule, settings: GoExploreSettings, progress: Progress
 ) -> tuple[Improvement, list[Searched]]:
-    window, most = families.WINDOW, most_searched(len(markets))
+    window, most = window_with(settings.feature, families.WINDOW), most_searched(len(markets))
     parts = [_outcomes(market, window, settings) for market in markets]
     latest = [market.slice(-min(most, len(own.moves))) for market, own in zip(markets, parts, strict=True)]
     moments = Moments([market.seconds for market in latest], markets[0].bar_seconds)
@@ -65,9 +66,9 @@ def _search(
     exits = RuleExits(rule.hold_bars, room - max(typed_window, window))
     tuner = Tuner(latest, rule.context, room - max(exits.holds))
     with ThreadPoolExecutor(core_count()) as pool:
-        watched = what_each_watches(markets, settings.context, pool)
+        watched = what_each_watches(markets, settings.context, settings.feature, pool)
         symbols = [
-            Searched(market, graph_bars(part, window, own.context), own.context, own.families)
+            Searched(market, graph_bars(part, window, own.context), own.context, own.families, window)
             for market, part, own in zip(markets, latest, watched, strict=True)
         ]
         search = SeededSearch(symbols, _sides(rule), tuner, exits, progress, pool)

@@ -28,8 +28,8 @@ from offline.learn.goexplore.forecast import Forecast
 from offline.learn.goexplore.improving import improve
 from offline.learn.goexplore.member import Member
 from offline.learn.goexplore.moves import SEARCHED_BARS, most_searched
-from offline.learn.goexplore.trader import Trader
-from offline.learn.goexplore.transfer import STORED, Variants, stored
+from offline.learn.goexplore.trader import Trader, window_for
+from offline.learn.goexplore.transfer import FEATURES, STORED, Variants, stored
 from offline.learn.goexplore.watching import what_each_watches
 from offline.learn.shared.experience import experience, training_rules
 from offline.learn.shared.seedless import seedless
@@ -65,12 +65,12 @@ def learn_together(
 
 
 def _untrained(market: Market, settings: GoExploreSettings) -> Trader:
-    rules = training_rules(settings, market)
+    rules, window = training_rules(settings, market), window_for(settings.feature)
     try:
-        experience(market, rules, Trader.window)  # it refuses too few bars, before a Trader is scaled on them
+        experience(market, rules, window)  # it refuses too few bars, before a Trader is scaled on them
     except UserError as error:
         raise UserError(f"{market.symbol}: {error}") from error
-    return Trader(market, rules.max_units, settings.long_only)
+    return Trader(market, rules.max_units, settings.long_only, settings.feature)
 
 
 class _Knowledge(NamedTuple):
@@ -106,7 +106,8 @@ class _Study:
 
     def run(self) -> list[_Knowledge]:
         members = self.members
-        watched = what_each_watches([member.market for member in members], self.settings.context, self.pool)
+        markets = [member.market for member in members]
+        watched = what_each_watches(markets, self.settings.context, self.settings.feature, self.pool)
         inherited, explained = zip(*map(Member.inherit, members, watched), strict=True)
         count = most_searched(len(members))
         searched = [member.searched(count, own) for member, own in zip(members, watched, strict=True)]
@@ -122,6 +123,7 @@ class _Study:
             findings = setup_findings(shares, discovery, self.settings.long_only) | {STORED: stored(setups)}
             findings |= {"effects": len(forecast.effects)} if self.fitter else {}
             findings |= {"unwatched": watched[place].refusals} if watched[place].refusals else {}
+            findings |= {FEATURES: list(member.trader.state.own)} if self.settings.feature else {}
             knowledge.append(_Knowledge(setups, forecast, self.forecasts[place], findings))
         return knowledge
 

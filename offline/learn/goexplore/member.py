@@ -41,12 +41,12 @@ class Member:
     def __init__(self, market: Market, trader: Trader, settings: GoExploreSettings) -> None:
         self.market, self.trader, self.settings = market, trader, settings
         rules = training_rules(settings, market)
-        self.steps = steps = experience(market, rules, Trader.window)
-        self.bars = torch.from_numpy(graph_bars(market, Trader.window))
-        self.decisions = len(self.bars) - Trader.window + 1
+        self.steps = steps = experience(market, rules, self.trader.window)
+        self.bars = torch.from_numpy(graph_bars(market, self.trader.window))
+        self.decisions = len(self.bars) - self.trader.window + 1
         readings = Readings(*(part[-self.decisions :] for part in trader.state.read(market)))
         self.estimates = Estimates.of(
-            readings, trader.state.scale, self.bars[Trader.window - market_state.WINDOW :]
+            readings, trader.state.scale, self.bars[self.trader.window - market_state.WINDOW :]
         )
         self.rewards = Rewards.of(market, rules, steps, self.estimates.at(steps.rows))
         self.readings = Readings(*(part[steps.rows].to(settings.device) for part in readings))
@@ -71,11 +71,12 @@ class Member:
     def searched(self, decisions: int, watched: Watched) -> Searched:
         """Its latest decisions."""
         bars, decisions = (
-            graph_bars(self.market, Trader.window, watched.context),
+            graph_bars(self.market, self.trader.window, watched.context),
             min(decisions, self.decisions),
         )
+        window = market_state.window_with(self.settings.feature, families.WINDOW)
         return Searched(
-            self.market, bars[-(decisions + families.WINDOW - 1) :], watched.context, watched.families
+            self.market, bars[-(decisions + window - 1) :], watched.context, watched.families, window
         )
 
     def inherit(self, watched: Watched) -> tuple[list[Candidate], np.ndarray]:
@@ -101,10 +102,10 @@ class Member:
             self.trader.drop_correction()
 
     def _expectations(self) -> Expectations:
-        bars = torch.from_numpy(graph_bars(self.market, Trader.window, self.trader.context))
+        bars = torch.from_numpy(graph_bars(self.market, self.trader.window, self.trader.context))
         starts = range(0, self.decisions, CHUNK_ROWS)
         chunks = (
-            self.trader.expectations(bars[row : row + CHUNK_ROWS + Trader.window - 1]) for row in starts
+            self.trader.expectations(bars[row : row + CHUNK_ROWS + self.trader.window - 1]) for row in starts
         )
         columns = (torch.cat(parts)[self.steps.rows] for parts in zip(*chunks, strict=True))
         return Expectations(*(column.to(self.settings.device) for column in columns))

@@ -13,8 +13,9 @@ from offline.features.series import lagged, maxima
 from offline.market.market import Market
 from offline.model.policy import expose
 
-WINDOW = families.WINDOW + max(HOLDS) - 1
-"""A signal's own window, and the bars for which it may last."""
+LATER_BARS = max(HOLDS) - 1
+WINDOW = families.WINDOW + LATER_BARS
+"""A signal's own window, and the bars for which it may last. A trader's own feature can need more."""
 NO_LEVEL = 1e9
 PROSPECTS = 5
 
@@ -33,7 +34,9 @@ class Expectations(NamedTuple):
 class Signals(nn.Module):
     """A leg is a variant on one side. `setups` has each one's variants, with the move that each expects."""
 
-    def __init__(self, market: Market, setups: Sequence[Mapping[Setup, float]]) -> None:
+    def __init__(
+        self, market: Market, setups: Sequence[Mapping[Setup, float]], context: Sequence[str] = ()
+    ) -> None:
         super().__init__()
         legs = [
             (number, variant, side, size)
@@ -46,7 +49,8 @@ class Signals(nn.Module):
         )
         measures = sorted({(each.measure.family.name, each.measure.text(side)) for each, side in tests})
         texts = [text for _, text in measures]
-        self.features = Features(market, texts, families.WINDOW)
+        self.features = Features(market, texts, families.WINDOW, context)
+        self.window = self.features.window + LATER_BARS
 
         # Every test is put as "above", by turning the others over.
         ways = [1.0 if each.above else -1.0 for each, _ in tests]
@@ -91,11 +95,11 @@ class Signals(nn.Module):
         fires = (failures < 0.5).float()
         bars_left = lagged(fires, self.ages) * self.bars_left  # (rows, ages, legs)
         if self.has_levels:
-            signalled = slice(families.WINDOW - 1, None)
+            signalled = slice(self.features.window - 1, None)
             bars_left = bars_left * self._within_levels(
                 chart.last[signalled, 0], chart.usual_points[signalled, 0]
             )
-        decided = slice(WINDOW - families.WINDOW, None)
+        decided = slice(LATER_BARS, None)
         bars_left, fires, failures = bars_left[decided].amax(1), fires[decided], failures[decided]
 
         by_setup = expose("setup_moves", bars_left.clamp(max=1) @ self.moves_by_setup)

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from offline.core.errors import UserError
 from offline.core.rules import Rules
 from offline.core.timeframe import HOUR
+from offline.explore.setups import families
 from offline.explore.setups.setup import Setup
 from offline.features import market_state
+from offline.features.function import LONGEST_WINDOW
 from offline.features.market_state import MarketState, Readings
 from offline.learn.goexplore import signals
 from offline.learn.goexplore.forecast import Forecast
@@ -35,6 +38,17 @@ PORTFOLIO_RISK_SHARE = 0.5
 FORECAST_COLUMN = market_state.SIZE  # of the network's first layer
 
 
+def window_for(own: Sequence[str]) -> int:
+    """With a trader's own features."""
+    window = max(market_state.WINDOW, market_state.window_with(own, families.WINDOW) + signals.LATER_BARS)
+    if window > LONGEST_WINDOW:
+        raise UserError(
+            f"--feature may read {LONGEST_WINDOW - signals.LATER_BARS:,} closed bars with this learner, whose "
+            f"signals last up to {signals.LATER_BARS} more. Shorten it, or give a longer --timeframe."
+        )
+    return window
+
+
 class Inputs(NamedTuple):
     """A row for each decision."""
 
@@ -56,14 +70,20 @@ class Trader(Policy):
     correction: for the signals and forecasts to come, and for the rules.
     """
 
-    window = max(signals.WINDOW, market_state.WINDOW)
     forecast_size: Tensor
 
-    def __init__(self, market: Market, max_units: int, long_only: bool = False) -> None:
+    def __init__(
+        self, market: Market, max_units: int, long_only: bool = False, own: Sequence[str] = ()
+    ) -> None:
         super().__init__()
         self.max_units, self.long_only = max_units, long_only
         self.risk_price = HOURLY_RISK_PRICE * math.sqrt(market.bar_seconds / HOUR)
-        self.state, self.forecast = MarketState(market), Forecast()
+        self.state = MarketState(market, own=own)
+        self.forecast, self.window, self.context = (
+            Forecast(len(self.state.own)),
+            window_for(own),
+            self.state.context,
+        )
         self.signals: Signals | None = None
         self.register_buffer("forecast_size", torch.ones(1))
         self.layers = nn.Sequential(
@@ -84,9 +104,9 @@ class Trader(Policy):
         return self.layers.get_parameter("0.weight")[:, :FORECAST_COLUMN]
 
     def follow(self, market: Market, setups: Sequence[Mapping[Setup, float]]) -> None:
-        """It then watches just the symbols that these setups read."""
-        self.signals = Signals(market, setups) if setups else None
-        self.context = self.signals.features.context if self.signals else ()
+        """It then watches just the symbols that these setups and its own features read."""
+        self.signals = Signals(market, setups, self.state.context) if setups else None
+        self.context = self.signals.features.context if self.signals else self.state.context
 
     def price_risk(self, expected_moves: Tensor) -> None:
         self.risk_price = max(self.risk_price, RISK_SHARE * _typical(expected_moves))
@@ -104,7 +124,7 @@ class Trader(Policy):
 
     def expectations(self, bars: Tensor) -> Expectations:
         if self.signals is not None:
-            return self.signals(bars[self.window - signals.WINDOW :])
+            return self.signals(bars[self.window - self.signals.window :])
         nothing = torch.zeros_like(bars[self.window - 1 :, :1]).float()
         return Expectations(nothing, nothing[:, 0], nothing.expand(-1, signals.PROSPECTS))
 
@@ -113,7 +133,11 @@ class Trader(Policy):
     ) -> Inputs:
         cost = expose("cost_points", readings.cost_points) / expose("usual_points", readings.move_points)
         market = torch.cat(
-            [readings.values / 4, torch.stack([forecast / self.forecast_size, cost.log()], 1)], 1
+            [
+                readings.values[:, : market_state.SIZE] / 4,
+                torch.stack([forecast / self.forecast_size, cost.log()], 1),
+            ],
+            1,
         )
         ahead = expected.ahead + forecast
         # A value leaves out the cost of closing in a wide hour, which `Estimates` adds back.
@@ -139,10 +163,10 @@ class Trader(Policy):
         return {"rules": with_records(self.findings["rules"], "held_out", held_out, rules)}
 
     def forward(self, bars: Tensor, account: Tensor) -> Tensor:
-        state_bars = bars[self.window - market_state.WINDOW :]
+        state_bars = bars[self.window - self.state.window :]
         readings = self.state(state_bars)
         cost_points = readings.cost_points[:, None]
-        estimates = Estimates.of(readings, self.state.scale, state_bars)
+        estimates = Estimates.of(readings, self.state.scale, self.state.latest(state_bars))
         inputs = self.inputs(readings, estimates, self.forecast(readings.values), self.expectations(bars))
         side, worth_points = self.best_side(
             estimates, self.values(inputs) * cost_points, net_units(account) / self.max_units

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from offline.core.errors import UserError
@@ -16,7 +17,8 @@ from offline.model.folder import Model
 Variants = dict[Setup, float]
 """One setup: what each of its variants adds to the expected move."""
 STORED = "variants"
-"""The key in the findings."""
+FEATURES = "features"
+"""Keys in the findings."""
 
 
 def stored(setups: list[Variants]) -> list[Any]:
@@ -38,6 +40,16 @@ def start_from(trader: Trader, folder: Path, symbol: str, frozen_layers: int) ->
     parts = ["forecast", "layers."]
     if "from_prospects.weight" in weights:  # a model of format 1 has none
         parts.append("from_prospects.")
+    if theirs := model.manifest.findings.get(FEATURES, []):
+        if tuple(theirs) != trader.state.own:
+            raise UserError(
+                f"{folder} was trained with --feature, so --init needs the same: {'; '.join(theirs)}."
+            )
+    elif trader.state.own:  # their rows and columns come last, and start at 0
+        for name, blank in trader.forecast.state_dict(prefix="forecast.").items():
+            if (known := weights.get(name)) is not None and known.ndim == blank.ndim:
+                lacking = np.subtract(blank.shape, known.shape).clip(min=0)
+                weights[name] = np.pad(known, [(0, each) for each in lacking])
     own = {name: value for name, value in trader.state_dict().items() if name.startswith(tuple(parts))}
     if any(name not in weights or weights[name].shape != value.shape for name, value in own.items()):
         raise UserError(f"--init needs a model of this version's goexplore learner, and {folder} is not one.")

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from offline.explore.setups.families import Family
+from offline.explore.setups.own_families import own_families
 from offline.explore.setups.peers import currency_pairs, peer_families, strength_families
+from offline.features.expression import parse
 from offline.history.opens import in_usual_moves
 from offline.market.graph_input import reason_not_to_watch
 from offline.market.lead import out_of_step
@@ -27,8 +29,13 @@ class Watched(NamedTuple):
     """Why it does not watch each of the others that it might have."""
 
 
-def what_each_watches(markets: Sequence[Market], named: Sequence[str], pool: Executor) -> list[Watched]:
-    """The other `markets` where their clocks can be trusted, and the `named` symbols, which must be."""
+def what_each_watches(
+    markets: Sequence[Market], named: Sequence[str], features: Sequence[str], pool: Executor
+) -> list[Watched]:
+    """The other `markets` where their clocks can be trusted, and the `named` symbols, which must be.
+
+    So must those that the trader's `features` read.
+    """
     traded = [market.symbol for market in markets] if len(markets) > 1 else []
     symbols = list(dict.fromkeys([*named, *traded]))
     peers = list(dict.fromkeys([*named, *_likeliest_leaders(markets)])) if traded else symbols
@@ -47,11 +54,14 @@ def what_each_watches(markets: Sequence[Market], named: Sequence[str], pool: Exe
 
     chosen = list(zip(markets, pool.map(choose, markets), strict=True))
     has_strength = any(currency_pairs(market.symbol, context) for market, (context, _) in chosen)
-    watched = []
+    watched, own = [], own_families(markets, features)
+    read = [symbol for text in features for symbol in parse(text).context]
     for market, (context, refusals) in chosen:
         families = peer_families(market.symbol, peers, context, len(symbols))
         families |= strength_families(market.symbol, context) if has_strength else {}
-        watched.append(Watched(tuple(context), families, refusals))
+        families |= {each: each for each in own}
+        context = [*context, *(each for each in read if each != market.symbol)]
+        watched.append(Watched(tuple(dict.fromkeys(context)), families, refusals))
     return watched
 
 

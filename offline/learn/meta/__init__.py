@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from offline.core.settings import ContextSettings, LongOnlySettings, setting
+from offline.core.settings import ContextSettings, FeatureSettings, LongOnlySettings, setting
 from offline.learn.shared.learner import Learner, Section
 
 
-class MetaSettings(ContextSettings, LongOnlySettings):
+class MetaSettings(ContextSettings, FeatureSettings, LongOnlySettings):
     meta_horizon_bars: int = setting(20, "Bars that a signal looks ahead", ge=1, le=500)
     meta_threshold: float = setting(
         1.0, "The move that a signal predicts, in usual moves over those bars", gt=0

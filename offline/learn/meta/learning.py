@@ -12,7 +12,7 @@ from offline.core.progress import Progress
 from offline.core.rules import Rules
 from offline.features import measures
 from offline.features.compiled import Features
-from offline.features.market_state import WINDOW, Readings
+from offline.features.market_state import WINDOW, Readings, window_with
 from offline.learn.meta import MetaSettings, findings, signals
 from offline.learn.meta.supervisor import Signals, Supervisor, Worth
 from offline.learn.meta.trees import Trees
@@ -34,7 +34,6 @@ CHUNK_ROWS = 4096
 
 
 class MetaPolicy(Policy):
-    window = WINDOW
     trees: Trees
     supervisor: Supervisor
     signal_lean: float
@@ -42,21 +41,26 @@ class MetaPolicy(Policy):
     def __init__(self, market: Market, settings: MetaSettings, max_units: int) -> None:
         super().__init__()
         self.settings, self.max_units = settings, max_units
-        self.context = tuple(dict.fromkeys(settings.context))
-        self.reader = measures.Measures(market)
-        moves = [f"change({name!r}.close, {span})" for name in self.context for span in CONTEXT_SPANS]
-        self.context_moves = Features(market, moves, WINDOW)
+        self.supervised_by = tuple(dict.fromkeys(settings.context))
+        """The symbols whose moves the supervisor sees."""
+        self.reader = measures.Measures(market, settings.feature, self.supervised_by)
+        self.window, self.context = self.reader.window, self.reader.context
+        moves = [f"change({name!r}.close, {span})" for name in self.supervised_by for span in CONTEXT_SPANS]
+        self.context_moves = Features(market, moves, WINDOW, self.context)
 
     def context_names(self) -> list[str]:
-        return [*OWN_CONTEXT, *(f"{name} {span}-bar move" for name in self.context for span in CONTEXT_SPANS)]
+        return [
+            *OWN_CONTEXT,
+            *(f"{name} {span}-bar move" for name in self.supervised_by for span in CONTEXT_SPANS),
+        ]
 
     def signals(self, bars: Tensor, readings: Readings, probabilities: Tensor) -> Signals:
-        lean = _lean(probabilities)
+        lean, bars = _lean(probabilities), self.reader.latest(bars)
         sides = torch.sign(lean.clamp(min=0) if self.settings.long_only else lean)
         cost = readings.cost_points / readings.move_points
         hour, volatility = readings.values[:, measures.HOUR], readings.values[:, measures.VOLATILITY]
         context = [torch.stack([sides, hour, measures.weekdays(bars).float(), volatility, cost], 1)]
-        if self.context:
+        if self.supervised_by:
             context.append(self.context_moves(bars) * sides[:, None])
         estimates = Estimates.of(readings, self.reader.scale, bars)
         return Signals(sides, lean * sides / self.signal_lean, torch.cat(context, 1), estimates)
@@ -94,7 +98,7 @@ class MetaPolicy(Policy):
         return np.where(costs.tradable(market)[bars], labels, signals.UNKNOWN)
 
     def assess(self, held_out: Market, rules: Rules) -> dict[str, Any]:
-        bars = torch.from_numpy(graph_bars(held_out, WINDOW, self.context))
+        bars = torch.from_numpy(graph_bars(held_out, self.window, self.context))
         readings = self.reader(bars)
         found = self.signals(
             bars, readings, torch.cat([self.trees(part) for part in readings.values.split(CHUNK_ROWS)])
@@ -123,12 +127,12 @@ class MetaPolicy(Policy):
 def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
     import_extra("xgboost", "xgboost")
     rules = training_rules(settings, market)
-    steps = experience(market, rules, WINDOW)
+    steps = experience(market, rules, window_with(settings.feature))
     policy = MetaPolicy(market, settings, rules.max_units)
-    bars = torch.from_numpy(graph_bars(market, WINDOW, policy.context))
+    bars = torch.from_numpy(graph_bars(market, policy.window, policy.context))
     readings = policy.reader(bars)
     values, labels = readings.values[steps.rows].numpy(), policy.outcomes(market, readings)[steps.rows]
-    folds = list(signals.purged_folds(steps.bars, settings.meta_horizon_bars, WINDOW))
+    folds = list(signals.purged_folds(steps.bars, settings.meta_horizon_bars, policy.window))
     if min((labels[fitted] != signals.UNKNOWN).sum() for fitted, _ in folds) < FEWEST_DECISIONS:
         raise UserError(
             f"Too few bars for meta: {len(market):,} leave a fold with nothing to learn from once it is purged. "
@@ -157,7 +161,7 @@ def learn(market: Market, settings: MetaSettings, progress: Progress) -> Policy:
         long_only=settings.long_only,
         out_of_fold=signals.confusion(labels, (found.sides * (found.strengths >= 1)).numpy()),
         importance={
-            measures.NAMES[int(key.removeprefix("f"))]: round(gains[key] / sum(gains.values()), 3)
+            policy.reader.names[int(key.removeprefix("f"))]: round(gains[key] / sum(gains.values()), 3)
             for key in sorted(gains, key=gains.__getitem__, reverse=True)
         },
         context=policy.context_names(),

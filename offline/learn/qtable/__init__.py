@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
-from offline.core.settings import CommonSettings, setting
+from offline.core.settings import FeatureSettings, setting
 from offline.learn.shared.learner import Learner, Section
 
 
-class QTableSettings(CommonSettings):
+class QTableSettings(FeatureSettings):
     qtable_update: Literal["q-learning", "sarsa"] = setting(
         "q-learning", "The update rule; sarsa values a next action that is random one time in ten"
     )

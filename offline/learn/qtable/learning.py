@@ -12,7 +12,7 @@ from offline.core.progress import Progress
 from offline.core.rules import Rules
 from offline.features import measures
 from offline.features.calendar import WEEKDAYS
-from offline.features.market_state import WINDOW
+from offline.features.market_state import window_with
 from offline.learn.qtable import QTableSettings, findings
 from offline.learn.qtable.rules import describe
 from offline.learn.shared.estimates import Estimates
@@ -91,7 +91,6 @@ class Table:
 
 
 class TablePolicy(Policy):
-    window = WINDOW
     pair: Tensor
     edges: Tensor
     values: Tensor
@@ -100,14 +99,14 @@ class TablePolicy(Policy):
     def __init__(self, view: measures.Measures, pair: list[int], edges: Tensor, table: Table, max_units: int):
         super().__init__()
         self.view, self.table, self.max_units = view, table, max_units
-        self.goes_on_learning = False
+        self.window, self.context, self.goes_on_learning = view.window, view.context, False
         self.register_buffer("pair", torch.tensor(pair))
         self.register_buffer("edges", edges[pair])
         self.register_buffer("values", torch.zeros(table.values.shape))
 
     def look(self, bars: Tensor) -> tuple[Tensor, Estimates]:
         """Each decision's cell, and what it knows of the next open."""
-        view = self.view(bars)
+        view, bars = self.view(bars), self.view.latest(bars)
         levels = measures.levels(view.values[:, self.pair], self.edges)
         cells = _cells(levels[:, FIRST], levels[:, SECOND], measures.weekdays(bars), self.table)
         return cells, Estimates.of(view, self.view.scale, bars)
@@ -129,8 +128,8 @@ class TablePolicy(Policy):
 
     def trade(self, market: Market, rules: Rules, learning: bool) -> Run:
         """Play `market` on a copy of the table, which learns only from rewards that closed bars have settled."""
-        steps = experience(market, rules, WINDOW)
-        cells, estimates = self.look(torch.from_numpy(graph_bars(market, WINDOW)))
+        steps = experience(market, rules, self.window)
+        cells, estimates = self.look(torch.from_numpy(graph_bars(market, self.window, self.context)))
         rewards = Rewards.of(market, rules, steps, estimates.at(steps.rows))
         row_cells = cells[steps.rows].numpy()
         table, run = copy.deepcopy(self.table), Run(market, rules)
@@ -158,9 +157,10 @@ class TablePolicy(Policy):
 
 def learn(market: Market, settings: QTableSettings, progress: Progress) -> Policy:
     rules = training_rules(settings, market)
-    steps = experience(market, rules, WINDOW)
-    view, bars = measures.Measures(market), torch.from_numpy(graph_bars(market, WINDOW))
-    seen = view(bars)
+    steps = experience(market, rules, window_with(settings.feature))
+    view = measures.Measures(market, settings.feature)
+    bars = torch.from_numpy(graph_bars(market, view.window, view.context))
+    seen, bars = view(bars), view.latest(bars)
     rewards = Rewards.of(market, rules, steps, Estimates.of(seen, view.scale, bars).at(steps.rows))
     edges = measures.level_edges(seen.values[steps.rows], settings.qtable_levels)
     levels, weekdays = measures.levels(seen.values[steps.rows], edges), measures.weekdays(bars)[steps.rows]
@@ -171,7 +171,7 @@ def learn(market: Market, settings: QTableSettings, progress: Progress) -> Polic
         table.observe(cells, rewards.moves)
         return table, cells
 
-    pairs = itertools.permutations(range(len(measures.NAMES)), 2)
+    pairs = itertools.permutations(range(len(view.names)), 2)
     pair = max(pairs, key=lambda pair: observed(pair)[0].expected_moves()[1])
     table, cells = observed(pair)
     expected_moves = table.expected_moves()[0][cells]
@@ -189,7 +189,7 @@ def learn(market: Market, settings: QTableSettings, progress: Progress) -> Polic
     usual_points = float(usual.median())
     policy.findings["qtable"] = describe(
         settings,
-        [measures.NAMES[index] for index in pair],
+        [view.names[index] for index in pair],
         policy.edges.tolist(),
         table.values.reshape(*table.shape, 2) * usual_points,
         table.totals[0].reshape(table.shape),

@@ -14,6 +14,7 @@ from offline.core.settings import (
     CommonSettings,
     ContextSettings,
     DeviceSettings,
+    FeatureSettings,
     InitSettings,
     SearchSettings,
     StoredSettings,
@@ -24,6 +25,7 @@ from offline.learn.shared.installed import learners, learners_by_name
 from offline.learn.shared.learner import Learner
 from offline.learn.shared.rule_settings import RuleSettings
 
+LONGEST_FEATURE = 200
 IMPLIED = ("learner", "lifetime_bars")
 """Unless these are given, they follow from the other settings."""
 PRESETS: dict[str, dict[str, Any]] = {"default": {}} | {
@@ -33,7 +35,7 @@ PRESETS: dict[str, dict[str, Any]] = {"default": {}} | {
 }
 
 
-class _Shared(SearchSettings, InitSettings, ContextSettings, DeviceSettings, RuleSettings):
+class _Shared(SearchSettings, InitSettings, ContextSettings, FeatureSettings, DeviceSettings, RuleSettings):
     """All that the code around the learners reads."""
 
 
@@ -126,9 +128,25 @@ class Settings(_Fields):
 
     @property
     def watched(self) -> tuple[str, ...]:
-        """The other symbols whose bars it needs: the `context`, and those that a rule names."""
+        """The other symbols whose bars it needs: the `context`, and those that a rule or a feature names."""
         named = self.rule().context if self.has_rule else ()
-        return tuple(dict.fromkeys([*self.context, *named]))
+        return tuple(dict.fromkeys([*self.context, *named, *self._read_by_features()]))
+
+    def _read_by_features(self) -> list[str]:
+        """With any feature it loads torch, and raises a `UserError` that names the first fault."""
+        if not self.feature:
+            return []
+        from offline.features.expression import parse
+
+        try:
+            features = list(map(parse, self.feature))
+        except UserError as error:
+            raise UserError(f"--feature: {error}") from None
+        if any(len(each.text) > LONGEST_FEATURE for each in features):
+            raise UserError(
+                f"--feature takes up to {LONGEST_FEATURE} characters, so that rules can quote it."
+            )
+        return [symbol for each in features for symbol in each.context]
 
     @classmethod
     def read(cls, config: Path | None, **options: Any) -> Self:
@@ -222,6 +240,7 @@ def usable(settings: CommonSettings | None) -> Settings:
     """All the settings, once it is sure that the chosen learner uses those that were given."""
     settings = Settings.of(settings)
     settings.for_learner()
+    settings._read_by_features()
     if settings.has_rule or settings.chosen_learner.is_the_rule:
         for name in settings.parameters.keys() & Settings.model_fields.keys():
             raise UserError(f"The parameter `{name}` has the name of a setting. Give it another.")
