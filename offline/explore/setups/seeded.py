@@ -211,4 +211,4 @@ def _net_for_the_risk(sides: np.ndarray, outcomes: Outcomes) -> float:
     )
     opened = (held != 0) & (np.diff(held, prepend=0) != 0)
     net = np.sum(held * outcomes.moves[outcomes.tradable]) - usual_costs[opened].sum()
-    return float(net) / math.sqrt(max(1, np.count_nonzero(held)))
+    return float(net) / math.sqrt(max(1, int(np.count_nonzero(held))))
