@@ -36,6 +36,7 @@ class Scale(nn.Module):
         surcharged = costs.surcharged(market).mean() * (market.bar_seconds >= DAY)
         self.surcharge = float(costs.ROLLOVER_SURCHARGE * surcharged)
         self.commission_points = float(costs.commission_points(market)[-LONG_RUN:].mean())
+        self.knows_commission = specification.commission_entry is not None
         self.slippage_points, self.bar_seconds = 2 * specification.slippage_points, market.bar_seconds
         self.register_buffer("measured_points", _measured_at_next_open(market))
 
@@ -59,8 +60,13 @@ class Scale(nn.Module):
         return (self.points(bars, contract.CLOSE).float() * self.typical_share).clamp(min=self.typical_points)
 
     def _usual_points(self, bars: Tensor) -> Tensor:
-        spread = means(self.points(bars, contract.SPREAD), [COST_BARS])[:, 0].float()
-        return torch.maximum(spread + self.commission_points, self._typical_points(bars))
+        """As the replica charges: the typical cost stands in only for a spread or a commission that is not known."""
+        recorded, typical = self.points(bars, contract.SPREAD), self._typical_points(bars)
+        spread = means(recorded, [COST_BARS])[:, 0].float()
+        if not self.knows_commission:
+            return torch.maximum(spread + self.commission_points, typical)
+        unrecorded = means((recorded <= 0).double(), [COST_BARS])[:, 0].float()
+        return spread + self.commission_points + unrecorded * (typical - self.commission_points).clamp(min=1)
 
 
 def _measured_at_next_open(market: Market) -> Tensor | None:

@@ -11,6 +11,7 @@ from benchmarks.verdicts import in_utc
 from offline import Settings
 from offline.features.scale import Scale
 from offline.learn.shared.fit import fit
+from offline.market import costs
 from offline.market.graph_input import graph_bars
 from offline.tester.actions import BUY, CLOSE, WAIT
 from tests.harness import assert_matches_replica
@@ -123,7 +124,18 @@ def test_a_learner_weighs_real_costs_as_it_does_a_recorded_spread(learner, terms
 @pytest.mark.parametrize("learner", ["goexplore", "qtable", "meta"])
 def test_a_learner_neither_opens_nor_closes_in_a_dear_hour_if_it_can_wait(learner):
     market = random_market(6000, 1, momentum, hourly_spread_points=profile({14: 55}))
-    deals = offline.backtest(fit(market, Settings(learner=learner)), market).deals
+    deals = offline.backtest(fit(market, Settings(learner=learner, risk_percent=0)), market).deals
     for direction in ("in", "out"):
         by_hour = deals["time"][deals["direction"] == direction].dt.hour.value_counts()
         assert by_hour.get(14, 0) < 0.8 * by_hour.median()
+
+
+@pytest.mark.parametrize(
+    ("commission", "spread", "points"),
+    [(0.0, 3, 3), (4.0, 3, 7), (4.0, 0, 10), (None, 3, 10), (None, 14, 14)],
+)
+def test_a_policy_expects_the_cost_that_the_replica_charges(commission, spread, points):
+    market = market_of(random_bars(60, spread=spread), EURUSD.replace(commission_entry=commission))
+    charged = market.spread_points + costs.commission_points(market) + costs.shortfall_points(market)
+    expected = Scale(market).cost_points(torch.from_numpy(graph_bars(market, 1)))
+    assert (float(expected[-1]), charged[-1]) == pytest.approx((points, points))
