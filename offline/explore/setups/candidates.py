@@ -15,6 +15,7 @@ from offline.explore.setups.setup import Setup
 
 Obstacle = Literal["evidence", "costs"]
 LUCKY_T = 2.5
+ONE_SETUP_OVERLAP = 0.8
 
 
 class Candidate(NamedTuple):
@@ -62,6 +63,25 @@ def weigh(
     variants = {each: size * shares[each] for each in (typical, *shares)}
     candidate = priced(typical, evidence, sides[typical], size * pattern, outcomes)
     return Weighed(candidate._replace(variants=variants), shift * pattern, size * pattern)
+
+
+def with_another(found: list[Weighed], later: Weighed) -> list[Weighed]:
+    """A setup that was first weighed beside its own shadow is found again, for the rest of its size. It stays one."""
+    new = later.candidate
+    for place, earlier in enumerate(found):
+        old = earlier.candidate
+        are_traded_alike = not (old.obstacle or new.obstacle) and (old.sharers == new.sharers).all()
+        if are_traded_alike and overlap(earlier.expected_moves, later.expected_moves) > ONE_SETUP_OVERLAP:
+            variants = {
+                each: old.variants.get(each, 0.0) + new.variants.get(each, 0.0)
+                for each in old.variants | new.variants
+            }
+            whole = old._replace(variants=variants, gain_points=old.gain_points + new.gain_points)
+            joined = Weighed(
+                whole, earlier.shifts + later.shifts, earlier.expected_moves + later.expected_moves
+            )
+            return [*found[:place], joined, *found[place + 1 :]]
+    return [*found, later]
 
 
 def adopted(variants: dict[Setup, float], share: float, pattern: np.ndarray, outcomes: Outcomes) -> Candidate:

@@ -12,7 +12,7 @@ import numpy as np
 from offline.core.progress import Progress
 from offline.explore.setups import prior
 from offline.explore.setups.archive import SURE_EVIDENCE, Archive, Cell
-from offline.explore.setups.candidates import Candidate, Weighed, overlap, priced, weigh
+from offline.explore.setups.candidates import Candidate, Weighed, overlap, priced, weigh, with_another
 from offline.explore.setups.families import FAMILIES, Family
 from offline.explore.setups.levels import Levels
 from offline.explore.setups.outcomes import Outcomes
@@ -83,9 +83,9 @@ class _Discoverer:
         archive, left, earned = self.discovery.archive, self.outcomes, np.zeros(len(self.outcomes.moves))
         effects, is_plain = smooth_effects(earned), True
         weighed_setups: set[Setup] = set()
+        found: list[Weighed] = []
         while (
-            len(self.discovery.candidates) < self.most_setups
-            and archive.best_evidence > self.discovery.needed_evidence
+            len(weighed_setups) < self.most_setups and archive.best_evidence > self.discovery.needed_evidence
         ):
             chosen = self._or_one_symbols_own(archive)
             best = chosen.best(1)[0].setup
@@ -93,7 +93,8 @@ class _Discoverer:
                 break  # taking it out changed nothing
             if weighed := self._weigh_the_best(chosen, left, earned, effects, is_plain):
                 weighed_setups.add(best)
-                self.discovery.candidates.append(weighed.candidate)
+                found = with_another(found, weighed)
+                self.discovery.candidates = [each.candidate for each in found]
                 left = left.less(weighed.shifts)
                 if weighed.candidate.obstacle is None:
                     earned = earned + weighed.expected_moves
