@@ -96,7 +96,7 @@ class Settings(_Fields):
         implied = _implied_by(values)
         settings = validate(implied | values)
         settings.model_fields_set.difference_update(implied.keys() - values.keys())
-        if not settings.lifetime_bars and settings.chosen_learner.needs_lifetime and not settings.has_rule:
+        if not settings.lifetime_bars and _needs_lifetime(settings.chosen_learner, settings.has_rule):
             raise ValueError(f"lifetime_bars must be at least 1 with the learner {settings.learner}")
         return settings
 
@@ -224,7 +224,11 @@ def _implied_by(values: Mapping[str, Any]) -> dict[str, Any]:
     if has_rule:
         implied["learner"] = _rule_learner()
     learner = learners_by_name().get(str((implied | dict(values)).get("learner")))
-    return implied | ({"lifetime_bars": 0} if has_rule or (learner and not learner.needs_lifetime) else {})
+    return implied | ({"lifetime_bars": 0} if learner and not _needs_lifetime(learner, has_rule) else {})
+
+
+def _needs_lifetime(learner: Learner, has_rule: bool) -> bool:
+    return learner.needs_lifetime and not (has_rule and issubclass(learner.settings, RuleSettings))
 
 
 def _rule_learner() -> str:
