@@ -28,16 +28,17 @@ def commands(page):
 
 RUN_PAGES = ("getting-started", "method", "portfolios", "rules", "recipes")
 SYMBOLS = "EURUSD GBPUSD AUDUSD NZDUSD USDJPY USDCHF USDCAD EURGBP EURJPY XAUUSD"
+NO_SEARCH = ["--phases", "rewards"]
 ANSWERS = {"check": (0, 3, 4), "refresh": (0, 5)}
 """Exit codes that are an answer, and no failure."""
 
 
 def quicker(command):
     if command[0] == "validate":
-        return ["--folds", 2, "--seeds", 1, "--workers", 1]
+        return ["--folds", 2, "--seeds", 1, "--workers", 1, *([] if "--long" in command else NO_SEARCH)]
     if command[0] == "train" and "article" in command:
         return ["--steps", 50]
-    return ["--phases", "rewards"] if command[0] == "train" and "models/ten" in command else []
+    return ["--learner", "qtable"] if command[0] == "train" and "models/ten" in command else []
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in RUN_PAGES)])

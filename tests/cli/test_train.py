@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.verdicts import in_utc, with_rollover_dip
 from offline import Model
+from tests.baskets import random_basket, write_folder
 from tests.judge.follower import FIRST_FADING_SEED
 from tests.markets import momentum, random_bars
 
@@ -31,10 +32,19 @@ def test_train_finds_a_pattern_and_writes_the_model_folder(goexplore, bars, tmp_
     assert deals["balance"].iloc[-1] - 10_000 == pytest.approx(result["statistics"]["net_profit"])
 
 
-def test_the_summary_starts_with_the_verdict_and_ends_with_the_next_command(goexplore, fits, bars):
-    lines = goexplore("train", *DATA, "--out", "my models/first").out.splitlines()
-    assert lines[0] == "Verdict: TOO LITTLE DATA"
-    assert lines[-1].endswith(f'goexplore deploy "{Path("my models/first")}"')
+@pytest.mark.usefixtures("any_sharpe_ratio")
+@pytest.mark.parametrize(
+    ("count", "seed", "verdict"),
+    [(1000, 0, "TOO LITTLE DATA"), (8000, FIRST_FADING_SEED, "NO EDGE"), (8000, 0, "EDGE")],
+)
+def test_the_summary_starts_with_the_verdict_and_only_an_edge_ends_with_deploy(
+    goexplore, fits, tmp_path, count, seed, verdict
+):
+    folder = write_folder(tmp_path / "one", random_basket(count, 1, momentum))
+    lines = goexplore("train", "--data", folder, "--seed", seed, "--out", "my models/first").out.splitlines()
+    assert lines[0] == f"Verdict: {verdict}"
+    assert "Next: " in lines[-1]
+    assert lines[-1].endswith(f'goexplore deploy "{Path("my models/first")}"') == (verdict == "EDGE")
 
 
 def test_a_second_run_gets_its_own_folder_and_counts_the_first(goexplore, fits, bars):

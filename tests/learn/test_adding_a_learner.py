@@ -80,7 +80,7 @@ def test_it_trains_with_its_setting_and_has_its_section_and_chart(added):
     page = (added[0] / "trained" / "report.html").read_text("utf-8")
     assert (manifest.window, manifest.settings.newcomer_bars) == (241, 3)
     assert "It follows the move over 3 bars." in page
-    (chart,) = json.loads(re.search(r'id="figures"[^>]*>(.*?)</script>', page)[1])["learner"]
+    (chart,) = json.loads(re.search(r'id="figures-0"[^>]*>(.*?)</script>', page)[1])["learner"]
     earned = manifest.findings["earned_points"]
     assert chart["series"] == [{"label": "Before costs", "x": list(range(1, 11)), "y": earned}]
 

@@ -33,7 +33,7 @@ def test_no_fitted_row_sees_a_move_that_a_predicted_row_bets_on():
 
 def test_long_only_never_sells_and_the_findings_are_the_backtests():
     market = random_market(6000, edge=momentum)
-    settings = Settings(learner="meta", long_only=True, meta_horizon_bars=6)
+    settings = Settings(learner="meta", long_only=True, meta_horizon_bars=6, risk_percent=0)
     model = fit(market.slice(0, 4500), settings, held_out=market.slice(4500))
     result, findings = backtest(model, market.slice(4500)), model.manifest.findings["meta_held_out"]
     assert result.equity["short_lots"].max() == 0
